@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/write.h"
 
 enum {
     PIPE_SIZE = 1 << 20
@@ -92,13 +93,12 @@ bool input_read_fully(struct input *input, void *buffer, size_t *size, GError **
     return true;
 }
 
-static bool write_fully(int fd, const uint8_t *data, size_t size, GError **error)
+static bool spool(int copy, const uint8_t *data, size_t size, GError **error)
 {
-    for (ssize_t written; size; data += written, size -= written)
-        if ((written = write(fd, data, size)) < 0)
-            return fail(error, "cannot copy the piped file to %s: %s", g_get_tmp_dir(),
-                        g_strerror(errno));
-    return true;
+    int failure = write_fully(copy, data, size, NULL);
+
+    return !failure || fail(error, "cannot copy the piped file to %s: %s", g_get_tmp_dir(),
+                            g_strerror(failure));
 }
 
 bool input_spool(struct input *input, struct bytes start, GError **error)
@@ -111,11 +111,10 @@ bool input_spool(struct input *input, struct bytes start, GError **error)
         return false;
     unlink(path);
 
-    bool ok = write_fully(copy, start.data, start.size, error);
+    bool ok = spool(copy, start.data, start.size, error);
 
     for (size_t size = PIPE_SIZE; ok && size == PIPE_SIZE;)
-        ok =
-            input_read_fully(input, buffer, &size, error) && write_fully(copy, buffer, size, error);
+        ok = input_read_fully(input, buffer, &size, error) && spool(copy, buffer, size, error);
     input_close(input);
     ok = ok && adopt(input, copy, error);
     input->fd = copy;

@@ -108,9 +108,10 @@ static void parse_tail(struct cursor *cursor, const struct perf_event_attr *attr
         sample->aux = cursor_bytes(cursor, cursor_u64(cursor));
 }
 
-/* Up to and including the raw data. Leaves what was not recorded untouched. */
-static inline struct cursor parse_head(const struct record *record, struct sample *sample)
+/* Leaves what was not recorded untouched. */
+static inline bool parse_recorded_parts(const struct record *record, struct sample *sample)
 {
+    const uint64_t usual_parts = (PERF_SAMPLE_BRANCH_STACK - 1) | PERF_SAMPLE_IDENTIFIER;
     const struct event_type *type = record->type;
     struct cursor cursor = cursor_over(record->bytes, record->size, record->swap);
 
@@ -121,16 +122,8 @@ static inline struct cursor parse_head(const struct record *record, struct sampl
         sample->callchain = cursor_words(&cursor, cursor_u64(&cursor), 1);
     if (event_type_has(type, PERF_SAMPLE_RAW))
         sample->raw = cursor_bytes(&cursor, cursor_u32(&cursor));
-    return cursor;
-}
-
-static inline bool parse_recorded_parts(const struct record *record, struct sample *sample)
-{
-    const uint64_t head_parts = (PERF_SAMPLE_BRANCH_STACK - 1) | PERF_SAMPLE_IDENTIFIER;
-    struct cursor cursor = parse_head(record, sample);
-
-    if (event_type_has(record->type, ~head_parts))
-        parse_tail(&cursor, &record->type->attr, sample);
+    if (event_type_has(type, ~usual_parts))
+        parse_tail(&cursor, &type->attr, sample);
     return !cursor.overrun;
 }
 
@@ -149,13 +142,15 @@ bool sample_is_whole(const struct record *record)
     return parse_recorded_parts(record, &unused);
 }
 
-struct bytes sample_raw(const struct record *record)
+size_t sample_counters_size(const struct record *record)
 {
-    struct sample sample;
+    struct cursor cursor = cursor_over(record->bytes, record->size, record->swap);
+    const uint8_t *start = record->bytes + record->type->fixed_size;
+    struct counters unused;
 
-    sample.raw = (struct bytes){0};
-    parse_head(record, &sample);
-    return sample.raw;
+    cursor_take(&cursor, record->type->fixed_size);
+    counters_parse(&cursor, record->type->attr.read_format, &unused);
+    return cursor.at - start;
 }
 
 /* A big-endian compiler allots bit fields from the top of the word. */

@@ -89,4 +89,19 @@ static inline uint64_t sample_addr(const struct record *record)
     return sample_word(record, record->type->addr_offset);
 }
 
-struct bytes sample_raw(const struct record *record);
+size_t sample_counters_size(const struct record *record);
+
+/* Needs no cursor, since the reader has checked the sizes that it steps over. */
+static inline struct bytes sample_raw(const struct record *record)
+{
+    const struct event_type *type = record->type;
+    const uint8_t *at = record->bytes + type->fixed_size;
+
+    if (!event_type_has(type, PERF_SAMPLE_RAW))
+        return (struct bytes){0};
+    if (event_type_has(type, PERF_SAMPLE_READ))
+        at += sample_counters_size(record);
+    if (event_type_has(type, PERF_SAMPLE_CALLCHAIN))
+        at += 8 + 8 * load64(at, record->swap);
+    return (struct bytes){at + 4, load32(at, record->swap)};
+}

@@ -1,15 +1,15 @@
 /* The recorder and its command, for lua/perf/record, which decides what to open and to write. */
 #include "host/bindings.h"
 
-#include "host/recorder_system.h"
-#include "record/child.h"
-#include "record/drain.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "host/recorder_system.h"
+#include "record/child.h"
+#include "record/drain.h"
 
 #define RECORDER "perf.recorder"
 #define CHILD "perf.child"
@@ -17,7 +17,7 @@
 struct recorder {
     struct drain_plan plan; /* descriptors is NULL once it is closed */
     struct drain *drain;    /* from start() to stop() */
-    int live_input;         /* the reading end of a live stream, or -1 */
+    int live_input;         /* the reading end of a live feed, or -1 */
 };
 
 static struct recorder *check_recorder(lua_State *L)
@@ -166,18 +166,18 @@ static struct bytes check_bytes(lua_State *L, int index)
     return bytes;
 }
 
-/* recorder:stream_to(file, head) */
-static int recorder_stream_to(lua_State *L)
+/* recorder:feed_to(file, head) */
+static int recorder_feed_to(lua_State *L)
 {
     struct drain_plan *plan = &check_recorder(L)->plan;
     struct bytes head = check_bytes(L, 3);
 
-    plan->stream = stream_new(duplicate_file(L, 2), head, plan->descriptors, false);
+    plan->feed = feed_new(duplicate_file(L, 2), head, plan->descriptors, false);
     return 0;
 }
 
-/* recorder:stream_live(head) -> the path for a session to open */
-static int recorder_stream_live(lua_State *L)
+/* recorder:feed_live(head) -> the path for a session to open */
+static int recorder_feed_live(lua_State *L)
 {
     struct recorder *recorder = check_recorder(L);
     struct bytes head = check_bytes(L, 2);
@@ -186,7 +186,7 @@ static int recorder_stream_live(lua_State *L)
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
         return luaL_error(L, "cannot make a pipe: %s", g_strerror(errno));
     recorder->live_input = ends[0];
-    recorder->plan.stream = stream_new(ends[1], head, recorder->plan.descriptors, true);
+    recorder->plan.feed = feed_new(ends[1], head, recorder->plan.descriptors, true);
     lua_pushfstring(L, "/dev/fd/%d", ends[0]);
     return 1;
 }
@@ -243,20 +243,20 @@ static void push_binaries(lua_State *L, GHashTable *binaries)
     }
 }
 
-/* recorder:stop() -> { samples, lost, dropped, binaries, file_error, stream_error } */
+/* recorder:stop() -> { samples, lost, dropped, binaries, file_error, feed_error } */
 static int recorder_stop(lua_State *L)
 {
     struct recorder *recorder = check_started(L);
     const struct drain_totals *totals = drain_stop(recorder->drain);
-    struct stream *stream = recorder->plan.stream;
-    int stream_failure = stream ? stream_finish(stream) : 0;
+    struct feed *feed = recorder->plan.feed;
+    int feed_failure = feed ? feed_finish(feed) : 0;
 
     lua_newtable(L);
     host_set_integer(L, "samples", totals->samples);
     host_set_integer(L, "lost", totals->lost);
-    host_set_integer(L, "dropped", stream ? stream_dropped(stream) : 0);
+    host_set_integer(L, "dropped", feed ? feed_dropped(feed) : 0);
     host_set_string(L, "file_error", error_text(totals->file_error));
-    host_set_string(L, "stream_error", error_text(stream_failure == EPIPE ? 0 : stream_failure));
+    host_set_string(L, "feed_error", error_text(feed_failure == EPIPE ? 0 : feed_failure));
     push_binaries(L, totals->binaries);
     lua_setfield(L, -2, "binaries");
     return 1;
@@ -270,7 +270,7 @@ static int recorder_close(lua_State *L)
     if (!plan->descriptors)
         return 0;
     g_clear_pointer(&recorder->drain, drain_free);
-    g_clear_pointer(&plan->stream, stream_free);
+    g_clear_pointer(&plan->feed, feed_free);
     g_clear_pointer(&plan->descriptors, descriptors_free);
     g_clear_pointer(&plan->pids, g_array_unref);
     if (plan->file >= 0)
@@ -349,8 +349,8 @@ static const luaL_Reg recorder_methods[] = {
     {"open", recorder_open},
     {"ids", recorder_ids},
     {"save_to", recorder_save_to},
-    {"stream_to", recorder_stream_to},
-    {"stream_live", recorder_stream_live},
+    {"feed_to", recorder_feed_to},
+    {"feed_live", recorder_feed_live},
     {"start", recorder_start},
     {"enable", recorder_enable},
     {"wait", recorder_wait},

@@ -1,12 +1,12 @@
 #include "host/recorder_system.h"
 
-#include "host/host.h"
-#include "symbols/elf_file.h"
-
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include "host/host.h"
+#include "symbols/elf_file.h"
 
 static int push_build_id(lua_State *L, struct build_id id)
 {

@@ -1,9 +1,9 @@
 /* The command to record. It waits before its exec, so that events can be opened on it first. */
 #pragma once
 
-#include "base/error.h"
-
 #include <sys/types.h>
+
+#include "base/error.h"
 
 struct child {
     pid_t pid; /* 0 once it has been waited for */

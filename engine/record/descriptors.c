@@ -1,12 +1,13 @@
 #include "record/descriptors.h"
 
-#include "record/worker.h"
-
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "record/worker.h"
 
 struct pass {
     struct descriptors *descriptors;

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "record/ring.h"
-
 #include <glib.h>
+
+#include "record/ring.h"
 
 struct descriptor {
     int fd; /* or -1 */

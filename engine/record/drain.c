@@ -1,9 +1,5 @@
 #include "record/drain.h"
 
-#include "base/interrupt.h"
-#include "record/layout.h"
-#include "record/worker.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,6 +7,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/write.h"
+#include "record/layout.h"
+#include "record/worker.h"
 
 struct drain {
     struct drain_plan plan;
@@ -37,8 +38,8 @@ static void save(struct drain *drain, const void *data, size_t size)
 static void emit(struct drain *drain, const struct perf_event_header *record)
 {
     save(drain, record, record->size);
-    if (drain->plan.stream)
-        stream_add(drain->plan.stream, record, -1);
+    if (drain->plan.feed)
+        feed_add(drain->plan.feed, record, -1);
 }
 
 static void note_binary(struct drain *drain, const struct mapping_record *mapping)
@@ -72,8 +73,8 @@ static bool empty_ring(struct drain *drain, size_t share)
             lost += ((const struct lost_record *)record)->count;
         else if (record->type == RECORD_MMAP2)
             note_binary(drain, (const struct mapping_record *)record);
-        if (drain->plan.stream)
-            stream_add(drain->plan.stream, record, ring->cpu);
+        if (drain->plan.feed)
+            feed_add(drain->plan.feed, record, ring->cpu);
     }
     if (!record)
         return false;
@@ -127,10 +128,10 @@ static void read_event(struct drain *drain, size_t event)
 
             count.cpu = descriptors->shares[share].cpu;
             if (descriptor->fd < 0 ||
-                read(descriptor->fd, count.reading, sizeof(count.reading)) < 0)
+                read(descriptor->fd, count.reading, sizeof(count.reading)) <= 0)
                 continue;
             if (!count.id)
-                count.id = descriptor->id; /* the event's first, as in a stream */
+                count.id = descriptor->id; /* the event's first, as in a feed */
             emit(drain, &count.header);
         }
 }
@@ -155,8 +156,8 @@ static void collect(struct drain *drain, bool final)
         read_counts(drain, final);
     else
         empty_rings(drain, final);
-    if (drain->plan.stream)
-        stream_end_round(drain->plan.stream);
+    if (drain->plan.feed)
+        feed_end_round(drain->plan.feed);
 }
 
 /* For kernels before 5.3, which have no descriptors for processes. */
@@ -196,7 +197,7 @@ static bool target_ended(struct drain *drain)
 static bool should_end(struct drain *drain)
 {
     return drain->stopping || interrupted() || drain->totals.file_error ||
-           (drain->plan.stream && stream_error(drain->plan.stream)) || target_ended(drain);
+           (drain->plan.feed && feed_error(drain->plan.feed)) || target_ended(drain);
 }
 
 /* Waits for a ring to fill or the awaited process to end. The timeout bounds what a kill loses. */
@@ -218,8 +219,8 @@ static void *record_until_end(void *data)
         collect(drain, false);
     descriptors_disable(drain->plan.descriptors);
     collect(drain, true);
-    if (drain->plan.stream)
-        stream_end(drain->plan.stream);
+    if (drain->plan.feed)
+        feed_end(drain->plan.feed);
     return NULL;
 }
 

@@ -1,15 +1,15 @@
 /*
- * The thread that records: it empties the rings, or reads the counts, into a file, a stream or
+ * The thread that records: it empties the rings, or reads the counts, into a file, a feed or
  * both, until the target ends, Ctrl-C is pressed, an output fails or it is told to stop.
  */
 #pragma once
 
-#include "record/stream.h"
+#include "record/feed.h"
 
 struct drain_plan {
     struct descriptors *descriptors;
     int file;              /* appended to; or -1 */
-    struct stream *stream; /* or NULL */
+    struct feed *feed;     /* or NULL */
     GArray *pids;          /* of int: the recording ends with the last of these, if there are any */
     int count_interval_ms; /* 0 when events are sampled */
 };
@@ -22,7 +22,7 @@ struct drain_totals {
 
 struct drain;
 
-/* What the plan refers to must last until drain_stop(), which also ends the stream. */
+/* What the plan refers to must last until drain_stop(), which also ends the feed. */
 struct drain *drain_start(const struct drain_plan *plan);
 
 /* Waits for the recording to end by itself. */

@@ -1,9 +1,9 @@
 #include "session/guide.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "base/deadline.h"
 #include "base/interrupt.h"
 #include "data/sample.h"
 
@@ -74,14 +74,12 @@ static void set_turn(struct guide *guide, enum turn turn)
 /* Returns the turn, which is the same one if a poll interval has passed. */
 static enum turn wait_for_change(struct guide *guide, enum turn from)
 {
-    int64_t until_us = g_get_monotonic_time() + INTERRUPT_POLL_MS * 1000L;
-    struct timespec until = {until_us / G_USEC_PER_SEC, until_us % G_USEC_PER_SEC * 1000};
-
     for (int i = 0; i < YIELDS_BEFORE_SLEEP && guide->turn == from && guide->takes_turns; i++)
         sched_yield();
     pthread_mutex_lock(&guide->lock);
     if (guide->turn == from)
-        pthread_cond_clockwait(&guide->changed, &guide->lock, CLOCK_MONOTONIC, &until);
+        cond_wait_until(&guide->changed, &guide->lock,
+                        g_get_monotonic_time() + INTERRUPT_POLL_MS * 1000L);
     pthread_mutex_unlock(&guide->lock);
     return guide->turn;
 }
@@ -162,7 +160,7 @@ void guide_wait(struct guide *guide)
     guide->is_waiting = wait_for_change(guide, SESSION_WAITS) == SESSION_WAITS;
 }
 
-static struct record *next_record(const struct guide *guide)
+static struct record *unread_sample(const struct guide *guide)
 {
     if (guide->position == guide->reading->len)
         return NULL;
@@ -175,7 +173,7 @@ static struct record *next_record(const struct guide *guide)
 
 const struct record *guide_next(const struct guide *guide)
 {
-    return next_record(guide);
+    return unread_sample(guide);
 }
 
 /* One that the recording has under this name lends its place and format; any other is new. */
@@ -200,7 +198,7 @@ static const struct event_type *adopt_type(const struct event_type *theirs, stru
 
 const struct record *guide_adopt(struct guide *guide, struct header *header)
 {
-    struct record *record = next_record(guide);
+    struct record *record = unread_sample(guide);
     uintptr_t theirs = (uintptr_t)record->type;
 
     if (!table_get(&guide->adopted, theirs))
@@ -211,7 +209,7 @@ const struct record *guide_adopt(struct guide *guide, struct header *header)
 
 bool guide_claims(struct guide *guide, const struct record *sample)
 {
-    const struct record *next = next_record(guide);
+    const struct record *next = unread_sample(guide);
     int32_t pid, tid, next_tid;
 
     if (!next)

@@ -1,8 +1,9 @@
 /* The argument of --time: "START,STOP ..." in seconds, or shares such as "10%/2,40%-50%". */
 #pragma once
 
-#include "base/error.h"
 #include <stdint.h>
+
+#include "base/error.h"
 
 struct time_range {
     uint64_t first, last; /* both are within it */

@@ -21,7 +21,7 @@ local GRACE_MS = 1500
 ---@class perf.record.Totals
 ---@field samples? integer unless the events were counted
 ---@field lost integer by the kernel
----@field dropped integer because the stream's reader was slow
+---@field dropped integer because the pipe's reader was slow
 ---@field size? integer of the file
 ---@field command? string what became of it
 
@@ -53,9 +53,9 @@ function Recording:open_outputs(outputs)
   if outputs.pipe or outputs.live then
     local head = format.pipe_head(events) .. format.feature_records(events, features) .. table.concat(snapshot.records)
     if outputs.live then
-      self.live_path = self.recorder:stream_live(head)
+      self.live_path = self.recorder:feed_live(head)
     else
-      self.recorder:stream_to(outputs.pipe, head)
+      self.recorder:feed_to(outputs.pipe, head)
     end
   end
 end
@@ -104,8 +104,8 @@ function Recording:finish()
   local totals = self.recorder:stop()
   if totals.file_error then
     failure.raise(("cannot write %s: %s. What it holds so far can be read"):format(self.file.path, totals.file_error))
-  elseif totals.stream_error then
-    failure.raise("cannot write the recording: " .. totals.stream_error)
+  elseif totals.feed_error then
+    failure.raise("cannot write the recording: " .. totals.feed_error)
   end
   totals.size = self.file.handle and self.file:finish(totals.binaries)
   if self.plan.counting then totals.samples = nil end
