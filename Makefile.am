@@ -24,6 +24,7 @@ include engine/machine/sources.am
 include engine/stack/sources.am
 include engine/record/sources.am
 include engine/session/sources.am
+include engine/sched/sources.am
 include engine/text/sources.am
 include engine/host/sources.am
 include engine/front/sources.am

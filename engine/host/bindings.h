@@ -13,6 +13,7 @@ void open_stacks(lua_State *L);
 void open_binaries(lua_State *L);
 void open_printer(lua_State *L);
 void open_reports(lua_State *L);
+void open_scheduler(lua_State *L);
 void open_spans(lua_State *L);
 void open_recorder(lua_State *L);
 void open_library(lua_State *L);

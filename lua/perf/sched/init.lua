@@ -1,5 +1,7 @@
 -- The scheduler model: what state each thread was in, and on which CPU. docs/scheduling.md describes it.
+local core = require "perf.core"
 local perf = require "perf"
+local new_thread = require "perf.sched.thread"
 
 local sched = {}
 
@@ -24,12 +26,7 @@ local sched = {}
 ---@field has_switches boolean whether there is anything to follow
 ---@field knows_blocked boolean whether blocked can be told from sleeping
 ---@field knows_wakeups boolean whether a woken thread's wait can be told from its sleep
----@field options perf.sched.Options
----@field registry perf.sched.Threads
----@field states table
----@field switched table<integer|false, integer> the time of each CPU's latest switch
----@field has_records boolean whether the recording has switch records
----@field window? { start: integer, stop: integer }
+---@field package engine table<string, function> engine/sched, which decodes the states
 ---@field session any
 ---@field selection? fun(pid: integer, tid: integer, comm: string): boolean that of --pid, --tid and --comms
 local Model = {}
@@ -62,12 +59,11 @@ function sched.stack_event(session)
 end
 
 ---The thread in which an event happened, or nil if that is the idle task or is not known.
----@param e any
+---@param e { pid: integer?, tid: integer?, comm: string }
 ---@return perf.sched.Thread?
 function Model:thread(e)
   local tid = e.tid
-  if not tid or tid <= 0 then return nil end
-  return self.registry.by_tid[tid] or self.registry:recorded(e.pid, tid, e.comm)
+  return tid and tid > 0 and self.engine.recorded(e.pid, tid, e.comm) or nil
 end
 
 ---The recorded thread that a tracepoint's field names, or nil if it is not a recorded one.
@@ -75,24 +71,19 @@ end
 ---@param comm? string its name, if the tracepoint has that too
 ---@return perf.sched.Thread?
 function Model:named(id, comm)
-  local thread = self.registry.by_kernel_id[id] or self.registry:named(id, comm or (":" .. id))
-  return not thread.foreign and thread or nil
+  return self.engine.named(id, comm)
 end
 
 ---Whether the recording has shown itself to be of whole CPUs, and not of chosen processes.
 ---@return boolean
 function Model:is_system_wide()
-  return self.registry.system_wide
+  return self.engine.is_system_wide()
 end
 
----The time up to which the states are known. perf stops recording CPUs one by one, so for whole CPUs
----that is the last switch.
+---The time up to which the states are known.
 ---@return integer
 function Model:now()
-  local now, last = 0, self.session:counts().last_time or 0
-  for _, time in pairs(self.switched) do now = math.max(now, time) end
-  if self.window and self.window.stop < last then return self.window.stop end
-  return self:is_system_wide() and now or math.max(now, last)
+  return self.engine.now()
 end
 
 ---Nanoseconds in each state, with the stretch that is still open at `now`.
@@ -146,30 +137,18 @@ function Model:selected(test)
   return found
 end
 
--- A thread that was seen at work, and that no switch has touched, has been on its CPU ever since.
-local function settle_unswitched(model, thread)
-  local cpu, seen_at = thread.cpu, thread.seen_at
-  if not seen_at or thread.state or thread.runs > 0 or cpu and (model.switched[cpu] or 0) > seen_at then return end
-  model.states.arrive(thread, cpu, seen_at)
-end
-
 local function finish(model)
-  local now, unknown = model:now(), 0
-  for _, thread in ipairs(model.threads) do
-    local latest = not model.window and model.registry.by_tid[thread.tid] == thread and model.session:thread(thread.tid)
-    if latest then model.registry.rename(thread, latest.comm) end -- a filter may have hidden the record
-    settle_unswitched(model, thread)
-    model.states.finish(thread, now)
-    if model:selects(thread) then unknown = unknown + thread.unknown end
-  end
+  model.engine.finish()
+  local unknown = 0
+  for _, thread in ipairs(model:selected()) do unknown = unknown + thread.unknown end
   if model.selection and not model:selected()[1] then perf.warn "no thread matches --pid, --tid and --comms" end
-  if unknown > 0 and not model.has_records and not model:is_system_wide() then
+  if unknown > 0 and not has_records(model.session) and not model:is_system_wide() then
     perf.warn(("%.1f ms of the threads' time is unknown: a recording of chosen processes shows a thread's return to "
       .. "a CPU only with --switch-events"):format(unknown / 1e6))
   end
 end
 
-local function begin(model, session)
+local function check(session)
   local ranges = session.time_ranges
   if ranges and #ranges > 1 then perf.fail "threads cannot be followed across several ranges of --time: give one" end
   local switch = session:find "sched:sched_switch"
@@ -179,10 +158,44 @@ local function begin(model, session)
   if (perf.context().settings.session or {}).cpu then
     perf.warn "--cpu hides what threads do on the other CPUs: only their time on the chosen ones is right"
   end
-  model.selection = session:take_thread_selection()
-  model.session, model.registry.session, model.window = session, session, ranges and ranges[1]
-  model.has_switches, model.has_records = sched.present(session), has_records(session)
-  require "perf.sched.events"(model, session, model.options.stacks and sched.stack_event(session) or nil)
+end
+
+-- The engine's handlers take no values: they read the event where it lies.
+local function listen(what, handler)
+  perf.context():listen(what, handler, false, {})
+end
+
+local function begin(model, session, options)
+  check(session)
+  -- sched_waking fires in the waker, where sched_wakeup may fire on the woken thread's CPU.
+  local wakeup = session:find "sched:sched_waking" and "sched:sched_waking" or "sched:sched_wakeup"
+  local stacks = options.stacks and sched.stack_event(session)
+  model.session, model.selection = session, session:take_thread_selection()
+  model.has_switches, model.knows_blocked = sched.present(session), session:find "sched:sched_switch" ~= nil
+  model.knows_wakeups = model.has_switches and session:find(wakeup) ~= nil
+
+  local has = {
+    switches = model.has_switches, switch_records = has_records(session), stacks = stacks,
+    switch_stacks = stacks and stacks:matches "sched:sched_switch", wakeup_new = session:find "sched:sched_wakeup_new",
+  }
+  local engine = core.scheduler(session, options, has, function(index)
+    table.insert(model.threads, new_thread(index))
+    return model.threads[#model.threads]
+  end)
+  model.engine = engine
+
+  for _, kind in ipairs { "fork", "comm", "exit", "lost", has.switch_records and "switch" or nil } do
+    listen(kind, engine.on_record)
+  end
+  if stacks and not has.switch_stacks then listen(stacks, engine.on_stack) end
+  listen("sched:sched_switch", engine.on_switch)
+  if not model.has_switches then return end
+  listen(wakeup, engine.on_wake)
+  listen("sched:sched_wakeup_new", engine.on_wake)
+  -- Of the scheduler's other tracepoints, only the one that fires at each tick can add to what is known.
+  for _, type in ipairs(session.events) do
+    if not type.name:find "^sched:" or type.name == "sched:sched_stat_runtime" then listen(type, engine.on_sight) end
+  end
 end
 
 ---Follows the threads of the script's recording. Call it before the first event.
@@ -190,16 +203,12 @@ end
 ---@return perf.sched.Model
 function sched.attach(options)
   options = options or {}
-  local registry = require("perf.sched.threads").new()
-  local model = setmetatable({
-    options = options, registry = registry, threads = registry.list, switched = {},
-    states = require "perf.sched.states"(options),
-  }, Model)
+  local model = setmetatable({ threads = {} }, Model)
   local session = perf.context().session
   if session then
-    begin(model, session)
+    begin(model, session, options)
   else
-    perf.on("begin", function(opened) begin(model, opened) end)
+    perf.on("begin", function(opened) begin(model, opened, options) end)
   end
   perf.on("end", function() finish(model) end)
   return model

@@ -110,7 +110,7 @@ end
 function Lanes:follow_gil(model)
   local lanes = memo(function(thread) return self.of[thread]:lane { name = "GIL" } end)
   require("perf.gil").attach(require "perf.gil.lanes"(self.timeline, function(holder)
-    return lanes[model.registry:recorded(holder.pid, holder.tid, holder.comm)]
+    return lanes[model:thread(holder)]
   end))
 end
 

@@ -1,0 +1,37 @@
+-- A thread of the scheduler model.
+local core = require "perf.core"
+
+---@class perf.sched.Thread
+---@field pid integer
+---@field tid integer
+---@field comm string its latest name
+---@field names table<string, true> all that it has had
+---@field state? perf.sched.State
+---@field since integer when `state` began
+---@field cpu? integer where it runs, or last ran
+---@field woken boolean it is runnable because it was woken or created, not preempted
+---@field waker perf.sched.Thread|"interrupt"|false
+---@field stack? any the call path on which it last left a CPU
+---@field running integer nanoseconds in the finished stretches of each state
+---@field runnable integer
+---@field sleeping integer
+---@field blocked integer
+---@field unknown integer
+---@field runs integer
+---@field exit_time? integer
+---@field [string] any what a script keeps of its own
+
+local function all_pairs(thread)
+  local copy = {}
+  for _, key in ipairs(core.thread_keys) do copy[key] = thread[key] end
+  for key, value in next, thread do copy[key] = value end
+  return next, copy
+end
+
+---@param index function reads the keys that the engine keeps
+---@return perf.sched.Thread
+return function(index)
+  local thread = setmetatable({ names = {} }, { __index = index, __pairs = all_pairs })
+  thread.comm = ":" .. thread.tid
+  return thread
+end
