@@ -33,53 +33,35 @@ for _, word in ipairs(words(options.rename_comms_by_tids)) do
   names[tonumber(tid)] = name
 end
 
-local extended, lists_runs = options.extended_times, options.runs
-local GAPS = extended and { "out_in", "in_in", "out_out", "in_out" } or { "out_in" }
-local tasks, runs = {}, {}
+local GAPS = options.extended_times and { "out_in", "in_in", "out_out", "in_out" } or { "out_in" }
+local runs = {}
 local model ---@type perf.sched.Model
 
 local function is_shown(thread)
   return model:selects(thread) and is_included(thread) and not (options.filter_tasks and is_excluded(thread))
 end
 
-local function gaps_since(task, start, stop)
-  if not task.stop then return {} end
-  return {
-    out_in = start - task.stop, in_in = start - task.start, out_out = stop - task.stop, in_out = stop - task.start,
-  }
-end
-
-local function list_run(thread, start, stop, gaps)
-  local run = {
-    switched_in_s = start / 1e9, switched_out_s = stop / 1e9, cpu = thread.cpu, pid = thread.pid, tid = thread.tid,
-    comm = names[thread.tid] or thread.comm, run_us = (stop - start) / 1e3,
-  }
-  for _, gap in ipairs(GAPS) do run[gap .. "_us"] = gaps[gap] and gaps[gap] / 1e3 end
+local function on_run(thread, start, stop, next)
+  if not next and not thread.exit_time then return end -- the recording ended first
+  local run = { switched_in_s = start / 1e9, switched_out_s = stop / 1e9, run_us = (stop - start) / 1e3 }
+  if thread.last_in then
+    run.out_in_us, run.in_in_us = (start - thread.last_out) / 1e3, (start - thread.last_in) / 1e3
+    run.out_out_us, run.in_out_us = (stop - thread.last_out) / 1e3, (stop - thread.last_in) / 1e3
+    thread.in_in = math.max(thread.in_in or 0, run.in_in_us)
+    thread.out_out = math.max(thread.out_out or 0, run.out_out_us)
+    thread.in_out = math.max(thread.in_out or 0, run.in_out_us)
+  end
+  thread.last_in, thread.last_out = start, stop
+  if not (options.runs and is_shown(thread)) then return end
+  run.cpu, run.pid, run.tid, run.comm = thread.cpu, thread.pid, thread.tid, names[thread.tid] or thread.comm
   runs[#runs + 1] = run
 end
 
 perf.on("begin", sched.require_switches)
 
 model = sched.attach {
-  running = function(thread, start, stop, next)
-    if not next and not thread.exit_time then return end -- the recording ended first
-    local task, length = tasks[thread], stop - start
-    if not task then
-      task = { lengths = perf.histogram(), longest = -1, out_in = -1, in_in = -1, out_out = -1, in_out = -1 }
-      tasks[thread] = task
-    else
-      if start - task.stop > task.out_in then task.out_in = start - task.stop end
-      if extended then
-        task.in_in, task.in_out = math.max(task.in_in, start - task.start), math.max(task.in_out, stop - task.start)
-        task.out_out = math.max(task.out_out, stop - task.stop)
-      end
-    end
-    task.lengths:add(length)
-    if length > task.longest then task.longest, task.longest_at = length, start end
-    if lists_runs and is_shown(thread) then list_run(thread, start, stop, gaps_since(task, start, stop)) end
-    task.start = start
-    task.stop = stop
-  end,
+  lengths = { "running", "off_cpu" },
+  running = (options.runs or options.extended_times) and on_run or nil,
 }
 
 local function report_runs(report)
@@ -103,15 +85,15 @@ perf.on("report", function(report)
     columns[#columns + 1] = { "max_" .. gap .. "_us", title = "max " .. gap:gsub("_", "-"), merge = "max" }
   end
   local rows = {}
-  for thread, task in pairs(tasks) do
-    local lengths = task.lengths
-    local row = {
+  for _, thread in ipairs(model:selected(is_shown)) do
+    local lengths, off_cpu = thread.lengths.running, thread.lengths.off_cpu
+    rows[#rows + 1] = lengths and {
       pid = thread.pid, tid = thread.tid, comm = names[thread.tid] or thread.comm, lengths = lengths,
       runs = lengths:count(), total_us = lengths:sum() / 1e3, min_us = lengths:min() / 1e3,
-      max_us = task.longest / 1e3, max_at_s = task.longest_at / 1e9,
+      max_us = lengths:max() / 1e3, max_at_s = thread.longest_at.running / 1e9,
+      max_out_in_us = off_cpu and off_cpu:max() / 1e3,
+      max_in_in_us = thread.in_in, max_out_out_us = thread.out_out, max_in_out_us = thread.in_out,
     }
-    for _, gap in ipairs(GAPS) do row["max_" .. gap .. "_us"] = task[gap] >= 0 and task[gap] / 1e3 or nil end
-    if is_shown(thread) then rows[#rows + 1] = row end
   end
   if options.runs then report_runs(report) end
   report:table { key = "tasks", columns = columns, rows = rows, sort = "total_us", limit = 40 }

@@ -13,21 +13,10 @@ local options = perf.script {
   applies = sched.present,
 }
 
-local only_woken = options.woken
-
 perf.on("begin", sched.require_switches)
 
-local model = sched.attach {
-  runnable = function(thread, start, stop, next)
-    if next ~= "running" or only_woken and not thread.woken then return end
-    local delay, delays = stop - start, thread.delays
-    if not delays or delay > thread.longest then
-      delays = delays or perf.histogram()
-      thread.delays, thread.longest, thread.longest_at = delays, delay, start
-    end
-    delays:add(delay)
-  end,
-}
+local kind = options.woken and "woken" or "runnable"
+local model = sched.attach { lengths = { kind } }
 
 local function task_rows()
   local rows, row_of, now = {}, {}, model:now()
@@ -40,11 +29,12 @@ local function task_rows()
       row_of[key], rows[#rows + 1] = row, row
     end
     row.threads, row.run_ms = row.threads + 1, row.run_ms + sched.totals(thread, now).running / 1e6
-    if thread.delays then
-      if thread.longest > (row.delay:max() or -1) then
-        row.max_delay_ms, row.max_delay_at_s = thread.longest / 1e6, thread.longest_at / 1e9
+    local delays = thread.lengths[kind]
+    if delays then
+      if delays:max() > (row.delay:max() or -1) then
+        row.max_delay_ms, row.max_delay_at_s = delays:max() / 1e6, thread.longest_at[kind] / 1e9
       end
-      row.delay:merge(thread.delays)
+      row.delay:merge(delays)
     end
     row.delays, row.total_delay_ms = row.delay:count(), row.delay:sum() / 1e6
   end

@@ -5,12 +5,12 @@
  * other bucket is within 0.8% of what it holds. Only the buckets in use are stored, in order, in a
  * userdata that the collector accounts for: a script may keep a histogram for every thread.
  */
+#include "host/histogram.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "host/reports.h"
-
-#define HISTOGRAM "perf.histogram"
 
 enum {
     PRECISION_BITS = 6,
@@ -27,6 +27,7 @@ struct histogram {
     double excess; /* the part of the sum that an integer cannot hold */
     size_t used, room;
     struct bucket *buckets; /* the user value's memory */
+    uint16_t *hints;        /* after those: where buckets were last found, by a hash of `low` */
 };
 
 /* The bits in which the values of one bucket differ. */
@@ -47,7 +48,7 @@ static struct histogram *check_histogram(lua_State *L, int index)
 {
     struct histogram *h = lua_touserdata(L, index);
     if (!h || !lua_getmetatable(L, index) || !lua_rawequal(L, -1, lua_upvalueindex(1)))
-        luaL_typeerror(L, index, HISTOGRAM);
+        luaL_typeerror(L, index, HISTOGRAM_TYPE);
     lua_pop(L, 1);
     return h;
 }
@@ -63,15 +64,28 @@ static size_t position_of(const struct histogram *h, lua_Integer low)
     return first + (h->buckets[first].low < low);
 }
 
+/* The bucket that starts at low, or NULL. */
+static inline struct bucket *find_bucket(const struct histogram *h, lua_Integer low)
+{
+    if (!h->used)
+        return NULL;
+    uint16_t *hint = &h->hints[(low * UINT64_C(0x9e3779b97f4a7c15)) >> 48 & (h->room - 1)];
+    if (h->buckets[*hint].low != low)
+        *hint = MIN(position_of(h, low), h->used - 1);
+    return h->buckets[*hint].low == low ? &h->buckets[*hint] : NULL;
+}
+
 /* h is at stack index 1, here and in count_value(). */
 static void grow(lua_State *L, struct histogram *h)
 {
     size_t room = h->room ? 2 * h->room : 4;
-    struct bucket *buckets = lua_newuserdatauv(L, room * sizeof *buckets, 0);
+    struct bucket *buckets =
+        host_new_object(L, room * (sizeof *buckets + sizeof *h->hints), 0, NULL);
     if (h->used)
         memcpy(buckets, h->buckets, h->used * sizeof *buckets);
     lua_setiuservalue(L, 1, 1);
     h->buckets = buckets;
+    h->hints = (uint16_t *)(buckets + room);
     h->room = room;
 }
 
@@ -80,14 +94,16 @@ static void count_value(lua_State *L, struct histogram *h, lua_Integer value, lu
     if (count > LUA_MAXINTEGER - h->count)
         luaL_error(L, "the histogram's count overflows");
     lua_Integer low = value & ~low_bits(value);
-    size_t at = position_of(h, low);
-    if (at == h->used || h->buckets[at].low != low) {
+    struct bucket *bucket = find_bucket(h, low);
+    if (!bucket) {
         if (h->used == h->room)
             grow(L, h);
-        memmove(&h->buckets[at + 1], &h->buckets[at], (h->used++ - at) * sizeof *h->buckets);
-        h->buckets[at] = (struct bucket){.low = low};
+        size_t at = position_of(h, low);
+        bucket = &h->buckets[at];
+        memmove(bucket + 1, bucket, (h->used++ - at) * sizeof *bucket);
+        *bucket = (struct bucket){.low = low};
     }
-    h->buckets[at].count += count;
+    bucket->count += count;
     h->count += count;
 }
 
@@ -104,6 +120,18 @@ static void widen(struct histogram *h, lua_Integer min, lua_Integer max)
 {
     h->min = MIN(h->min, min);
     h->max = MAX(h->max, max);
+}
+
+bool histogram_add_within(struct histogram *h, lua_Integer value)
+{
+    struct bucket *bucket = find_bucket(h, value & ~low_bits(value));
+    if (!bucket || value > h->max || h->count == LUA_MAXINTEGER)
+        return false;
+    bucket->count++;
+    h->count++;
+    add_to_sum(h, value, 1);
+    widen(h, value, value);
+    return true;
 }
 
 static int histogram_add(lua_State *L)
@@ -245,13 +273,13 @@ static int histogram_new(lua_State *L)
 {
     struct histogram *h = lua_newuserdatauv(L, sizeof *h, 1);
     *h = (struct histogram){.min = LUA_MAXINTEGER, .max = LUA_MININTEGER};
-    luaL_setmetatable(L, HISTOGRAM);
+    luaL_setmetatable(L, HISTOGRAM_TYPE);
     return 1;
 }
 
 static int is_histogram(lua_State *L)
 {
-    lua_pushboolean(L, luaL_testudata(L, 1, HISTOGRAM) != NULL);
+    lua_pushboolean(L, luaL_testudata(L, 1, HISTOGRAM_TYPE) != NULL);
     return 1;
 }
 
@@ -274,7 +302,7 @@ void open_histograms(lua_State *L)
     static const luaL_Reg functions[] = {
         {"histogram", histogram_new}, {"is_histogram", is_histogram}, {0}};
 
-    luaL_newmetatable(L, HISTOGRAM);
+    luaL_newmetatable(L, HISTOGRAM_TYPE);
     lua_pushvalue(L, -1);
     luaL_setfuncs(L, methods, 1);
     lua_pushvalue(L, -1);

@@ -4,6 +4,7 @@
  */
 #include "sched/scheduler.h"
 #include "host/handle.h"
+#include "host/histogram.h"
 
 #define MODEL_TYPE "perf.scheduler"
 
@@ -13,6 +14,7 @@ enum {
     SESSION,
     THREADS, /* by number */
     ON_THREAD,
+    ON_LENGTH,
     ON_CHANGED,
     ON_LOST,
     ON_ENDED, /* and one for each further state */
@@ -167,6 +169,33 @@ static void ended(void *data, struct sched_thread *thread, int64_t stop, enum th
     call_hook(data, 4);
 }
 
+static const char *length_name(unsigned length)
+{
+    return length == LENGTH_WOKEN     ? "woken"
+           : length == LENGTH_OFF_CPU ? "off_cpu"
+                                      : state_name(length);
+}
+
+/* Lua sees only the few that make a histogram, or that widen one. */
+static void measured(void *data, struct sched_thread *thread, unsigned length, int64_t start,
+                     int64_t stop)
+{
+    if (thread->lengths[length] && histogram_add_within(thread->lengths[length], stop - start))
+        return;
+
+    lua_State *L = begin_hook(data, ON_LENGTH, thread);
+
+    lua_pushstring(L, length_name(length));
+    lua_pushinteger(L, start);
+    lua_pushinteger(L, stop);
+    lua_call(L, 4, 1);
+
+    struct histogram *histogram = luaL_checkudata(L, -1, HISTOGRAM_TYPE);
+
+    lua_rawsetp(L, lua_upvalueindex(THREADS), histogram); /* to keep it alive */
+    thread->lengths[length] = histogram;
+}
+
 static void changed(void *data, struct sched_thread *thread)
 {
     lua_pushinteger(begin_hook(data, ON_CHANGED, thread), thread->since);
@@ -271,7 +300,7 @@ static bool push_setting(lua_State *L, int table, const char *key)
     return lua_toboolean(L, -1);
 }
 
-/* core.scheduler(session, the script's options, what the recording has, maker of threads) */
+/* core.scheduler(session, the script's options, what to follow, thread.new, thread.measure) */
 static int new_model(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"on_switch", on_switch},
@@ -293,10 +322,15 @@ static int new_model(lua_State *L)
         .has_switch_stacks = push_setting(L, 3, "switch_stacks"),
         .keeps_wakers = push_setting(L, 2, "wakers"),
     };
-    struct sched_hooks hooks = {.appeared = appeared, .renamed = renamed, .sampled = sampled};
+    struct sched_hooks hooks = {
+        .appeared = appeared, .renamed = renamed, .measured = measured, .sampled = sampled};
 
     hooks.left = push_setting(L, 3, "stacks") ? left : NULL;
-    lua_settop(L, 4);
+    lua_settop(L, 5);
+    lua_getfield(L, 3, "lengths");
+    for (unsigned length = STATE_RUNNING; length < LENGTH_COUNT; length++, lua_pop(L, 1))
+        options.measured |= push_setting(L, 6, length_name(length)) << length;
+    luaL_checkstack(L, UPVALUES + LUA_MINSTACK, NULL);
     luaL_newlibtable(L, functions);
 
     struct model *model = hooks.data = host_new_object(L, sizeof(*model), 1, MODEL_TYPE);
@@ -307,6 +341,7 @@ static int new_model(lua_State *L)
     lua_pushvalue(L, 1);
     lua_newtable(L);
     lua_pushvalue(L, 4);
+    lua_pushvalue(L, 5);
     hooks.changed = push_setting(L, 2, "changed") ? changed : NULL;
     hooks.lost = push_setting(L, 2, "lost") ? lost : NULL;
     for (int state = STATE_RUNNING; state < STATE_COUNT; state++)

@@ -17,6 +17,13 @@ enum thread_state {
     STATE_COUNT
 };
 
+/* What can be measured: the stretches of each state, and these. */
+enum {
+    LENGTH_WOKEN = STATE_COUNT, /* the waits for a CPU that follow a wake-up */
+    LENGTH_OFF_CPU,             /* from the end of one run to the start of the next */
+    LENGTH_COUNT
+};
+
 enum {
     NO_CPU = -1
 };
@@ -41,11 +48,13 @@ struct sched_thread {
     int64_t exit_time;
     int64_t seen_at;    /* when an event first happened in it, if that was before any switch */
     int64_t early_wake; /* when it was last woken while still on a CPU */
+    int64_t run_ended;
+    void *lengths[LENGTH_COUNT]; /* for the hook `measured` to use */
 };
 
 /*
- * Hooks hear only of recorded threads, and all but the first two may be NULL. They may call
- * back in, and may leave by longjmp: nothing is held across them.
+ * Hooks hear only of recorded threads, and `ended`, `changed`, `lost` and `left` may be NULL. They
+ * may call back in, and may leave by longjmp: nothing is held across them.
  */
 struct sched_hooks {
     void (*appeared)(void *data, struct sched_thread *thread);
@@ -54,6 +63,10 @@ struct sched_hooks {
     /* A stretch of thread->state ends at `stop`. */
     void (*ended[STATE_COUNT])(void *data, struct sched_thread *thread, int64_t stop,
                                enum thread_state next);
+    /* For the lengths in options.measured, unless the end of the recording cut the stretch short.
+     */
+    void (*measured)(void *data, struct sched_thread *thread, unsigned length, int64_t start,
+                     int64_t stop);
     void (*changed)(void *data, struct sched_thread *thread);
     void (*lost)(void *data, int64_t start, int64_t stop, uint64_t count, int32_t cpu);
 
@@ -67,6 +80,7 @@ struct sched_hooks {
 struct sched_options {
     bool has_switches, has_switch_records, has_wakeup_new, has_switch_stacks;
     bool keeps_wakers;
+    unsigned measured; /* a bit for each length */
 };
 
 struct scheduler *scheduler_new(struct session *session, const struct sched_options *options,

@@ -23,11 +23,34 @@ static void announce(const struct scheduler *scheduler, struct sched_thread *thr
         scheduler->hooks.changed(scheduler->hooks.data, thread);
 }
 
+static inline void measure(const struct scheduler *scheduler, struct sched_thread *thread,
+                           unsigned length, int64_t start, int64_t stop)
+{
+    if (scheduler->options.measured >> length & 1)
+        scheduler->hooks.measured(scheduler->hooks.data, thread, length, start, stop);
+}
+
+static void measure_stretch(const struct scheduler *scheduler, struct sched_thread *thread,
+                            int64_t stop)
+{
+    measure(scheduler, thread, thread->state, thread->since, stop);
+    if (thread->state == STATE_RUNNABLE && thread->is_woken)
+        measure(scheduler, thread, LENGTH_WOKEN, thread->since, stop);
+    if (thread->state != STATE_RUNNING)
+        return;
+    if (thread->run_ended != NEVER)
+        measure(scheduler, thread, LENGTH_OFF_CPU, thread->run_ended, thread->since);
+    thread->run_ended = stop;
+}
+
 void states_enter(struct scheduler *scheduler, struct sched_thread *thread, enum thread_state state,
                   int64_t time)
 {
     time = MAX(time, thread->since);
     thread->totals[thread->state] += time - thread->since;
+    if (scheduler->options.measured && thread->number &&
+        (state || (thread->state == STATE_RUNNING && thread->exit_time != NEVER)))
+        measure_stretch(scheduler, thread, time);
     if (scheduler->hooks.ended[thread->state] && thread->number)
         scheduler->hooks.ended[thread->state](scheduler->hooks.data, thread, time, state);
     thread->state = state;

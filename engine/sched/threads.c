@@ -21,7 +21,8 @@ static struct sched_thread *new_thread(struct scheduler *scheduler, int32_t id)
                                     .cpu = NO_CPU,
                                     .exit_time = NEVER,
                                     .seen_at = NEVER,
-                                    .early_wake = NEVER};
+                                    .early_wake = NEVER,
+                                    .run_ended = NEVER};
     g_ptr_array_add(scheduler->threads, thread);
     return thread;
 }

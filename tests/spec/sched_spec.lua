@@ -183,4 +183,212 @@ describe("the scheduler model", function()
       end
     end
   end)
+
+  it("keeps histograms of lengths that hold what the hooks are given", function()
+    math.randomseed(1)
+    for _, path in ipairs { recording(random_events(true)), support.data "recordings/system-sched.data" } do
+      local compared = support.lua([[
+        local sched, memo = require "perf.sched", require "perf.memo"
+        local heard = memo(function() return memo(function() return { lengths = perf.histogram() } end) end)
+        local function hear(thread, kind, start, stop)
+          local of = heard[thread][kind]
+          if stop - start > (of.lengths:max() or -1) then of.longest_at = start end
+          of.lengths:add(stop - start)
+        end
+        local function hook(thread, start, stop, next)
+          local state = thread.state
+          if not next and not (state == "running" and thread.exit_time) then return end
+          hear(thread, state, start, stop)
+          if state == "runnable" and thread.woken then hear(thread, "woken", start, stop) end
+          if state == "running" and thread.left_at then hear(thread, "off_cpu", thread.left_at, start) end
+          if state == "running" then thread.left_at = stop end
+        end
+        local kinds = { "running", "runnable", "sleeping", "woken", "off_cpu" }
+        local model = sched.attach { running = hook, runnable = hook, sleeping = hook, lengths = kinds }
+        perf.on("end", function()
+          local count, encode = 0, require("perf.json").encode
+          for _, thread in ipairs(model.threads) do
+            for _, kind in ipairs(kinds) do
+              local kept, of = thread.lengths[kind] or perf.histogram(), heard[thread][kind]
+              assert(encode(kept:buckets()) == encode(of.lengths:buckets()) and kept:sum() == of.lengths:sum())
+              assert(kept:min() == of.lengths:min() and thread.longest_at[kind] == of.longest_at)
+              count = count + kept:count()
+            end
+          end
+          print(count)
+        end)]], path)
+      assert.is_true(tonumber(compared) > 200)
+    end
+  end)
+
+  it("lists a thread's keys with pairs", function()
+    local path = recording { switch(1, 0, 0, RUNNABLE, 7), switch(3, 0, 7, SLEEPING, 0) }
+    assert.equal("7\t2000000\t1\tmine\n", support.lua([[
+      local model = require("perf.sched").attach { running = function(thread) thread.own = "mine" end }
+      perf.on("end", function()
+        local keys = {}
+        for key, value in pairs(model.threads[1]) do keys[key] = value end
+        print(keys.tid, keys.running, keys.runs, keys.own)
+      end)]], path))
+  end)
+end)
+
+describe("timechart, on made-up events,", function()
+  local function slices(events, ...)
+    local found = {}
+    local trace = json.decode(support.output("-s", "timechart", "--format", "trace", recording(events), ...))
+    for _, e in ipairs(trace.traceEvents) do
+      if e.ph ~= "M" then
+        found[e.cat or e.name] = found[e.cat or e.name] or {}
+        table.insert(found[e.cat or e.name], { e.ts, e.dur, e.args })
+      end
+    end
+    return found
+  end
+
+  it("draws idle states and frequencies", function()
+    local function power(name, ms, state) return event("power:" .. name, ms, 0, 0, { cpu_id = 1, state = state }) end
+    local found = slices {
+      power("cpu_frequency", 1, 800000), power("cpu_idle", 2, 3), power("cpu_idle", 4, 0xffffffff),
+      power("cpu_frequency", 5, 2400000), power("cpu_idle", 6, 0xffffffff),
+    }
+    assert.same({ { 2000, 2000, { state = "C3" } } }, found["idle state"])
+    assert.same({ { 1000, nil, { MHz = 800 } }, { 5000, nil, { MHz = 2400 } } }, found["CPU 1 frequency"])
+  end)
+
+  it("reads the older power events", function()
+    assert.same({ { 2000, 1000, { state = "C2" } } }, slices {
+      event("power:power_start", 2, 1, 0, { type = 1, state = 2 }), event("power:power_end", 3, 1, 0, { dummy = 0 }),
+    }["idle state"])
+  end)
+
+  local RUNS = {
+    switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, DEAD, 8), switch(6, 0, 8, DEAD, 0),
+    event("lost", 8, 0, 0, { count = 12 }),
+  }
+
+  it("marks lost events from the CPU's last switch", function()
+    assert.same({ { 6000, nil, { duration_ns = 2 * MS } } }, slices(RUNS)["12 events lost on CPU 0"])
+  end)
+
+  it("highlights by length or by name", function()
+    assert.same({ { 2000, 4000, { CPU = 0 } } }, slices(RUNS, "-T", "--highlight", "2ms").highlighted)
+    assert.same({ { 2000, 4000, { CPU = 0 } } }, slices(RUNS, "-T", "--highlight", "2000000").highlighted)
+    assert.same({ { 1000, 1000, { CPU = 0 } } }, slices(RUNS, "-T", "--highlight", "t7").highlighted)
+  end)
+
+  it("chooses lanes with -P, -T and -p", function()
+    assert.is_nil(slices(RUNS, "-P").running)
+    assert.equal(2, #slices(RUNS, "-P")["on CPU"])
+    assert.is_nil(slices(RUNS, "-T")["on CPU"])
+    assert.same({ { 1000, 1000, { CPU = 0 } } }, slices(RUNS, "-p", "t7").running)
+    assert.same({ { 2000, 4000, { CPU = 0 } } }, slices(RUNS, "-p", "8").running)
+    assert.matches("no thread matches", support.run("-s", "timechart", "-p", "nobody", recording(RUNS)).stderr)
+  end)
+
+  it("shows a thread that never switches, from the first sign of it", function()
+    local report = support.report("timechart", recording {
+      switch(1, 0, 0, RUNNABLE, 7), event("cpu-clock", 2, 1, 8), switch(3, 0, 7, SLEEPING, 0), wake(4, 2, 9, 7),
+      event("cpu-clock", 5, 1, 8), switch(10, 0, 0, RUNNABLE, 7),
+    })
+    local run_ms = {}
+    for _, row in ipairs(report.threads) do run_ms[row.tid] = row.run_ms end
+    assert.same({ [7] = 2, [8] = 8, [9] = 6 }, run_ms)
+  end)
+
+  it("does not claim to know blocked time from switch records alone", function()
+    local row = support.report("timechart", recording {
+      record(1, 0, 7, "in"), record(2, 0, 7, "out"), record(5, 0, 7, "in"), life("exit", 6, 7, 1),
+    }).threads[1]
+    assert.same({ 2, 3 }, { row.run_ms, row.sleep_ms, row.blocked_ms })
+  end)
+end)
+
+describe("--pid, --tid and --comms", function()
+  local SCHED = support.data "recordings/system-sched.data"
+
+  for script, key in pairs {
+    timechart = "threads", ["wakeup-latency"] = "tasks", ["task-analyzer"] = "tasks", ["sched-migration"] = "tasks",
+  } do
+    it("leave " .. script .. " with the same row for the chosen thread, and no other", function()
+      local wanted = {}
+      for _, row in ipairs(support.report(script, SCHED)[key]) do
+        if row.comm == "gunzip" then wanted[#wanted + 1] = row end
+      end
+      assert.equal(1, #wanted)
+      for _, flag in ipairs { "--pid=173", "--tid=173", "--comms=gunzip" } do
+        local report = support.report(script, SCHED, flag)
+        assert.same(wanted, report[key])
+        assert.same({}, report.warnings)
+      end
+    end)
+  end
+
+  local TURNS = {
+    switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, PREEMPTED, 8), event("cpu-clock", 3, 0, 8),
+    switch(6, 0, 8, SLEEPING, 7), event("cpu-clock", 6.5, 0, 7), switch(7, 0, 7, DEAD, 0), switch(9, 0, 0, RUNNABLE, 8),
+  }
+
+  it("choose the waits that offcpu counts", function()
+    local places = support.report("offcpu", recording(TURNS), "--tid", "7").places
+    assert.same({ 1, "runnable", 4 }, { #places, places[1].state, places[1].time_ms })
+  end)
+
+  it("choose the threads that export-trace writes", function()
+    local found = {}
+    for _, e in ipairs(json.decode(support.output("-s", "export-trace", recording(TURNS), "--tid", "7")).traceEvents) do
+      assert.are_not.equal(8, e.tid)
+      if e.tid == 7 and e.ph ~= "M" then found[#found + 1] = ("%s %g"):format(e.name, e.ts) end
+    end
+    table.sort(found)
+    assert.same({ "cpu-clock 6500", "runnable 2000", "running 1000", "running 6000" }, found)
+  end)
+
+  it("are said to match nothing", function()
+    assert.matches("no thread matches", support.run("-s", "wakeup-latency", "--tid", "9", recording(TURNS)).stderr)
+  end)
+end)
+
+describe("offcpu", function()
+  local function with_stack(sample, ...)
+    sample.callchain, sample.comm = { ... }, "app"
+    return sample
+  end
+
+  local function folded(...)
+    return support.lines(support.output("-s", "offcpu", "--format", "folded", recording {
+      record(1, 0, 7, "in"),
+      with_stack(event("cpu-clock", 2, 0, 7), "parse", "main"),
+      with_stack(event("cpu-clock", 3, 0, 7), "parse", "main"),
+      with_stack(switch(4, 0, 7, BLOCKED, 0), "load", "main"), record(4, 0, 7, "out"), record(9, 0, 7, "in"),
+      with_stack(event("cpu-clock", 10, 0, 7), "sum", "main"),
+      with_stack(switch(11, 0, 7, SLEEPING, 0), "nap", "main"), record(11, 0, 7, "out"), record(31, 0, 7, "in"),
+      life("exit", 32, 7, 1),
+    }, ...))
+  end
+
+  it("charges each wait to the stack that began it", function()
+    assert.same({ "app;main;load;[blocked] 5000000", "app;main;nap;[sleeping] 20000000" }, folded())
+    assert.same({ "app;main;load;[blocked] 5000000" }, folded("--state", "blocked"))
+  end)
+
+  it("shares the time on the CPU among the samples with --wall", function()
+    assert.same({
+      "app;main;load;[blocked] 5000000", "app;main;nap;[sleeping] 20000000",
+      "app;main;parse;[running] 4000000", "app;main;sum;[running] 2000000",
+    }, folded "--wall")
+  end)
+end)
+
+describe("sched-migration", function()
+  it("measures run queues", function()
+    local report = support.report("sched-migration", recording {
+      switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, PREEMPTED, 8),
+      event("sched:sched_migrate_task", 4, 1, 0, { pid = 7, comm = "t7", orig_cpu = 0, dest_cpu = 1 }),
+      switch(5, 1, 0, RUNNABLE, 7), switch(6, 1, 7, DEAD, 0), switch(11, 0, 8, DEAD, 0),
+    })
+    local function facts(cpu) return { cpu.mean_length, cpu.max_length, cpu.overloaded_ms, cpu.moved_in } end
+    assert.same({ { 1.2, 2, 2, 0 }, { 0.2, 1, 0, 1 } }, { facts(report.cpus[1]), facts(report.cpus[2]) })
+    assert.same({ { from_cpu = 0, to_cpu = 1, migrations = 1 } }, report.routes)
+  end)
 end)

@@ -1,11 +1,12 @@
 -- The scheduler model: what state each thread was in, and on which CPU. docs/scheduling.md describes it.
 local core = require "perf.core"
 local perf = require "perf"
-local new_thread = require "perf.sched.thread"
+local threads = require "perf.sched.thread"
 
 local sched = {}
 
 ---@alias perf.sched.State "running"|"runnable"|"sleeping"|"blocked"|"unknown"
+---@alias perf.sched.Length perf.sched.State|"woken"|"off_cpu"
 
 ---Gets each finished stretch of a state. `next` is nil where the recording or the thread ends.
 ---@alias perf.sched.Hook fun(thread: perf.sched.Thread, start: integer, stop: integer, next?: perf.sched.State)
@@ -20,6 +21,7 @@ local sched = {}
 ---@field lost? fun(start: integer, stop: integer, count: integer, cpu?: integer)
 ---@field wakers? boolean keep `thread.waker`
 ---@field stacks? boolean keep `thread.stack`
+---@field lengths? perf.sched.Length[] keep these in `thread.lengths` and `thread.longest_at`
 
 ---@class perf.sched.Model
 ---@field threads perf.sched.Thread[] in order of appearance
@@ -160,6 +162,16 @@ local function check(session)
   end
 end
 
+local function lengths_of(options)
+  local wanted = { woken = false, off_cpu = false }
+  for _, state in ipairs(sched.STATES) do wanted[state] = false end
+  for _, kind in ipairs(options.lengths or {}) do
+    if wanted[kind] == nil then error(("sched.attach: there are no lengths called '%s'"):format(kind), 0) end
+    wanted[kind] = true
+  end
+  return wanted
+end
+
 -- The engine's handlers take no values: they read the event where it lies.
 local function listen(what, handler)
   perf.context():listen(what, handler, false, {})
@@ -174,20 +186,21 @@ local function begin(model, session, options)
   model.has_switches, model.knows_blocked = sched.present(session), session:find "sched:sched_switch" ~= nil
   model.knows_wakeups = model.has_switches and session:find(wakeup) ~= nil
 
-  local has = {
+  local follow = {
     switches = model.has_switches, switch_records = has_records(session), stacks = stacks,
     switch_stacks = stacks and stacks:matches "sched:sched_switch", wakeup_new = session:find "sched:sched_wakeup_new",
+    lengths = lengths_of(options),
   }
-  local engine = core.scheduler(session, options, has, function(index)
-    table.insert(model.threads, new_thread(index))
+  local engine = core.scheduler(session, options, follow, function(index)
+    table.insert(model.threads, threads.new(index, options.lengths ~= nil))
     return model.threads[#model.threads]
-  end)
+  end, threads.measure)
   model.engine = engine
 
-  for _, kind in ipairs { "fork", "comm", "exit", "lost", has.switch_records and "switch" or nil } do
+  for _, kind in ipairs { "fork", "comm", "exit", "lost", follow.switch_records and "switch" or nil } do
     listen(kind, engine.on_record)
   end
-  if stacks and not has.switch_stacks then listen(stacks, engine.on_stack) end
+  if stacks and not follow.switch_stacks then listen(stacks, engine.on_stack) end
   listen("sched:sched_switch", engine.on_switch)
   if not model.has_switches then return end
   listen(wakeup, engine.on_wake)

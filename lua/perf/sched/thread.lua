@@ -19,7 +19,11 @@ local core = require "perf.core"
 ---@field unknown integer
 ---@field runs integer
 ---@field exit_time? integer
+---@field lengths? table<perf.sched.Length, perf.Histogram>
+---@field longest_at? table<perf.sched.Length, integer>
 ---@field [string] any what a script keeps of its own
+
+local threads = {}
 
 local function all_pairs(thread)
   local copy = {}
@@ -29,9 +33,27 @@ local function all_pairs(thread)
 end
 
 ---@param index function reads the keys that the engine keeps
+---@param is_measured? boolean
 ---@return perf.sched.Thread
-return function(index)
+function threads.new(index, is_measured)
   local thread = setmetatable({ names = {} }, { __index = index, __pairs = all_pairs })
   thread.comm = ":" .. thread.tid
+  if is_measured then thread.lengths, thread.longest_at = {}, {} end
   return thread
 end
+
+---Adds a stretch to a histogram, to which the engine will add the unremarkable ones itself.
+---@param thread perf.sched.Thread
+---@param kind perf.sched.Length
+---@param start integer
+---@param stop integer
+---@return perf.Histogram
+function threads.measure(thread, kind, start, stop)
+  local lengths = thread.lengths[kind] or core.histogram()
+  if stop - start > (lengths:max() or -1) then thread.longest_at[kind] = start end
+  lengths:add(stop - start)
+  thread.lengths[kind] = lengths
+  return lengths
+end
+
+return threads

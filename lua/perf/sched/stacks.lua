@@ -1,0 +1,66 @@
+-- Each thread's time, by state and by the stack on which it was spent.
+local perf = require "perf"
+local memo = require "perf.memo"
+local sched = require "perf.sched"
+
+local NO_STACK = {} ---@type any
+
+---@alias perf.sched.Weights table<any, any> by stack; its array part has the stacks in order of appearance
+
+---@class perf.sched.Stacks
+---@field model perf.sched.Model
+---@field package weights table<perf.sched.State, table<perf.sched.Thread, perf.sched.Weights>>
+local Stacks = {}
+Stacks.__index = Stacks
+
+local function charge(weights, stack, amount)
+  if not weights[stack] then weights[#weights + 1], weights[stack] = stack, 0 end
+  weights[stack] = weights[stack] + amount
+end
+
+local function visit_state(self, thread, state, visit)
+  local weights, is_sampled = self.weights[state][thread], state == "running"
+  local left, total = is_sampled and sched.totals(thread, self.model:now()).running or thread[state], 0
+  for _, stack in ipairs(weights) do total = total + weights[stack] end
+  for _, stack in ipairs(weights) do
+    local weight = weights[stack]
+    -- Samples share the time on the CPU, to the nanosecond.
+    local ns = not is_sampled and weight or weight == total and left or math.floor(left * (weight / total))
+    left, total = left - ns, total - weight
+    if ns > 0 then visit(state, stack, ns) end
+  end
+  if left > 0 then visit(state, NO_STACK, left) end
+end
+
+---Calls `visit` with each part of the thread's time. What no stack explains has an empty one.
+---@param thread perf.sched.Thread
+---@param visit fun(state: perf.sched.State, stack: any, ns: integer)
+function Stacks:each(thread, visit)
+  for _, state in ipairs(sched.STATES) do
+    if self.weights[state] then visit_state(self, thread, state, visit) end
+  end
+end
+
+---Follows a recording that has begun.
+---@param session any
+---@param states perf.sched.State[]
+---@return perf.sched.Stacks
+return function(session, states)
+  local self, hooks = setmetatable({ weights = {} }, Stacks), { stacks = true }
+  local clock = session:find "cpu-clock" or session:find "task-clock" or session:find "*cycles*"
+  for _, state in ipairs(states) do
+    local by_thread = memo(function() return {} end)
+    self.weights[state] = by_thread
+    if state ~= "running" and sched.stack_event(session) then
+      hooks[state] = function(thread, start, stop) charge(by_thread[thread], thread.stack or NO_STACK, stop - start) end
+    end
+  end
+  self.model = sched.attach(hooks)
+  if self.weights.running and clock then
+    perf.on(clock, function(e)
+      local thread = self.model:thread(e)
+      if thread then charge(self.weights.running[thread], e.callpath or NO_STACK, e.period or 1) end
+    end)
+  end
+  return self
+end
