@@ -9,6 +9,7 @@ enum {
     IPV4_SIZE = 4,
     IPV6_SIZE = 16,
     UUID_SIZE = 16,
+    FLOW_MASK = 0x0fffffff,
 };
 
 static void put_mac(GString *out, const char *extension, const uint8_t *mac)
@@ -53,20 +54,30 @@ static void put_socket_address(GString *out, const char *extension, struct bytes
     unsigned family = cursor_u16(&cursor);
     const uint8_t *port = cursor_take(&cursor, 2), *ipv4 = cursor_take(&cursor, IPV4_SIZE);
     const uint8_t *ipv6 = cursor_take(&cursor, IPV6_SIZE);
-    bool with_port = strchr(extension, 'p');
+    uint32_t scope = cursor_u32(&cursor);
+    bool is_ipv6 = family == AF_INET6 && ipv6, has_suffix = strpbrk(extension, "pfs");
 
     if (family == AF_INET && ipv4) {
         put_ipv4(out, extension, ipv4, swap);
-    } else if (family == AF_INET6 && ipv6) {
-        put(out, with_port ? "[" : "");
+    } else if (is_ipv6) {
+        put(out, has_suffix ? "[" : "");
         put_ipv6(out, extension, ipv6);
-        put(out, with_port ? "]" : "");
+        put(out, has_suffix ? "]" : "");
     } else {
         return;
     }
-    if (with_port) {
+    if (strchr(extension, 'p')) {
         put_char(out, ':');
         put_unsigned(out, port[0] << 8 | port[1], 0);
+    }
+    if (is_ipv6 &&
+        strchr(extension, 'f')) { /* its flow information is where IPv4 has the address */
+        put_char(out, '/');
+        put_unsigned(out, GUINT32_FROM_BE(load32(ipv4, false)) & FLOW_MASK, 0);
+    }
+    if (is_ipv6 && strchr(extension, 's')) {
+        put_char(out, '%');
+        put_unsigned(out, scope, 0);
     }
 }
 
@@ -86,22 +97,41 @@ static void put_uuid(GString *out, char style, const uint8_t *uuid)
         put_upper_case(out, start);
 }
 
-static bool bit_is_set(struct bytes words, size_t bit, bool swap)
+static bool bit_is_set(struct bytes longs, size_t bit, const struct tracing *tracing)
 {
-    return bit / 64 < words.size / 8 && load64(words.data + bit / 64 * 8, swap) >> bit % 64 & 1;
+    bool big_endian = tracing->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+    size_t byte = bit / 8 ^ (big_endian ? tracing->long_size - 1 : 0);
+
+    return byte < longs.size && longs.data[byte] >> bit % 8 & 1;
+}
+
+void put_bitmask(GString *out, struct bytes longs, size_t count, const struct tracing *tracing)
+{
+    unsigned digit = 0;
+
+    for (size_t bit = MIN(count, 8 * longs.size); bit--;) {
+        digit = digit << 1 | bit_is_set(longs, bit, tracing);
+        if (bit % 4 == 0) {
+            put_hex(out, digit, 0);
+            digit = 0;
+        }
+        if (bit && bit % 32 == 0)
+            put_char(out, ',');
+    }
 }
 
 /* Such as 0,3-5. */
-static void put_bit_list(GString *out, struct bytes words, size_t count, bool swap)
+static void put_bit_list(GString *out, struct bytes longs, size_t count,
+                         const struct tracing *tracing)
 {
     size_t start = out->len;
 
     for (size_t bit = 0; bit < count; bit++) {
         size_t first = bit;
 
-        if (!bit_is_set(words, bit, swap))
+        if (!bit_is_set(longs, bit, tracing))
             continue;
-        while (bit + 1 < count && bit_is_set(words, bit + 1, swap))
+        while (bit + 1 < count && bit_is_set(longs, bit + 1, tracing))
             bit++;
         g_string_append_printf(out, "%s%zu", out->len > start ? "," : "", first);
         if (bit > first)
@@ -114,9 +144,11 @@ static const char *dump_separator(char style)
     return style == 'C' ? ":" : style == 'D' ? "-" : style == 'N' ? "" : " ";
 }
 
-bool put_pointed_bytes(GString *out, const char *extension, int width, struct bytes bytes,
-                       bool swap)
+bool put_pointed_bytes(GString *out, const char *extension, size_t count, struct bytes bytes,
+                       const struct tracing *tracing)
 {
+    bool swap = tracing->swap;
+
     switch (*extension) {
     case 'M':
     case 'm':
@@ -137,11 +169,16 @@ bool put_pointed_bytes(GString *out, const char *extension, int width, struct by
             put_uuid(out, extension[1], bytes.data);
         return true;
     case 'b':
-        put_bit_list(out, bytes, width, swap);
+        (extension[1] == 'l' ? put_bit_list : put_bitmask)(out, bytes, count, tracing);
+        return true;
+    case 'a':
+        if (bytes.size == 4 || bytes.size == 8) {
+            put(out, "0x");
+            put_digits(out, load_sized(bytes.data, bytes.size, swap), 16, 2 * bytes.size, '0');
+        }
         return true;
     case 'h':
-        put_hex_bytes(out, bytes.data, MIN((size_t)width, bytes.size),
-                      dump_separator(extension[1]));
+        put_hex_bytes(out, bytes.data, MIN(count, bytes.size), dump_separator(extension[1]));
         return true;
     default:
         return false;

@@ -61,8 +61,9 @@ static void put_level(GString *out, uint64_t word)
         "Uncached",
     };
     static const char *const numbered[] = {
-        "",   "L1",  "L2",  "L3",        "L4",      "L5",  "L6",   "L7",
-        "L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
+        "",     "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
+        "L0",   "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+        "PMEM", "N/A",
     };
     static const char *const distances[8] = {
         NULL, "core, same node ", "node, same socket ", "socket, same board ", "board ",

@@ -1,5 +1,6 @@
 #include "text/expression.h"
 
+#include "text/addresses.h"
 #include "text/put.h"
 
 struct bytes expression_bytes(const struct expression *expression, const struct payload *payload)
@@ -99,6 +100,9 @@ static uint64_t compute(const struct expression *expression, const struct payloa
                        expression_number(operands[1], payload), expression->type.size, payload);
     case OP_CAST:
         return expression_number(operands[0], payload);
+    case OP_SWAP_BYTES:
+        return GUINT64_SWAP_LE_BE(expression_number(operands[0], payload)) >>
+               (64 - 8 * expression->type.size);
     case OP_CHOICE:
         return expression_number(chosen(expression, payload), payload);
     case OP_OR ... OP_REMAINDER:
@@ -159,14 +163,20 @@ static void put_hex_dump(const struct expression *dump, const struct payload *pa
     put_hex_bytes(out, bytes.data, MIN(count, bytes.size), dump->operation == OP_HEX ? " " : "");
 }
 
+static size_t element_size(const struct expression *argument, const struct payload *payload)
+{
+    int64_t size = expression_number(argument, payload);
+
+    return size == 2 || size == 4 || size == 8 ? size : 1;
+}
+
+/* In decimal, as perf 6.1 has it. */
 static void put_array(const struct expression *array, const struct payload *payload, GString *out)
 {
     struct bytes bytes = expression_bytes(array->operands[0], payload);
     uint64_t count = expression_number(array->operands[1], payload);
-    uint64_t size = expression_number(array->operands[2], payload);
+    size_t size = element_size(array->operands[2], payload);
 
-    if (size != 2 && size != 4 && size != 8)
-        size = 1;
     for (size_t i = 0; i < MIN(count, bytes.size / size); i++) {
         if (i)
             put_char(out, ' ');
@@ -174,16 +184,20 @@ static void put_array(const struct expression *array, const struct payload *payl
     }
 }
 
-/* The highest byte first, with a comma between 32-bit words. */
-static void put_bitmask(struct bytes mask, const struct payload *payload, GString *out)
+/* As the kernel has it, for perf 6.1 does not know it. */
+static void put_dynamic_array(const struct expression *array, const struct payload *payload,
+                              GString *out)
 {
-    bool big_endian = payload->tracing->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+    struct bytes bytes = expression_bytes(array, payload);
+    size_t size = element_size(array->operands[0], payload);
 
-    for (size_t left = mask.size; left--;) {
-        put_hex_bytes(out, &mask.data[big_endian ? mask.size - 1 - left : left], 1, "");
-        if (left && left % 4 == 0)
+    put_char(out, '{');
+    for (size_t i = 0; i < bytes.size / size; i++) {
+        if (i)
             put_char(out, ',');
+        put_0x(out, element(bytes, i, size, payload));
     }
+    put_char(out, '}');
 }
 
 static void put_string(struct bytes string, GString *out)
@@ -232,8 +246,11 @@ void expression_put(const struct expression *expression, const struct payload *p
     case OP_ARRAY:
         put_array(expression, payload, out);
         break;
+    case OP_DYNAMIC_ARRAY:
+        put_dynamic_array(expression, payload, out);
+        break;
     case OP_BITMASK:
-        put_bitmask(expression_bytes(expression, payload), payload, out);
+        put_bitmask(out, expression_bytes(expression, payload), SIZE_MAX, payload->tracing);
         break;
     case OP_NUMBER:
         break;

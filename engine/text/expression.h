@@ -6,6 +6,7 @@
 #pragma once
 
 #include "data/tracepoint.h"
+#include "text/integer.h"
 
 enum operation {
     OP_NUMBER,
@@ -15,6 +16,7 @@ enum operation {
     OP_LENGTH,      /* of a field, in bytes */
     OP_INDEX,
     OP_CAST,
+    OP_SWAP_BYTES,
     OP_CHOICE,
 
     OP_OR,
@@ -42,12 +44,8 @@ enum operation {
     OP_HEX,
     OP_HEX_STRING,
     OP_ARRAY,
+    OP_DYNAMIC_ARRAY,
     OP_BITMASK,
-};
-
-struct integer_type {
-    uint8_t size;
-    bool is_signed;
 };
 
 struct value_name {
@@ -58,7 +56,7 @@ struct value_name {
 struct expression {
     enum operation operation;
     struct integer_type type;
-    uint8_t depth;
+    uint16_t weight; /* how many nodes lie beneath it */
     bool unresolved; /* it depends on a name that only the kernel knew, which counts as 0 */
     int64_t number;
     const char *text; /* also the delimiter of OP_FLAGS */
@@ -87,25 +85,3 @@ struct bytes expression_bytes(const struct expression *expression, const struct 
 /* Appends what %s shows. */
 void expression_put(const struct expression *expression, const struct payload *payload,
                     GString *out);
-
-/* What C makes of a value that is converted to a type. */
-static inline int64_t integer_convert(uint64_t value, struct integer_type type)
-{
-    return type.is_signed ? sign_extend(value, type.size)
-                          : (int64_t)(value & UINT64_MAX >> (64 - 8 * type.size));
-}
-
-/* The value without the bits that extending its sign has added. */
-static inline uint64_t integer_bits(int64_t value, struct integer_type type)
-{
-    return integer_convert(value, (struct integer_type){type.size, false});
-}
-
-/* The type in which C computes with two operands. */
-static inline struct integer_type integer_common(struct integer_type a, struct integer_type b)
-{
-    uint8_t size = MAX(4, MAX(a.size, b.size));
-
-    return (struct integer_type){size,
-                                 (a.is_signed || a.size < size) && (b.is_signed || b.size < size)};
-}

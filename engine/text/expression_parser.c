@@ -1,23 +1,30 @@
 /*
- * Recursive descent over the text of a print format. The first thing that is not understood ends
- * the text and sets `failed`, so every function returns a usable expression and every loop ends.
+ * Recursive descent over the text of a print format. Every function returns a usable expression,
+ * even once the scanner has failed.
  */
 #include "text/expression.h"
+#include "text/scanner.h"
 
+/* What keeps a hostile format from taking any amount of stack or time. */
 enum {
     DEPTH_MAX = 100,
+    WEIGHT_MAX = 500,
     FORMAT_SIZE_MAX = 1 << 17,
-    NAME_SIZE = 128,
 };
 
-static const struct integer_type INT = {4, true};
+/* One that a statement expression declares. */
+struct variable {
+    char name[NAME_SIZE];
+    struct expression *value;
+    const struct variable *outer;
+};
 
 struct parser {
-    const char *at;
+    struct scanner *in;
     const struct tracepoint *tracepoint;
     GPtrArray *allocations;
+    const struct variable *variables;
     unsigned depth;
-    bool failed;
 };
 
 static struct expression *parse_expression(struct parser *parser);
@@ -29,54 +36,15 @@ static void *keep(struct parser *parser, void *allocation)
     return allocation;
 }
 
-static void require(struct parser *parser, bool condition)
+static struct expression *nested(struct parser *parser,
+                                 struct expression *(*parse)(struct parser *))
 {
-    if (!condition) {
-        parser->failed = true;
-        parser->at = "";
-    }
-}
+    struct expression *expression;
 
-static char peek(struct parser *parser)
-{
-    while (g_ascii_isspace(*parser->at))
-        parser->at++;
-    return *parser->at;
-}
-
-static bool looking_at(struct parser *parser, const char *token)
-{
-    return peek(parser) == *token && !strncmp(parser->at, token, strlen(token));
-}
-
-static bool accept(struct parser *parser, const char *token)
-{
-    if (!looking_at(parser, token))
-        return false;
-    parser->at += strlen(token);
-    return true;
-}
-
-static void expect(struct parser *parser, const char *token)
-{
-    require(parser, accept(parser, token));
-}
-
-static bool is_name_char(char c)
-{
-    return g_ascii_isalnum(c) || c == '_';
-}
-
-static bool accept_name(struct parser *parser, char name[NAME_SIZE])
-{
-    size_t length = 0;
-
-    if (!g_ascii_isdigit(peek(parser))) {
-        while (is_name_char(*parser->at) && length < NAME_SIZE - 1)
-            name[length++] = *parser->at++;
-    }
-    name[length] = '\0';
-    return length;
+    scan_require(parser->in, ++parser->depth < DEPTH_MAX);
+    expression = parse(parser);
+    parser->depth--;
+    return expression;
 }
 
 /* Makes a node, or the number that it always comes to. */
@@ -87,11 +55,11 @@ static struct expression *make(struct parser *parser, struct expression node)
     for (size_t i = 0; i < G_N_ELEMENTS(node.operands) && node.operands[i]; i++) {
         constant &= node.operands[i]->operation == OP_NUMBER;
         node.unresolved |= node.operands[i]->unresolved;
-        node.depth = MAX(node.depth, MIN(node.operands[i]->depth + 1, DEPTH_MAX));
+        node.weight = MIN(node.weight + node.operands[i]->weight + 1, WEIGHT_MAX);
     }
-    require(parser, node.depth < DEPTH_MAX);
+    scan_require(parser->in, node.weight < WEIGHT_MAX);
     if (!node.type.size)
-        node.type = INT;
+        node.type = INT_TYPE;
     if (constant) {
         node = (struct expression){OP_NUMBER, node.type, .unresolved = node.unresolved,
                                    .number = expression_number(&node, NULL)};
@@ -110,134 +78,63 @@ static struct expression *make_binary(struct parser *parser, enum operation oper
 {
     bool is_truth = operation <= OP_AND || (operation >= OP_EQUAL && operation < OP_SHIFT_LEFT);
     bool is_shift = operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT;
-    struct integer_type type = integer_common(left->type, is_shift ? INT : right->type);
+    struct integer_type type = integer_common(left->type, is_shift ? INT_TYPE : right->type);
 
-    return make(parser,
-                (struct expression){operation, is_truth ? INT : type, .operands = {left, right}});
+    /* Arithmetic on pointers into the payload is beyond us. */
+    scan_require(parser->in,
+                 left->operation != OP_BYTES_FIELD && right->operation != OP_BYTES_FIELD);
+    return make(parser, (struct expression){operation, is_truth ? INT_TYPE : type,
+                                            .operands = {left, right}});
 }
 
-static uint8_t long_size(const struct parser *parser)
+static struct expression *make_element(struct parser *parser, struct expression *array,
+                                       struct expression *index)
 {
-    return parser->tracepoint->tracing->long_size == 4 ? 4 : 8;
+    scan_require(parser->in, array->operation == OP_BYTES_FIELD);
+    return make(parser, (struct expression){OP_INDEX, array->type, .operands = {array, index}});
 }
 
-static struct expression *parse_number(struct parser *parser)
+static struct integer_type unsigned_long(const struct parser *parser)
 {
-    char *end;
-    uint64_t value = g_ascii_strtoull(parser->at, &end, 0);
-    struct integer_type type = {value > UINT32_MAX ? 8 : 4, value <= INT64_MAX};
-    unsigned longs = 0;
-
-    for (; *end && strchr("uUlL", *end); end++) {
-        if (g_ascii_tolower(*end) == 'u')
-            type.is_signed = false;
-        else
-            longs++;
-    }
-    if (longs)
-        type.size = MAX(type.size, longs > 1 ? 8 : long_size(parser));
-    if (type.size == 4 && value > INT32_MAX)
-        type.is_signed = false;
-    parser->at = end;
-    return make_number(parser, value, type);
+    return (struct integer_type){parser->in->long_size, false};
 }
 
-/* Adjacent literals are one. */
-static const char *parse_quoted(struct parser *parser, const char *quote)
+static struct expression *make_cast(struct parser *parser, struct type_name name,
+                                    struct expression *operand)
 {
-    g_autoptr(GString) escaped = g_string_new(NULL);
-
-    while (accept(parser, quote)) {
-        const char *start = parser->at;
-
-        while (*parser->at && *parser->at != *quote)
-            parser->at += *parser->at == '\\' && parser->at[1] ? 2 : 1;
-        g_string_append_len(escaped, start, parser->at - start);
-        expect(parser, quote);
-    }
-    return keep(parser, g_strcompress(parser->failed ? "" : escaped->str));
-}
-
-/* Adds one word of a type's name to what is known of it. False if the word tells nothing. */
-static bool apply_type_word(const char *word, struct integer_type *type)
-{
-    static const struct {
-        const char *word;
-        struct integer_type type;
-    } types[] = {
-        {"u8", {1, false}},  {"u16", {2, false}},   {"u32", {4, false}},  {"u64", {8, false}},
-        {"s8", {1, true}},   {"s16", {2, true}},    {"s32", {4, true}},   {"s64", {8, true}},
-        {"char", {1, true}}, {"short", {2, true}},  {"int", {4, true}},   {"unsigned", {4, false}},
-        {"long", {8, true}}, {"gfp_t", {4, false}}, {"uint", {4, false}},
-    };
-
-    word += strspn(word, "_");
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (!g_str_equal(word, types[i].word))
-            continue;
-        if (!type->size || !g_str_equal(word, "int"))
-            type->size = types[i].type.size;
-        type->is_signed &= types[i].type.is_signed;
-        return true;
-    }
-    return false;
-}
-
-struct type_name {
-    struct integer_type type; /* of size 0 if we do not know it */
-    bool is_pointer;
-};
-
-/* After a "(": takes the rest of a type's name if that is what follows. */
-static bool accept_type(struct parser *parser, struct type_name *name)
-{
-    const char *start = parser->at;
-    char word[NAME_SIZE];
-    unsigned words = 0, longs = 0;
-    bool known = false;
-
-    *name = (struct type_name){.type.is_signed = true};
-    for (; accept_name(parser, word); words++) {
-        known |= apply_type_word(word, &name->type) || g_str_has_suffix(word, "_t");
-        longs += !strcmp(word, "long");
-    }
-    if (longs)
-        name->type.size = longs > 1 ? 8 : long_size(parser);
-    while (accept(parser, "*"))
-        name->is_pointer = true;
-    if (words && accept(parser, ")") &&
-        (known || words > 1 || name->is_pointer || is_name_char(peek(parser)) ||
-         peek(parser) == '('))
-        return true;
-    parser->at = start;
-    return false;
-}
-
-static struct expression *parse_cast(struct parser *parser, struct type_name name)
-{
-    struct expression *operand = parse_unary(parser);
-
     if (name.is_pointer && operand->operation == OP_BYTES_FIELD) {
-        if (name.type.size)
-            operand->type = name.type;
-        return operand;
+        struct expression elements = *operand;
+
+        elements.type = name.type.size ? name.type : operand->type;
+        return make(parser, elements);
     }
     if (name.is_pointer)
-        name.type = (struct integer_type){long_size(parser), false};
+        name.type = unsigned_long(parser);
+    else if (name.is_bool)
+        return make_binary(parser, OP_UNEQUAL, operand, make_number(parser, 0, INT_TYPE));
     if (!name.type.size)
         return operand;
     return make(parser, (struct expression){OP_CAST, name.type, .operands = {operand}});
 }
 
+static const char *parse_quoted(struct parser *parser, const char *quote)
+{
+    return keep(parser, scan_quoted(parser->in, quote));
+}
+
 static struct expression *parse_field(struct parser *parser)
 {
-    char name[NAME_SIZE];
-    const struct field *field =
-        accept_name(parser, name) ? tracepoint_field(parser->tracepoint, name) : NULL;
+    /* The kernel's own name for the common fields: ent.pid is common_pid. */
+    const char *prefix = scan_token(parser->in, "ent.") ? "common_" : "";
+    char name[NAME_SIZE], full_name[2 * NAME_SIZE];
+    const struct field *field;
 
-    require(parser, field);
+    scan_require(parser->in, scan_name(parser->in, name));
+    g_snprintf(full_name, sizeof(full_name), "%s%s", prefix, name);
+    field = tracepoint_field(parser->tracepoint, full_name);
+    scan_require(parser->in, field);
     if (!field)
-        return make_number(parser, 0, INT);
+        return make_number(parser, 0, INT_TYPE);
     return make(parser, (struct expression){
                             field->shape == FIELD_INTEGER ? OP_INTEGER_FIELD : OP_BYTES_FIELD,
                             {field->element_size, field->is_signed},
@@ -250,15 +147,15 @@ static void parse_names(struct parser *parser, struct expression *call)
 {
     GArray *names = g_array_new(false, false, sizeof(struct value_name));
 
-    while (accept(parser, ",") && accept(parser, "{")) {
+    while (scan_token(parser->in, ",") && scan_token(parser->in, "{")) {
         const struct expression *value, *name;
 
-        if (accept(parser, "}"))
+        if (scan_token(parser->in, "}"))
             continue;
         value = parse_expression(parser);
-        expect(parser, ",");
+        scan_expect(parser->in, ",");
         name = parse_expression(parser);
-        expect(parser, "}");
+        scan_expect(parser->in, "}");
         if (value->operation == OP_NUMBER && !value->unresolved && name->operation == OP_TEXT)
             g_array_append_val(names, ((struct value_name){value->number, name->text}));
     }
@@ -266,70 +163,73 @@ static void parse_names(struct parser *parser, struct expression *call)
     call->names = keep(parser, g_array_free(names, false));
 }
 
-static struct expression *parse_print_call(struct parser *parser, enum operation operation,
-                                           size_t operand_count)
-{
-    struct expression call = {.operation = operation};
+static const struct function {
+    const char *name;
+    enum operation operation;
+    uint8_t value_count; /* its arguments, besides a field's name and a list of names */
+    bool takes_field;
+    uint8_t size; /* of an unsigned result; 0 for an int or text */
+} functions[] = {
+    {"__get_str", OP_BYTES_FIELD, .takes_field = true},
+    {"__get_dynamic_array", OP_BYTES_FIELD, .takes_field = true},
+    {"__get_sockaddr", OP_BYTES_FIELD, .takes_field = true},
+    {"__get_dynamic_array_len", OP_LENGTH, .takes_field = true},
+    {"__get_bitmask", OP_BITMASK, .takes_field = true},
+    {"__get_cpumask", OP_BITMASK, .takes_field = true},
+    {"__print_flags", OP_FLAGS, .value_count = 1},
+    {"__print_flags_u64", OP_FLAGS, .value_count = 1},
+    {"__print_symbolic", OP_SYMBOLIC, .value_count = 1},
+    {"__print_symbolic_u64", OP_SYMBOLIC, .value_count = 1},
+    {"__print_hex", OP_HEX, .value_count = 2},
+    {"__print_hex_str", OP_HEX_STRING, .value_count = 2},
+    {"__print_array", OP_ARRAY, .value_count = 3},
+    {"__print_dynamic_array", OP_DYNAMIC_ARRAY, .takes_field = true, .value_count = 1},
+    {"__builtin_expect", OP_CAST, .value_count = 2},
+    {"__builtin_constant_p", OP_NUMBER, .value_count = 1},
+    {"__builtin_bswap16", OP_SWAP_BYTES, .value_count = 1, .size = 2},
+    {"__builtin_bswap32", OP_SWAP_BYTES, .value_count = 1, .size = 4},
+    {"__builtin_bswap64", OP_SWAP_BYTES, .value_count = 1, .size = 8},
+    {"__fswab16", OP_SWAP_BYTES, .value_count = 1, .size = 2},
+    {"__fswab32", OP_SWAP_BYTES, .value_count = 1, .size = 4},
+    {"__fswab64", OP_SWAP_BYTES, .value_count = 1, .size = 8},
+};
 
-    for (size_t i = 0; i < operand_count; i++) {
-        if (i)
-            expect(parser, ",");
-        call.operands[i] = parse_expression(parser);
+/* A field knows whether its place is relative, so __get_rel_x is __get_x. */
+static const struct function *find_function(const char *name)
+{
+    g_autoptr(GString) plain = g_string_new(name);
+
+    g_string_replace(plain, "__get_rel_", "__get_", 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        if (g_str_equal(plain->str, functions[i].name))
+            return &functions[i];
     }
-    if (operation == OP_FLAGS) {
-        expect(parser, ",");
-        call.text = parse_quoted(parser, "\"");
-    }
-    if (operation == OP_FLAGS || operation == OP_SYMBOLIC)
-        parse_names(parser, &call);
-    return make(parser, call);
+    return NULL;
 }
 
-/* What follows the "(" of a call, but for the ")". */
-static struct expression *parse_call(struct parser *parser, const char *name)
+static struct expression *parse_arguments(struct parser *parser, const struct function *function)
 {
-    static const struct {
-        const char *name;
-        enum operation operation;
-        uint8_t operand_count; /* 0: it takes a field's name */
-    } functions[] = {
-        {"__get_str", OP_BYTES_FIELD, 0},
-        {"__get_rel_str", OP_BYTES_FIELD, 0},
-        {"__get_dynamic_array", OP_BYTES_FIELD, 0},
-        {"__get_rel_dynamic_array", OP_BYTES_FIELD, 0},
-        {"__get_sockaddr", OP_BYTES_FIELD, 0},
-        {"__get_rel_sockaddr", OP_BYTES_FIELD, 0},
-        {"__get_dynamic_array_len", OP_LENGTH, 0},
-        {"__get_rel_dynamic_array_len", OP_LENGTH, 0},
-        {"__get_bitmask", OP_BITMASK, 0},
-        {"__get_rel_bitmask", OP_BITMASK, 0},
-        {"__get_cpumask", OP_BITMASK, 0},
-        {"__get_rel_cpumask", OP_BITMASK, 0},
-        {"__print_flags", OP_FLAGS, 1},
-        {"__print_flags_u64", OP_FLAGS, 1},
-        {"__print_symbolic", OP_SYMBOLIC, 1},
-        {"__print_symbolic_u64", OP_SYMBOLIC, 1},
-        {"__print_hex", OP_HEX, 2},
-        {"__print_hex_str", OP_HEX_STRING, 2},
-        {"__print_array", OP_ARRAY, 3},
-        {"__builtin_expect", OP_CAST, 2},
-    };
+    struct expression call = {function->operation, .type.size = function->size};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
-        struct expression *field;
+    if (function->takes_field) {
+        const struct expression *named = parse_field(parser);
 
-        if (!g_str_equal(name, functions[i].name))
-            continue;
-        if (functions[i].operand_count)
-            return parse_print_call(parser, functions[i].operation, functions[i].operand_count);
-        field = parse_field(parser);
-        field->operation = functions[i].operation;
-        if (field->operation == OP_LENGTH)
-            field->type = INT;
-        return field;
+        call.field = named->field;
+        if (call.operation == OP_BYTES_FIELD)
+            call.type = named->type;
     }
-    require(parser, false);
-    return make_number(parser, 0, INT);
+    for (size_t i = 0; i < function->value_count; i++) {
+        if (i || function->takes_field)
+            scan_expect(parser->in, ",");
+        call.operands[i] = parse_expression(parser);
+    }
+    if (call.operation == OP_FLAGS) {
+        scan_expect(parser->in, ",");
+        call.text = parse_quoted(parser, "\"");
+    }
+    if (call.operation == OP_FLAGS || call.operation == OP_SYMBOLIC)
+        parse_names(parser, &call);
+    return make(parser, call);
 }
 
 /* Kernels before 4.1 left these enumerators in their formats. */
@@ -343,45 +243,95 @@ static struct expression *make_enumerator(struct parser *parser, const char *nam
 
     for (size_t i = 0; i < G_N_ELEMENTS(softirqs); i++) {
         if (!strcmp(name, softirqs[i]))
-            return make_number(parser, i, INT);
+            return make_number(parser, i, INT_TYPE);
     }
     return make(parser, (struct expression){OP_NUMBER, .unresolved = true});
 }
 
 static struct expression *parse_sizeof(struct parser *parser)
 {
-    struct type_name name = {0};
+    struct type_name name;
+    size_t size;
 
-    require(parser, accept(parser, "(") && accept_type(parser, &name));
-    require(parser, name.is_pointer || name.type.size);
-    return make_number(parser, name.is_pointer ? long_size(parser) : name.type.size,
-                       (struct integer_type){long_size(parser), false});
+    if (scan_cast(parser->in, &name)) {
+        size = name.is_pointer ? parser->in->long_size : name.type.size;
+    } else {
+        const struct expression *operand = parse_unary(parser);
+
+        size = operand->field                   ? operand->field->size
+               : operand->operation == OP_INDEX ? operand->type.size
+                                                : 0;
+    }
+    scan_require(parser->in, size);
+    return make_number(parser, size, unsigned_long(parser));
+}
+
+static struct expression *parse_named(struct parser *parser)
+{
+    const struct function *function;
+    struct expression *call;
+    char name[NAME_SIZE];
+
+    scan_require(parser->in, scan_name(parser->in, name));
+    if (!strcmp(name, "sizeof"))
+        return parse_sizeof(parser);
+    for (const struct variable *each = parser->variables; each; each = each->outer) {
+        if (!strcmp(name, each->name))
+            return each->value;
+    }
+    if (!(function = find_function(name)))
+        return make_enumerator(parser, name);
+    scan_expect(parser->in, "(");
+    call = parse_arguments(parser, function);
+    scan_expect(parser->in, ")");
+    return call;
+}
+
+/* What min() and max() leave between "({" and "})": declarations with values, then the result. */
+static struct expression *parse_statements(struct parser *parser)
+{
+    struct variable variable = {.outer = parser->variables};
+    struct expression *result;
+    struct type_name type;
+
+    if (!scan_declaration(parser->in, &type, variable.name)) {
+        result = parse_expression(parser);
+        scan_expect(parser->in, ";");
+        return result;
+    }
+    variable.value = make_cast(parser, type, parse_expression(parser));
+    scan_expect(parser->in, ";");
+    parser->variables = &variable;
+    result = nested(parser, parse_statements);
+    parser->variables = variable.outer;
+    return result;
 }
 
 static struct expression *parse_primary(struct parser *parser)
 {
     struct expression *inner;
-    char name[NAME_SIZE];
 
-    if (g_ascii_isdigit(peek(parser)))
-        return parse_number(parser);
-    if (peek(parser) == '"')
-        return make(parser, (struct expression){OP_TEXT, .text = parse_quoted(parser, "\"")});
-    if (peek(parser) == '\'')
-        return make_number(parser, *parse_quoted(parser, "'"), INT);
-    if (accept(parser, "REC->") || accept(parser, "(REC)->"))
-        return parse_field(parser);
-    if (accept(parser, "(")) {
-        inner = parse_expression(parser);
-    } else {
-        require(parser, accept_name(parser, name));
-        if (!strcmp(name, "sizeof"))
-            return parse_sizeof(parser);
-        if (!accept(parser, "("))
-            return make_enumerator(parser, name);
-        inner = parse_call(parser, name);
+    if (g_ascii_isdigit(scan_peek(parser->in))) {
+        struct integer_type type;
+        uint64_t value = scan_number(parser->in, &type);
+
+        return make_number(parser, value, type);
     }
-    expect(parser, ")");
+    if (scan_peek(parser->in) == '"')
+        return make(parser, (struct expression){OP_TEXT, .text = parse_quoted(parser, "\"")});
+    if (scan_peek(parser->in) == '\'')
+        return make_number(parser, *parse_quoted(parser, "'"), INT_TYPE);
+    if (scan_token(parser->in, "REC->") || scan_token(parser->in, "(REC)->"))
+        return parse_field(parser);
+    if (!scan_token(parser->in, "("))
+        return parse_named(parser);
+    if (scan_token(parser->in, "{")) {
+        inner = parse_statements(parser);
+        scan_expect(parser->in, "}");
+    } else {
+        inner = parse_expression(parser);
+    }
+    scan_expect(parser->in, ")");
     return inner;
 }
 
@@ -389,47 +339,40 @@ static struct expression *parse_postfix(struct parser *parser)
 {
     struct expression *array = parse_primary(parser), *index;
 
-    if (!accept(parser, "["))
+    if (!scan_token(parser->in, "["))
         return array;
     index = parse_expression(parser);
-    expect(parser, "]");
-    require(parser, array->operation == OP_BYTES_FIELD);
-    return make(parser, (struct expression){OP_INDEX, array->type, .operands = {array, index}});
+    scan_expect(parser->in, "]");
+    return make_element(parser, array, index);
 }
 
 static struct expression *parse_prefixed(struct parser *parser)
 {
-    const char *start = parser->at;
     struct type_name type;
 
-    if (accept(parser, "-"))
-        return make_binary(parser, OP_MULTIPLY, make_number(parser, -1, INT), parse_unary(parser));
-    if (accept(parser, "~"))
-        return make_binary(parser, OP_BIT_XOR, make_number(parser, -1, INT), parse_unary(parser));
-    if (accept(parser, "!"))
-        return make_binary(parser, OP_EQUAL, make_number(parser, 0, INT), parse_unary(parser));
-    /* A field stands for its bytes and for its first element alike. */
-    if (accept(parser, "&") || accept(parser, "*")) {
-        struct expression *field = parse_unary(parser);
+    if (scan_token(parser->in, "+"))
+        return make_binary(parser, OP_MULTIPLY, make_number(parser, 1, INT_TYPE),
+                           parse_unary(parser));
+    if (scan_token(parser->in, "-"))
+        return make_binary(parser, OP_MULTIPLY, make_number(parser, -1, INT_TYPE),
+                           parse_unary(parser));
+    if (scan_token(parser->in, "~"))
+        return make_binary(parser, OP_BIT_XOR, make_number(parser, -1, INT_TYPE),
+                           parse_unary(parser));
+    if (scan_token(parser->in, "!"))
+        return make_binary(parser, OP_EQUAL, make_number(parser, 0, INT_TYPE), parse_unary(parser));
+    if (scan_token(parser->in, "*"))
+        return make_element(parser, parse_unary(parser), make_number(parser, 0, INT_TYPE));
+    if (scan_token(parser->in, "&")) {
+        struct expression field = *parse_unary(parser);
 
-        require(parser, field->field);
-        return field;
+        scan_require(parser->in, field.field);
+        field.operation = OP_BYTES_FIELD;
+        return make(parser, field);
     }
-    if (accept(parser, "(") && accept_type(parser, &type))
-        return parse_cast(parser, type);
-    parser->at = start;
+    if (scan_cast(parser->in, &type))
+        return make_cast(parser, type, parse_unary(parser));
     return parse_postfix(parser);
-}
-
-static struct expression *nested(struct parser *parser,
-                                 struct expression *(*parse)(struct parser *))
-{
-    struct expression *expression;
-
-    require(parser, ++parser->depth < DEPTH_MAX);
-    expression = parse(parser);
-    parser->depth--;
-    return expression;
 }
 
 static struct expression *parse_unary(struct parser *parser)
@@ -469,11 +412,11 @@ static struct expression *parse_binary(struct parser *parser, unsigned least_pre
     for (;;) {
         size_t i = 0;
 
-        while (i < G_N_ELEMENTS(operators) && !looking_at(parser, operators[i].token))
+        while (i < G_N_ELEMENTS(operators) && !scan_looking_at(parser->in, operators[i].token))
             i++;
         if (i == G_N_ELEMENTS(operators) || operators[i].precedence < least_precedence)
             return left;
-        expect(parser, operators[i].token);
+        scan_expect(parser->in, operators[i].token);
         left = make_binary(parser, operators[i].operation, left,
                            parse_binary(parser, operators[i].precedence + 1));
     }
@@ -483,10 +426,12 @@ static struct expression *parse_choice(struct parser *parser)
 {
     struct expression *condition = parse_binary(parser, 0), *yes, *no;
 
-    if (!accept(parser, "?"))
+    if (!scan_token(parser->in, "?"))
         return condition;
-    yes = parse_expression(parser);
-    expect(parser, ":");
+    yes = scan_peek(parser->in) == ':' ? condition : parse_expression(parser);
+    if (condition->operation == OP_BYTES_FIELD) /* an array's address is never null */
+        condition = make_number(parser, true, INT_TYPE);
+    scan_expect(parser->in, ":");
     no = parse_expression(parser);
     return make(parser, (struct expression){OP_CHOICE, integer_common(yes->type, no->type),
                                             .operands = {condition, yes, no}});
@@ -499,12 +444,14 @@ static struct expression *parse_expression(struct parser *parser)
 
 GPtrArray *expressions_parse(const struct tracepoint *tracepoint, GPtrArray *allocations)
 {
-    struct parser parser = {tracepoint->print_format ?: "", tracepoint, .allocations = allocations};
+    struct scanner in = {tracepoint->print_format ?: "",
+                         .long_size = tracepoint->tracing->long_size};
+    struct parser parser = {&in, tracepoint, .allocations = allocations};
     g_autoptr(GPtrArray) expressions = g_ptr_array_new();
 
-    require(&parser, strlen(parser.at) < FORMAT_SIZE_MAX);
+    scan_require(&in, strlen(in.at) < FORMAT_SIZE_MAX);
     do
         g_ptr_array_add(expressions, parse_expression(&parser));
-    while (accept(&parser, ","));
-    return parser.failed || peek(&parser) ? NULL : g_steal_pointer(&expressions);
+    while (scan_token(&in, ","));
+    return in.failed || scan_peek(&in) ? NULL : g_steal_pointer(&expressions);
 }

@@ -105,6 +105,8 @@ static bool compile_conversion(struct compiler *compiler, struct piece *piece, u
         if (i < sizeof(piece->extension) - 1)
             piece->extension[i++] = *compiler->at;
     }
+    if (*piece->extension == 'h' && !piece->width && !piece->style.width)
+        piece->style.width = 1;
     return (piece->value = next_argument(compiler));
 }
 
@@ -140,7 +142,7 @@ struct print_format *print_format_new(const struct tracepoint *tracepoint)
     format->allocations = g_ptr_array_new_with_free_func(g_free);
     arguments = expressions_parse(tracepoint, format->allocations);
     if (arguments)
-        format->pieces = compile(arguments, tracepoint->tracing->long_size == 4 ? 4 : 8);
+        format->pieces = compile(arguments, tracepoint->tracing->long_size);
     return format;
 }
 
@@ -168,13 +170,13 @@ static void put_integer(GString *out, const struct piece *piece, const struct st
                         int64_t number)
 {
     bool is_signed = piece->letter == 'd' || piece->letter == 'i';
+    struct integer_type promoted = integer_common(piece->value->type, INT_TYPE);
     size_t start = out->len;
     uint64_t value;
     int digits;
 
-    number =
-        integer_convert(is_signed ? (uint64_t)number : integer_bits(number, piece->value->type),
-                        (struct integer_type){piece->size, is_signed});
+    number = integer_convert(is_signed ? (uint64_t)number : integer_bits(number, promoted),
+                             (struct integer_type){piece->size, is_signed});
     value = is_signed && number < 0 ? -(uint64_t)number : (uint64_t)number;
     if (is_signed && (number < 0 || style->positive_sign))
         put_char(out, number < 0 ? '-' : style->positive_sign);
@@ -255,9 +257,11 @@ static void put_conversion(GString *out, const struct piece *piece, const struct
         break;
     case 'p':
         if (!put_pointed_bytes(out, piece->extension, style.width,
-                               expression_bytes(piece->value, payload), payload->tracing->swap))
+                               expression_bytes(piece->value, payload), payload->tracing))
             put_pointer(out, piece, payload, functions);
-        return;
+        if (*piece->extension == 'b' || *piece->extension == 'h') /* their width is a count */
+            return;
+        break;
     default:
         put_integer(out, piece, &style, expression_number(piece->value, payload));
     }

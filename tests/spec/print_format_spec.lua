@@ -4,18 +4,19 @@ local testing = require "perf.testing"
 
 local DECLARATIONS = {
   "int negative", "short half", "unsigned int big", "long wide", "u8 bytes[16]", "u8 address[28]", "char name[8]",
-  "__data_loc char[] path", "u16 pair[2]",
+  "__data_loc char[] path", "u16 pair[2]", "u8 address6[28]",
 }
 local VALUES = {
   negative = -5, half = -1, big = 0xfffffff0, wide = 1 << 40, name = "12345678", path = "/etc", pair = { 258, 7 },
   bytes = "\x20\x01\x0d\xb8\0\0\0\0\0\0\0\0\0\0\0\x01", address = "\2\0\x1f\x90\10\0\0\1",
+  address6 = "\10\0\0\80\0\0\0\9" .. ("\0"):rep(15) .. "\1\3\0\0\0",
 }
 
 local function printed(formats, big_endian)
   local events = { formats = {}, big_endian = big_endian }
   for i, format in ipairs(formats) do
     events.formats["test:e" .. i] = { print = format, table.unpack(DECLARATIONS) }
-    events[i] = { "test:e" .. i, fields = VALUES }
+    events[i] = { "test:e" .. i, tid = 77, fields = VALUES }
   end
   return support.lines(support.output("-F", "trace", testing.write(support.scratch() .. "/perf.data", events)))
 end
@@ -37,6 +38,16 @@ describe("a print format", function()
     { [["%d %d %zu", REC->pair[0], REC->pair[1], sizeof(unsigned long)]], "258 7 8" },
     { [["%c%c 100%%", 'a', REC->negative < 0 ? 'n' : 'p']], "an 100%" },
     { [["%*d|%.*s|%-6s|%6s", 3, 1, 2, REC->name, __get_str(path), "a" "b"]], "  1|12|/etc  |    ab" },
+    { [["%x %u %hx", REC->half, REC->half, REC->half]], "ffffffff 4294967295 ffff" },
+    { [["%lld %d %d", -2147483648, -1 < 0x80000000, -1 < 2147483648]], "-2147483648 0 1" },
+    { [["%d %d %d %d", (bool)256, (uint8_t)REC->big, (short unsigned)-1, (int16_t)REC->big]], "1 240 65535 -16" },
+    { [["%d %d %d", +REC->half, REC->negative ?: 3, (REC->half + 1) ? : 3]], "-1 -5 3" },
+    { [["%zu %zu %d %s", sizeof(REC->pair), sizeof REC->pair[0], *REC->pair + 1, REC->name ? "y" : "n"]], "4 2 259 y" },
+    { [["%d", ({ int x = (REC->negative); unsigned char y = 258; ((x) > (y) ? (x) : (y)); })]], "2" },
+    { [["%x", (__u16)__builtin_bswap16((__be16)REC->pair[0])]], "201" },
+    { [["%x", __builtin_constant_p(REC->big) ? 0 : __fswab32(REC->big)]], "f0ffffff" },
+    { [["%d %s", REC->ent.pid, __print_dynamic_array(path, 1)]], "77 {0x2f,0x65,0x74,0x63,0x0}" },
+    { [["%pa %*pb %*pbl", &REC->wide, 42, &REC->wide, 64, &REC->wide]], "0x0000010000000000 100,00000000 40" },
   }
 
   it("computes and converts as C does", function() check(integers) end)
@@ -63,6 +74,9 @@ describe("a print format", function()
       { [["%*phC %s", 3, REC->bytes, __print_hex(REC->bytes, 2)]], "20:01:0d 20 01" },
       { [["%*pbl", 20, REC->bytes]], "5,8,16,18-19" },
       { [["%s", __print_array(REC->pair, 2, 2)]], "258 7" },
+      { [["%ph|%-13pI4|%6p", REC->bytes, REC->bytes, 255]], "20|32.1.13.184  |  0xff" },
+      { [["%pISpfsc %pISsc", REC->address6, REC->address]], "[::1]:80/9%3 10.0.0.1" },
+      { [["%s", __get_bitmask(pair)]], "00070102" },
     }
   end)
 
@@ -80,6 +94,8 @@ describe("a print format", function()
       [["%d", jiffies_to_msecs(REC->wide)]], [["%d", REC->missing]], [["%d %d", 1]], [["%n", REC->wide]], [["%d]], "7",
       '"%d", ' .. ("("):rep(50000) .. "1", '"%d", ' .. ("-"):rep(50000) .. "1", '"%d", REC->half' .. ("+1"):rep(20000),
       '"%d", ' .. ("1?"):rep(20000), [["%s", __print_flags(REC->half, "|", { 1,]],
+      [["%s", REC->name + 1]], [["%d", *REC->wide]],
+      '"%d", ({ int x = REC->half;' .. ("int x = x + x;"):rep(60) .. "x; })",
     }
     local lines = printed(formats)
     assert.equal(#formats, #lines)
