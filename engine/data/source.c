@@ -176,28 +176,37 @@ static void finish(struct source *source, struct delivery *delivery)
     delivery->error = g_steal_pointer(&source->error);
 }
 
+static enum read_status take_step(struct source *source, int timeout_ms)
+{
+    enum read_status status = read_some(source, timeout_ms);
+
+    end_step(source);
+    source->ended = status == READ_END;
+    if (source->ended || (status == READ_SILENT && timeout_ms && (source->live || interrupted())))
+        sorter_release(&source->sorter, NO_TIME);
+    return status;
+}
+
 void source_fill(struct source *source, struct delivery *delivery)
 {
     struct batch *batch = &delivery->batch;
 
     g_ptr_array_set_size(batch->chunks, 0);
     batch->count = batch->bytes = 0;
+
+    /*
+     * None of a round can go until the next has been read whole. Reading that into chunks as they
+     * come free spares the consumer the wait, and takes no more memory. A step may need two.
+     */
+    if (!source->ended && source->pool.spare && source->pool.spare->next_spare)
+        take_step(source, 0);
     while (!sorter_drain(&source->sorter, batch)) {
         if (source->ended) {
             finish(source, delivery);
             break;
         }
-
         /* What is ready does not wait for more. */
-        int timeout_ms = batch->count ? 0 : INTERRUPT_POLL_MS;
-        enum read_status status = read_some(source, timeout_ms);
-
-        end_step(source);
-        source->ended = status == READ_END;
-        if (source->ended ||
-            (status == READ_SILENT && timeout_ms && (source->live || interrupted())))
-            sorter_release(&source->sorter, NO_TIME);
-        if (status == READ_SILENT)
+        if (take_step(source, batch->count ? 0 : INTERRUPT_POLL_MS) == READ_SILENT)
             break;
     }
     describe_progress(source, &delivery->progress);
