@@ -1,119 +1,61 @@
-/*
- * A store of time spans: what one lane of perf.timeline holds.
- *
- * A store with a resolution blurs spans that are too short to see at that many columns, so that its
- * size does not depend on how many were added. One without keeps them all.
- */
-#include <stdlib.h>
-#include <string.h>
+/* A store of spans in Lua: what one lane of perf.timeline holds. */
+#include "host/spans.h"
 
-#include "host/bindings.h"
+#include <errno.h>
 
-#define SPANS "perf.spans"
-#define NO_VALUE (-1)
-#define MAX_STYLES 256
-#define MAX_DETAILS (1 << 24)
-#define MAX_COLUMNS (1 << 20)
+#define POOL_TYPE "perf.span_pool"
+#define SPANS_TYPE "perf.spans"
 
-struct span {
-    int64_t start, stop;
-    int64_t value;
-    float height; /* the level, or 1; of a blur, the mean over its length */
-    unsigned style : 8;
-    unsigned detail : 24; /* an index into the table of details, or 0 */
+enum {
+    COLUMNS_MAX = 1 << 20
+};
+
+/* Those of lane:add, which save it looking anything up. */
+enum {
+    STORE_UPVALUE = 1,
+    NUMBERS_UPVALUE,
+    DETAILS_UPVALUE,
 };
 
 struct spans {
-    struct span *at;
-    size_t count, capacity;
-    lua_Integer resolution;
-    bool level, unsorted, blurred;
+    struct span_store store;
+    bool is_graph; /* its spans' values are their heights */
 };
 
-static double length(const struct span *span)
+static void require(lua_State *L, bool succeeded)
 {
-    return (double)span->stop - (double)span->start;
+    if (!succeeded)
+        luaL_error(L, "cannot keep the timeline: %s", g_strerror(errno));
 }
 
-static int by_start(const void *a, const void *b)
+struct span_store *check_spans(lua_State *L)
 {
-    const struct span *x = a, *y = b;
+    struct spans *spans = luaL_checkudata(L, 1, SPANS_TYPE);
 
-    if (x->start != y->start)
-        return x->start < y->start ? -1 : 1;
-    return (x->stop > y->stop) - (x->stop < y->stop);
+    require(L, span_store_sort(&spans->store));
+    return &spans->store;
 }
 
-static struct spans *sorted(struct spans *spans)
+struct span span_at(lua_State *L, struct span_store *store, size_t index)
 {
-    if (spans->unsorted)
-        qsort(spans->at, spans->count, sizeof *spans->at, by_start);
-    spans->unsorted = false;
-    return spans;
-}
+    const struct span *span = span_store_get(store, index);
 
-static struct spans *check_spans(lua_State *L)
-{
-    return sorted(luaL_checkudata(L, 1, SPANS));
-}
-
-static void absorb(struct span *blur, const struct span *span)
-{
-    double area = blur->height * length(blur) + span->height * length(span);
-
-    blur->stop = MAX(blur->stop, span->stop);
-    blur->height = length(blur) > 0 ? area / length(blur) : 0;
-    blur->value = NO_VALUE;
-    blur->detail = 0;
-}
-
-/* Joins the spans of each style that fit in one grain, keeping the area that they cover. */
-static void blur(struct spans *spans)
-{
-    struct span *at = sorted(spans)->at, *latest[MAX_STYLES] = {0};
-    double grain = ((double)at[spans->count - 1].stop - (double)at[0].start) / spans->resolution;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < spans->count; i++) {
-        struct span **open = &latest[at[i].style];
-
-        if (*open && (double)at[i].stop - (double)(*open)->start <= grain) {
-            absorb(*open, &at[i]);
-        } else {
-            *open = &at[kept++];
-            **open = at[i];
-        }
-    }
-    spans->blurred |= kept < spans->count;
-    spans->count = kept;
-}
-
-static void make_room(lua_State *L, struct spans *spans)
-{
-    if (spans->resolution && spans->count >= (size_t)spans->resolution)
-        blur(spans);
-    if (spans->count < spans->capacity / 2)
-        return;
-
-    size_t capacity = MAX(spans->capacity * 2, 4);
-    struct span *at = g_try_renew(struct span, spans->at, capacity);
-
-    if (!at)
-        luaL_error(L, "not enough memory for the timeline");
-    spans->at = at;
-    spans->capacity = capacity;
+    require(L, span);
+    return *span;
 }
 
 /* The number of the detail at a stack index. A new one joins the list. */
-static unsigned detail_number(lua_State *L, int index, int numbers, int list)
+static unsigned detail_number(lua_State *L, int index)
 {
+    int numbers = lua_upvalueindex(NUMBERS_UPVALUE), list = lua_upvalueindex(DETAILS_UPVALUE);
+
     lua_pushvalue(L, index);
     if (lua_rawget(L, numbers) != LUA_TNIL)
         return lua_tointeger(L, -1);
 
     lua_Integer number = lua_rawlen(L, list) + 1;
 
-    luaL_argcheck(L, number < MAX_DETAILS, index, "too many different details");
+    luaL_argcheck(L, number < DETAIL_LIMIT, index, "too many different details");
     lua_pushvalue(L, index);
     lua_pushinteger(L, number);
     lua_rawset(L, numbers);
@@ -122,106 +64,116 @@ static unsigned detail_number(lua_State *L, int index, int numbers, int list)
     return number;
 }
 
-/* lane:add(start, stop, style, detail, value). Its upvalues save looking anything up. */
+/* lane:add(start, stop, style, detail, value) */
 static int add(lua_State *L)
 {
-    struct spans *spans = lua_touserdata(L, lua_upvalueindex(1));
+    struct spans *spans = lua_touserdata(L, lua_upvalueindex(STORE_UPVALUE));
     int count = lua_gettop(L);
     struct span span = {.start = luaL_checkinteger(L, 2), .stop = luaL_checkinteger(L, 3)};
     lua_Integer style = luaL_checkinteger(L, 4);
 
     luaL_argcheck(L, span.stop >= span.start, 3, "the span stops before it starts");
-    luaL_argcheck(L, style > 0 && style < MAX_STYLES, 4, "not a style");
+    luaL_argcheck(L, style > 0 && style < STYLE_LIMIT, 4, "not a style");
     span.style = style;
     span.value = NO_VALUE;
-    if (spans->level || (count >= 6 && !lua_isnil(L, 6))) {
+    if (spans->is_graph || (count >= 6 && !lua_isnil(L, 6))) {
         span.value = luaL_checkinteger(L, 6);
         luaL_argcheck(L, span.value >= 0, 6, "the value is negative");
     }
-    span.height = spans->level ? span.value : 1;
+    span.height = spans->is_graph ? span.value : 1;
     if (count >= 5 && lua_toboolean(L, 5))
-        span.detail = detail_number(L, 5, lua_upvalueindex(2), lua_upvalueindex(3));
-    if (spans->count == spans->capacity)
-        make_room(L, spans);
-    if (spans->count && span.start < spans->at[spans->count - 1].start)
-        spans->unsorted = true;
-    spans->at[spans->count++] = span;
+        span.detail = detail_number(L, 5);
+    require(L, span_store_add(&spans->store, &span));
     return 0;
 }
 
-/* core.spans(numbers, details, resolution, level) returns a store, and the function that adds. */
-static int new_spans(lua_State *L)
+/* core.span_pool(resolution) */
+static int pool_new(lua_State *L)
 {
-    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_Integer resolution = luaL_optinteger(L, 1, 0);
+    struct span_pool *pool = host_new_object(L, sizeof(*pool), 0, POOL_TYPE);
+
+    pool->resolution = resolution;
+    return 1;
+}
+
+static int pool_free(lua_State *L)
+{
+    span_pool_clear(luaL_checkudata(L, 1, POOL_TYPE));
+    return 0;
+}
+
+/* pool:spans(numbers, details, is_graph) returns a store, and the function that adds to it. */
+static int spans_new(lua_State *L)
+{
+    struct spans empty = {{.pool = luaL_checkudata(L, 1, POOL_TYPE)}, lua_toboolean(L, 4)};
+
     luaL_checktype(L, 2, LUA_TTABLE);
-
-    struct spans empty = {.resolution = luaL_optinteger(L, 3, 0), .level = lua_toboolean(L, 4)};
-
-    *(struct spans *)lua_newuserdatauv(L, sizeof empty, 0) = empty;
-    luaL_setmetatable(L, SPANS);
-    lua_pushvalue(L, -1);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    *(struct spans *)host_new_object(L, sizeof(empty), 1, SPANS_TYPE) = empty;
     lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+    lua_pushvalue(L, -1);
     lua_pushvalue(L, 2);
+    lua_pushvalue(L, 3);
     lua_pushcclosure(L, add, 3);
     return 2;
 }
 
 static int spans_clear(lua_State *L)
 {
-    struct spans *spans = luaL_checkudata(L, 1, SPANS);
-
-    g_clear_pointer(&spans->at, g_free);
-    spans->count = spans->capacity = 0;
-    spans->unsorted = spans->blurred = false;
+    span_store_clear(&((struct spans *)luaL_checkudata(L, 1, SPANS_TYPE))->store);
     return 0;
 }
 
 static int spans_count(lua_State *L)
 {
-    lua_pushinteger(L, check_spans(L)->count);
+    lua_pushinteger(L, span_store_count(check_spans(L)));
     return 1;
 }
 
 static int spans_is_blurred(lua_State *L)
 {
-    lua_pushboolean(L, check_spans(L)->blurred);
+    lua_pushboolean(L, check_spans(L)->is_blurred);
     return 1;
 }
 
 /* spans:get(i) returns start, stop, style, the detail's number and the value. */
 static int spans_get(lua_State *L)
 {
-    struct spans *spans = check_spans(L);
+    struct span_store *store = check_spans(L);
     lua_Unsigned index = (lua_Unsigned)luaL_checkinteger(L, 2) - 1;
 
-    luaL_argcheck(L, index < spans->count, 2, "no such span");
+    luaL_argcheck(L, index < span_store_count(store), 2, "no such span");
 
-    const struct span *span = &spans->at[index];
+    struct span span = span_at(L, store, index);
 
-    lua_pushinteger(L, span->start);
-    lua_pushinteger(L, span->stop);
-    lua_pushinteger(L, span->style);
-    lua_pushinteger(L, span->detail);
-    if (span->value == NO_VALUE)
+    lua_pushinteger(L, span.start);
+    lua_pushinteger(L, span.stop);
+    lua_pushinteger(L, span.style);
+    lua_pushinteger(L, span.detail);
+    if (span.value == NO_VALUE)
         return 4;
-    lua_pushinteger(L, span->value);
+    lua_pushinteger(L, span.value);
     return 5;
 }
 
 /* spans:extent() returns the first start, the last stop and the greatest level, if it has any. */
 static int spans_extent(lua_State *L)
 {
-    struct spans *spans = check_spans(L);
+    struct span_store *store = check_spans(L);
     int64_t stop = INT64_MIN;
     float height = 0;
 
-    if (!spans->count)
+    if (!span_store_count(store))
         return 0;
-    for (size_t i = 0; i < spans->count; i++) {
-        stop = MAX(stop, spans->at[i].stop);
-        height = MAX(height, spans->at[i].height);
+    for (size_t i = 0; i < span_store_count(store); i++) {
+        struct span span = span_at(L, store, i);
+
+        stop = MAX(stop, span.stop);
+        height = MAX(height, span.height);
     }
-    lua_pushinteger(L, spans->at[0].start);
+    lua_pushinteger(L, span_at(L, store, 0).start);
     lua_pushinteger(L, stop);
     lua_pushnumber(L, height);
     return 3;
@@ -236,27 +188,27 @@ static void cover(double *columns, double from, double to, double height)
 /* spans:coverage(t0, dt, width) returns, by style, the share of each column that it covers. */
 static int spans_coverage(lua_State *L)
 {
-    struct spans *spans = check_spans(L);
+    struct span_store *store = check_spans(L);
     lua_Integer origin = luaL_checkinteger(L, 2), width = luaL_checkinteger(L, 4);
-    double step = luaL_checknumber(L, 3), *columns[MAX_STYLES] = {0};
+    double step = luaL_checknumber(L, 3), *columns[STYLE_LIMIT] = {0};
 
     luaL_argcheck(L, step > 0, 3, "a column must have a length");
-    luaL_argcheck(L, width > 0 && width <= MAX_COLUMNS, 4, "out of range");
-    luaL_checkstack(L, MAX_STYLES + 4, NULL);
-    for (size_t i = 0; i < spans->count; i++) {
-        const struct span *span = &spans->at[i];
-        double from = MAX(((double)span->start - origin) / step, 0);
-        double to = MIN(((double)span->stop - origin) / step, width);
+    luaL_argcheck(L, width > 0 && width <= COLUMNS_MAX, 4, "out of range");
+    luaL_checkstack(L, STYLE_LIMIT + 4, NULL);
+    for (size_t i = 0; i < span_store_count(store); i++) {
+        struct span span = span_at(L, store, i);
+        double from = MAX(((double)span.start - origin) / step, 0);
+        double to = MIN(((double)span.stop - origin) / step, width);
         size_t size = width * sizeof(double);
 
         if (from >= to)
             continue;
-        if (!columns[span->style])
-            columns[span->style] = memset(lua_newuserdatauv(L, size, 0), 0, size);
-        cover(columns[span->style], from, to, span->height);
+        if (!columns[span.style])
+            columns[span.style] = memset(lua_newuserdatauv(L, size, 0), 0, size);
+        cover(columns[span.style], from, to, span.height);
     }
     lua_newtable(L);
-    for (int style = 0; style < MAX_STYLES; style++) {
+    for (int style = 0; style < STYLE_LIMIT; style++) {
         if (!columns[style])
             continue;
         lua_createtable(L, width, 0);
@@ -269,117 +221,37 @@ static int spans_coverage(lua_State *L)
     return 1;
 }
 
-static void add_varint(luaL_Buffer *buffer, uint64_t number)
+static void new_type(lua_State *L, const char *name, const luaL_Reg *methods)
 {
-    for (; number >= 0x80; number >>= 7)
-        luaL_addchar(buffer, (char)(number | 0x80));
-    luaL_addchar(buffer, (char)number);
-}
-
-/*
- * spans:pack(origin) returns what assets/timeline-lanes.js reads: in base64, for each span, varints
- * of its start since the one before, its length, its style, its detail, and its value + 1.
- */
-static int spans_pack(lua_State *L)
-{
-    struct spans *spans = check_spans(L);
-    uint64_t previous = luaL_checkinteger(L, 2);
-    luaL_Buffer bytes, text;
-    int state = 0, saved = 0;
-
-    luaL_buffinit(L, &bytes);
-    for (size_t i = 0; i < spans->count; i++) {
-        const struct span *span = &spans->at[i];
-
-        add_varint(&bytes, span->start - previous);
-        add_varint(&bytes, (uint64_t)span->stop - span->start);
-        add_varint(&bytes, span->style);
-        add_varint(&bytes, span->detail);
-        add_varint(&bytes, (uint64_t)span->value + 1);
-        previous = span->start;
-    }
-
-    char *base64 = luaL_buffinitsize(L, &text, (luaL_bufflen(&bytes) / 3 + 3) * 4);
-    size_t size = g_base64_encode_step((guchar *)luaL_buffaddr(&bytes), luaL_bufflen(&bytes), false,
-                                       base64, &state, &saved);
-
-    luaL_pushresultsize(&text, size + g_base64_encode_close(false, base64 + size, &state, &saved));
-    return 1;
-}
-
-static void add_decimal(luaL_Buffer *buffer, uint64_t number, int decimals)
-{
-    char digits[24], *end = digits + sizeof digits, *first = end;
-
-    for (int place = 0; number || place <= decimals; place++, number /= 10) {
-        if (decimals && place == decimals)
-            *--first = '.';
-        *--first = '0' + number % 10;
-    }
-    luaL_addlstring(buffer, first, end - first);
-}
-
-static void expand(luaL_Buffer *buffer, const char *template, const struct span *span,
-                   uint64_t serial)
-{
-    for (;; template ++) {
-        size_t size = strcspn(template, "\1\2\3\4");
-
-        luaL_addlstring(buffer, template, size);
-        template += size;
-        if (*template == '\1')
-            add_decimal(buffer, span->start, 3);
-        else if (*template == '\2')
-            add_decimal(buffer, (uint64_t)span->stop - span->start, 3);
-        else if (*template == '\3')
-            add_decimal(buffer, span->value, 0);
-        else if (*template == '\4')
-            add_decimal(buffer, serial, 0);
-        else
-            return;
-    }
-}
-
-/*
- * spans:format(templates, first, last, serial) returns the text of a range of spans. Each takes the
- * template at detail << 9 | has_value << 8 | style, in which bytes 1 to 4 stand for its start and
- * length in microseconds, its value, and serial plus its index.
- */
-static int spans_format(lua_State *L)
-{
-    struct spans *spans = check_spans(L);
-    lua_Unsigned first = luaL_checkinteger(L, 3), last = luaL_checkinteger(L, 4);
-    lua_Unsigned serial = luaL_checkinteger(L, 5);
-    luaL_Buffer buffer;
-
-    lua_settop(L, 5);
-    luaL_buffinit(L, &buffer);
-    for (size_t i = first - 1; i < MIN(last, spans->count); i++) {
-        struct span span = spans->at[i];
-
-        lua_geti(L, 2, (lua_Integer)span.detail << 9 | (span.value != NO_VALUE) << 8 | span.style);
-        lua_replace(L, 5);
-        expand(&buffer, luaL_checkstring(L, 5), &span, serial + i + 1);
-    }
-    luaL_pushresult(&buffer);
-    return 1;
-}
-
-static const luaL_Reg methods[] = {
-    {"get", spans_get},       {"is_blurred", spans_is_blurred},
-    {"extent", spans_extent}, {"coverage", spans_coverage},
-    {"pack", spans_pack},     {"format", spans_format},
-    {"clear", spans_clear},   {"__len", spans_count},
-    {"__gc", spans_clear},    {NULL, NULL},
-};
-
-void open_spans(lua_State *L)
-{
-    luaL_newmetatable(L, SPANS);
+    luaL_newmetatable(L, name);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
     lua_pop(L, 1);
-    lua_pushcfunction(L, new_spans);
-    lua_setfield(L, -2, "spans");
+}
+
+void open_spans(lua_State *L)
+{
+    static const luaL_Reg pool_methods[] = {
+        {"spans", spans_new},
+        {"__gc", pool_free},
+        {NULL, NULL},
+    };
+    static const luaL_Reg methods[] = {
+        {"get", spans_get},
+        {"is_blurred", spans_is_blurred},
+        {"extent", spans_extent},
+        {"coverage", spans_coverage},
+        {"write_packed", spans_write_packed},
+        {"write_text", spans_write_text},
+        {"clear", spans_clear},
+        {"__len", spans_count},
+        {"__gc", spans_clear},
+        {NULL, NULL},
+    };
+
+    new_type(L, POOL_TYPE, pool_methods);
+    new_type(L, SPANS_TYPE, methods);
+    lua_pushcfunction(L, pool_new);
+    lua_setfield(L, -2, "span_pool");
 }

@@ -53,6 +53,30 @@ describe("a timeline", function()
     assert.near(0.25, tonumber(most), 0.005)
   end)
 
+  it("keeps every span of an exact one in order, though most are in a file and some come late", function()
+    local result = support.lua([[
+      local timeline, count = require("perf.timeline").new { exact = true }, 700000
+      local style, group = timeline:style { name = "a", color = "#000000" }, timeline:group { name = "g" }
+      local nearly, late = group:lane { name = "nearly in order" }, group:lane { name = "late" }
+      local function resident_mb() return io.open "/proc/self/statm":read "a":match " (%d+)" * 4096 // 2 ^ 20 end
+      local before = resident_mb()
+      for i = 0, count - 1 do
+        nearly:add(i ~ 3, (i ~ 3) + 1, style, nil, i ~ 3)
+        late:add(i + 1, i + 2, style, nil, i + 1)
+      end
+      local grown, wrong = resident_mb() - before, 0
+      late:add(0, 1, style, nil, 0)
+      for _, lane in ipairs { nearly, late } do
+        for i = 1, #lane.spans do
+          local start, stop, _, _, value = lane.spans:get(i)
+          if start ~= i - 1 or stop ~= i or value ~= start then wrong = wrong + 1 end
+        end
+      end
+      print(#nearly.spans, #late.spans, wrong, grown)]], ANY)
+    assert.matches("^700000\t700001\t0\t", result)
+    if support.sanitizer == "" then assert.is_true(tonumber(result:match "(%S+)\n") < 32) end -- of 43
+  end)
+
   it("refuses spans that make no sense", function()
     assert.matches("stops before it starts.*not a style.*negative", draw([[
       local lane = group:lane { name = "a" }

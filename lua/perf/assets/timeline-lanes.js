@@ -29,7 +29,7 @@ class Lane {
     this.summarize();
   }
 
-  // The inverse of spans:pack() in the engine.
+  // The inverse of spans:write_packed() in the engine.
   unpack(bytes) {
     const count = this.count;
     const starts = this.starts = new Float64Array(count), stops = this.stops = new Float64Array(count);

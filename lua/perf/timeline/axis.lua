@@ -1,7 +1,18 @@
--- Lengths of time as people read them, and round times to mark an axis with.
+-- What the axes are marked with: lanes' labels, lengths of time as people read them, and round times.
+local escape = require "perf.escape"
+
 local axis = {}
 
 local UNITS = { { 1e9, "s" }, { 1e6, "ms" }, { 1e3, "µs" } }
+
+---Text without control characters, cut to so many characters.
+---@param text string
+---@param room integer
+---@return string
+function axis.label(text, room)
+  text = escape.terminal(text)
+  return utf8.len(text) > room and text:sub(1, utf8.offset(text, room) - 1) .. "…" or text
+end
 
 ---@param ns number
 ---@return string

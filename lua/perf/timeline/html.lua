@@ -43,7 +43,10 @@ function html.write(timeline, out)
   out:write('<script type="application/json" class="description">', json.encode(description(timeline, layout)),
     '</script>\n<script type="text/plain" class="spans">')
   for _, section in ipairs(layout.sections) do
-    for _, lane in ipairs(section.lanes) do out:write(lane.spans:pack(layout.first), ",") end
+    for _, lane in ipairs(section.lanes) do
+      lane.spans:write_packed(out, layout.first)
+      out:write ","
+    end
   end
   out:write '</script>\n<script>"use strict";\n{\n'
   for _, name in ipairs(SCRIPTS) do out:write(asset(name)) end

@@ -47,7 +47,7 @@ Group.__index = Group
 ---@field gaps { start: integer, stop: integer, text: string }[]
 ---@field details any[]
 ---@field private numbers table<any, integer>
----@field private resolution? integer
+---@field private pool any
 local Timeline = {}
 Timeline.__index = Timeline
 
@@ -77,7 +77,7 @@ function timeline.new(settings)
   return setmetatable({
     title = settings.title or "Timeline",
     width = width,
-    resolution = not exact and width * GRAINS_PER_PIXEL or nil,
+    pool = core.span_pool(not exact and width * GRAINS_PER_PIXEL or nil),
     styles = {}, groups = {}, lanes = {}, gaps = {}, details = {}, numbers = {},
   }, Timeline)
 end
@@ -100,7 +100,7 @@ end
 
 local function new_lane(lane, group, parent)
   local owner = group.timeline
-  lane.spans, lane.add = core.spans(owner.numbers, owner.details, owner.resolution, lane.unit)
+  lane.spans, lane.add = owner.pool:spans(owner.numbers, owner.details, lane.unit)
   lane.group, lane.parent, lane.lanes, lane.id = group, parent, {}, append(owner.lanes, lane)
   append((parent or group).lanes, lane)
   return setmetatable(lane, Lane)
@@ -132,6 +132,12 @@ end
 ---@return string
 function Lane:label()
   return self.tid and ("%s %d"):format(self.name, self.tid) or self.name
+end
+
+---Its name, after its parent's label if it has one.
+---@return string
+function Lane:full_name()
+  return self.parent and self.parent:label() .. " " .. self.name or self.name
 end
 
 ---Marks a stretch, across all lanes, in which the picture cannot be trusted.

@@ -20,10 +20,7 @@ local HEAD = [[
 
 -- As much of the text as fits in this many pixels, escaped.
 local function fit(text, pixels)
-  text = escape.terminal(text)
-  local room = math.floor(pixels / CHARACTER)
-  if utf8.len(text) > room then text = text:sub(1, utf8.offset(text, room) - 1) .. "…" end
-  return escape.html(text)
+  return escape.html(axis.label(text, math.floor(pixels / CHARACTER)))
 end
 
 local Picture = {}

@@ -1,6 +1,5 @@
 -- A timeline as a small terminal chart: how busy the busiest lanes were.
 local axis = require "perf.timeline.axis"
-local escape = require "perf.escape"
 
 local text = {}
 
@@ -8,10 +7,8 @@ local LABEL_WIDTH, COLUMNS, MAX_PINNED, MAX_OTHERS = 26, 64, 16, 12
 local BARS = { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
 local function fit(label)
-  label = escape.terminal(label)
-  local length = utf8.len(label)
-  if length <= LABEL_WIDTH then return label .. (" "):rep(LABEL_WIDTH - length) end
-  return label:sub(1, utf8.offset(label, LABEL_WIDTH) - 1) .. "…"
+  label = axis.label(label, LABEL_WIDTH)
+  return label .. (" "):rep(LABEL_WIDTH - utf8.len(label))
 end
 
 local function measure(timeline, lane, first, step)
@@ -29,7 +26,7 @@ local function write_rows(out, rows, limit)
     local row, bars = rows[i], {}
     for column, share in ipairs(row) do bars[column] = BARS[math.min(math.ceil(share * #BARS - 1e-6), #BARS)] end
     local lane = row.lane
-    local label = lane.parent and lane.parent:label() .. " " .. lane.name or lane:label()
+    local label = lane.parent and lane:full_name() or lane:label()
     out:write(("%s │%s│ %3.0f%%\n"):format(fit(label), table.concat(bars), row.total / COLUMNS * 100))
   end
   if #rows > limit then out:write(("and %d more\n"):format(#rows - limit)) end

@@ -5,7 +5,12 @@ local quote = require("perf.escape").json
 local trace = {}
 
 local MADE_UP_IDS = 1 << 22 -- no kernel gives out a pid this high
-local SPANS_PER_WRITE = 4096
+
+-- What `spans:write_text` fills in.
+local TRACK, START, LENGTH, VALUE, SERIAL = "\1", "\2", "\3", "\4", "\5"
+local SLICE = ',\n{"ph":"X",' .. TRACK .. ',"ts":' .. START .. ',"dur":' .. LENGTH .. ',"name":%s,"cat":%s,"args":{%s}}'
+local FLOW = ',\n{"ph":%s,%s,"ts":' .. START .. ',"id":' .. SERIAL .. ',"name":%s,"cat":"flow"}'
+local COUNTER = ',\n{"ph":"C",' .. TRACK .. ',"ts":' .. START .. ',"name":%s,"args":{%s:' .. VALUE .. "}}"
 
 ---@class perf.Timeline.Trace
 ---@field private timeline perf.Timeline
@@ -23,10 +28,6 @@ local function track(lane)
   return ('"pid":%d,"tid":%d'):format(pid_of(lane.group), lane.tid or 2 * MADE_UP_IDS + lane.id)
 end
 
-local function full_name(lane)
-  return lane.parent and lane.parent:label() .. " " .. lane.name or lane.name
-end
-
 local function is_hidden(lane)
   return lane.hidden or lane.parent and lane.parent.hidden
 end
@@ -35,22 +36,23 @@ local function microseconds(ns)
   return ("%d.%03d"):format(ns // 1000, ns % 1000)
 end
 
--- The text of a lane's spans with one style and detail, for `spans:format`.
-local function template(timeline, lane, key)
-  if lane.unit then
-    return (',\n{"ph":"C",%s,"ts":\1,"name":%s,"args":{%s:\3}}'):format(track(lane), quote(full_name(lane)),
-      quote(lane.unit))
-  end
+local function compile(text)
+  return ((text .. "\0"):gsub("([^\0-\5]*)(.)", function(literal, slot) return ("s4c1"):pack(literal, slot) end))
+end
+
+local function slice(timeline, key)
   local style, args = timeline.styles[key & 0xff], {}
   local detail, source = timeline:detail(key >> 9)
   if detail then args[1] = quote(style.detail or "detail") .. ":" .. quote(detail) end
-  if key & 0x100 ~= 0 then args[#args + 1] = quote(style.value or "value") .. ":\3" end
-  local text = (',\n{"ph":"X",%s,"ts":\1,"dur":\2,"name":%s,"cat":%s,"args":{%s}}'):format(track(lane),
-    quote(style.vary and detail or style.name), quote(style.name), table.concat(args, ","))
+  if key & 0x100 ~= 0 then args[#args + 1] = quote(style.value or "value") .. ":" .. VALUE end
+  local text = SLICE:format(quote(style.vary and detail or style.name), quote(style.name), table.concat(args, ","))
   if not (style.arrow and source) or is_hidden(source) then return text end
-  local flow = ',\n{"ph":%s,%s,"ts":\1,"id":\4,"name":%s,"cat":"flow"}'
   local name = quote(style.detail or style.name)
-  return text .. flow:format('"s"', track(source), name) .. flow:format('"f","bp":"e"', track(lane), name)
+  return text .. FLOW:format('"s"', track(source), name) .. FLOW:format('"f","bp":"e"', TRACK, name)
+end
+
+local function counter_templates(lane)
+  return memo(function() return compile(COUNTER:format(quote(lane:full_name()), quote(lane.unit))) end)
 end
 
 ---Begins a trace, to which spans can go while the timeline is still growing.
@@ -63,23 +65,23 @@ function trace.open(timeline, out)
   return setmetatable({ timeline = timeline, out = out, serial = 0, used = {} }, Writer)
 end
 
+-- Lanes may be renamed, so templates last for one call.
 ---@private
-function Writer:spans(lane)
-  local count = #lane.spans
-  if count == 0 or is_hidden(lane) then return end
-  local templates = memo(function(key) return template(self.timeline, lane, key) end)
-  for first = 1, count, SPANS_PER_WRITE do
-    self.out:write(lane.spans:format(templates, first, first + SPANS_PER_WRITE - 1, self.serial))
+function Writer:write_spans()
+  local slices = memo(function(key) return compile(slice(self.timeline, key)) end)
+  for _, lane in ipairs(self.timeline.lanes) do
+    local count = #lane.spans
+    if count > 0 and not is_hidden(lane) then
+      lane.spans:write_text(self.out, lane.unit and counter_templates(lane) or slices, track(lane), self.serial)
+      self.serial, self.used[lane] = self.serial + count, true
+    end
   end
-  self.serial, self.used[lane] = self.serial + count, true
 end
 
 ---Moves the spans so far out of the timeline and into the trace.
 function Writer:drain()
-  for _, lane in ipairs(self.timeline.lanes) do
-    self:spans(lane)
-    lane.spans:clear()
-  end
+  self:write_spans()
+  for _, lane in ipairs(self.timeline.lanes) do lane.spans:clear() end
 end
 
 ---Writes something that happened at one moment.
@@ -96,8 +98,8 @@ end
 ---Writes the remaining spans, the gaps and the names.
 function Writer:close()
   local out, named = self.out, {}
+  self:write_spans()
   for _, lane in ipairs(self.timeline.lanes) do
-    self:spans(lane)
     local group = lane.group
     if self.used[lane] and not named[group] then
       named[group] = true
@@ -106,7 +108,7 @@ function Writer:close()
     end
     if self.used[lane] and not lane.unit then
       out:write((',\n{"ph":"M",%s,"name":"thread_name","args":{"name":%s}}'):format(track(lane),
-        quote(full_name(lane))))
+        quote(lane:full_name())))
     end
   end
   for _, gap in ipairs(self.timeline.gaps) do
