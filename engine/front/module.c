@@ -1,5 +1,4 @@
-/* perf.so, the engine as a module of the stock lua5.4. Lua looks for perf.core in it by this name.
- */
+/* perf.so, the engine as a module of the stock lua5.4, which finds perf.core by this name. */
 #include "host/host.h"
 
 __attribute__((visibility("default"))) int luaopen_perf_core(lua_State *L)

@@ -1,10 +1,12 @@
 /*
  * dlfilter-lua.so, the engine as a plugin of perf. The script runs as it does under the command
- * line, on a thread of its own, with a session that perf's samples guide: see session/guide.h.
+ * line, on a thread of its own. Where perf decodes, selects or prints samples, they guide its
+ * session: see session/guide.h.
  */
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "front/dlfilter.h"
 #include "host/state.h"
 #include "session/guide.h"
@@ -49,6 +51,12 @@ static int select_itself(lua_State *L)
     return 0;
 }
 
+static int catch_interrupts(lua_State *L G_GNUC_UNUSED)
+{
+    interrupt_catch();
+    return 0;
+}
+
 static void *run_script(void *data)
 {
     struct plugin *plugin = data;
@@ -60,6 +68,7 @@ static void *run_script(void *data)
     luaL_setfuncs(L,
                   (luaL_Reg[]){{"become_filter", become_filter},
                                {"select_itself", select_itself},
+                               {"catch_interrupts", catch_interrupts},
                                {NULL, NULL}},
                   1);
     plugin->status = host_run_command(L, (const char *const *)plugin->words, plugin->word_count);
@@ -150,7 +159,7 @@ int start(void **data, void *context)
     plugin->guide = guide_new();
     if (pthread_create(&plugin->thread, NULL, run_script, plugin) != 0)
         return DLFILTER_FAIL;
-    /* A script that is over before the first sample, having failed or shown its help, ends perf. */
+    /* A script that is over before the first sample, having failed or read alone, ends perf. */
     if (!guide_catch_up(plugin->guide))
         exit(plugin->status);
     return 0;

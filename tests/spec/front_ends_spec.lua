@@ -64,6 +64,7 @@ describe("the plugin", function()
       local expected = support.output("-s", script, path)
       assert.is_true(#expected > 50)
       assert.equal(expected, through_plugin({ "-i", path }, script).stdout)
+      assert.equal(expected, through_plugin({ "-i", path, "--ns" }, script).stdout) -- in step with perf
       assert.equal(expected, through_module(([[
         local report = perf.run(%q, %q)
         if not report:is_empty() then report:render("text", io.stdout) end]]):format(script, path)).stdout)
@@ -85,18 +86,28 @@ describe("the plugin", function()
       through_plugin({ "-i", SCHED }, "--eval", "perf.filter(function(e) return e.cpu == 2 end)").stdout)
   end)
 
+  with_perf("filters too if it is asked only once the recording is open", function()
+    local code = "perf.on('begin', function() perf.filter(function(e) return e.cpu == 2 end) end)"
+    assert.equal(support.output("-C", "2", SCHED), through_plugin({ "-i", SCHED }, "--eval", code).stdout)
+  end)
+
+  with_perf("gives a partial result on Ctrl-C", function()
+    local code = "perf.on('begin', function() io.popen('kill -INT $PPID'):close() end) perf.on('end', print)"
+    assert.matches("the result is partial", through_plugin({ "-i", SCHED }, "--eval", code).stderr)
+  end)
+
   with_perf("keeps events right, and loads C modules", function()
     local script = support.script [[
       local kept = {}
       perf.on("sample", function(e) kept[#kept + 1] = e end)
       perf.on("end", function() print(#kept, kept[1].comm, kept[1].fields, require("lfs").currentdir ~= nil) end)]]
-    assert.equal(support.output("-s", script, SCHED), through_plugin({ "-i", SCHED }, script).stdout)
+    assert.equal(support.output("-s", script, SCHED), through_plugin({ "-i", SCHED, "--ns" }, script).stdout)
   end)
 
   with_perf("fails perf when the script fails", function()
     for _, code in ipairs { "error 'boom'", "perf.on('sample', function() error 'boom' end)",
       "perf.on('end', function() error 'boom' end)" } do
-      local result = through_plugin({ "-i", SCHED }, "--eval", code)
+      local result = through_plugin({ "-i", SCHED, "--ns" }, "--eval", code)
       assert.equal(1, result.status)
       assert.matches("boom", result.stderr)
     end

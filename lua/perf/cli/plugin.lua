@@ -3,6 +3,8 @@ local core = require "perf.core"
 local failure = require "perf.failure"
 local options = require "perf.cli.options"
 
+local AUXTRACE_FEATURE = 18
+
 -- perf's options that leave out no sample.
 local NEUTRAL = {
   options = {
@@ -34,8 +36,15 @@ local function perfs_words()
   return shared, input, are_all_known
 end
 
+---Whether the recording may hold samples that only perf can decode. One that was a pipe says so too late.
+local function may_need_perf(path)
+  local opened, result = pcall(require("perf.session").open, path)
+  local session <close> = opened and result or nil
+  return not session or session.header.pipe or session.header.features[AUXTRACE_FEATURE] ~= nil
+end
+
 ---@param words string[] the --dlarg values
----@param plugin { become_filter: function, select_itself: function } see engine/front/plugin.c
+---@param plugin { become_filter: function, select_itself: function, catch_interrupts: function } see plugin.c
 ---@return integer? status
 return function(words, plugin)
   if not words[1] then failure.usage "name the script: --dlfilter dlfilter-lua.so --dlarg SCRIPT [--dlarg ARG]..." end
@@ -47,6 +56,13 @@ return function(words, plugin)
     if job.inputs[2] or job.inputs[1] == "-" or status and status.type == "other" then
       failure.raise "inside perf a script needs one recording, in a file; for a pipe, run it with perfscript"
     end
-    job.session.guided, job.filtering = true, plugin.become_filter
+    -- If perf has nothing to add or take away, the script reads alone, and is over before perf begins.
+    job.session.guided = not are_all_known or may_need_perf(job.inputs[1])
+    if not job.session.guided then plugin.catch_interrupts() end
+    function job.filtering()
+      if require("perf").context().session and not job.session.guided then return nil end
+      job.session.guided = true
+      return plugin.become_filter()
+    end
   end, input)
 end
