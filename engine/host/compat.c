@@ -73,38 +73,6 @@ static int source_of_sample(lua_State *L)
     return 2 + with_text;
 }
 
-static int data_source_text(lua_State *L)
-{
-    uint64_t word = luaL_checkinteger(L, 1);
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    put_data_source(text, word);
-    lua_pushstring(L, text->str);
-    return 1;
-}
-
-static void push_registers(lua_State *L, const struct registers *registers, unsigned machine)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    put_registers(text, registers, machine);
-    lua_pushstring(L, text->str);
-}
-
-/* register_text(e): its iregs and its uregs. */
-static int register_text(lua_State *L)
-{
-    struct session *session;
-    const struct event *event = check_sample(L, &session);
-    unsigned machine = header_machine(session_header(session));
-    struct sample sample;
-
-    sample_parse(&event->record, &sample);
-    push_registers(L, &sample.interrupt_registers, machine);
-    push_registers(L, &sample.user_registers, machine);
-    return 2;
-}
-
 static void push_names(lua_State *L, const struct expression *names)
 {
     lua_createtable(L, names->name_count, 1);
@@ -117,9 +85,12 @@ static void push_names(lua_State *L, const struct expression *names)
     }
 }
 
-static void push_names_by_field(lua_State *L, const struct tracepoint *tracepoint,
-                                const struct print_format *format, enum operation operation)
+static void push_names_by_field(lua_State *L, const struct event_type *type,
+                                enum operation operation)
 {
+    const struct print_format *format = printer_format(session_printer(check_session(L, 1)), type);
+    const struct tracepoint *tracepoint = type->tracepoint;
+
     lua_newtable(L);
     for (size_t i = 0; i < tracepoint->field_count; i++) {
         const struct expression *names =
@@ -132,20 +103,20 @@ static void push_names_by_field(lua_State *L, const struct tracepoint *tracepoin
     }
 }
 
-/* From a session and a position in its events. NULL for other events. */
-static const struct tracepoint *check_tracepoint(lua_State *L)
+/* From a session and a position in its events. */
+static const struct event_type *check_type(lua_State *L)
 {
     const GPtrArray *types = session_header(check_session(L, 1))->types;
     lua_Unsigned index = luaL_checkinteger(L, 2) - 1;
 
     luaL_argcheck(L, index < types->len, 2, "no such event");
-    return ((const struct event_type *)types->pdata[index])->tracepoint;
+    return types->pdata[index];
 }
 
 /* handler_name(session, position): "system__name", whatever the event was called. */
 static int handler_name(lua_State *L)
 {
-    const struct tracepoint *tracepoint = check_tracepoint(L);
+    const struct tracepoint *tracepoint = check_type(L)->tracepoint;
 
     if (!tracepoint)
         return 0;
@@ -156,15 +127,12 @@ static int handler_name(lua_State *L)
 /* value_names(session, position): the names of flags and of symbols, each by field. */
 static int value_names(lua_State *L)
 {
-    const struct tracepoint *tracepoint = check_tracepoint(L);
-    struct print_format *format;
+    const struct event_type *type = check_type(L);
 
-    if (!tracepoint)
+    if (!type->tracepoint)
         return 0;
-    format = print_format_new(tracepoint);
-    push_names_by_field(L, tracepoint, format, OP_FLAGS);
-    push_names_by_field(L, tracepoint, format, OP_SYMBOLIC);
-    print_format_free(format);
+    push_names_by_field(L, type, OP_FLAGS);
+    push_names_by_field(L, type, OP_SYMBOLIC);
     return 2;
 }
 
@@ -194,9 +162,7 @@ void open_compat(lua_State *L)
     static const luaL_Reg functions[] = {
         {"callchain_entries", callchain_entries},
         {"create_file", create_file},
-        {"data_source_text", data_source_text},
         {"handler_name", handler_name},
-        {"register_text", register_text},
         {"sample_source", source_of_sample},
         {"stat_is_global", stat_is_global},
         {"value_names", value_names},

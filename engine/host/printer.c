@@ -1,4 +1,5 @@
-/* perf script's text in Lua: tostring(e), and the printer that the command line drains. */
+/* perf script's text in Lua: tostring(e), parts of it, and the printer that the command line
+ * drains. */
 #include "text/printer.h"
 
 #include "host/bindings.h"
@@ -149,13 +150,53 @@ static int output_guest_samples(lua_State *L)
     return 1;
 }
 
+static void free_text(void *text)
+{
+    g_string_free(text, true);
+}
+
+/* An empty string that the thread keeps, so that an error in pushing it leaks nothing. */
+static GString *scratch_text(void)
+{
+    static GPrivate key = G_PRIVATE_INIT(free_text);
+
+    if (!g_private_get(&key))
+        g_private_set(&key, g_string_new(NULL));
+    return g_string_truncate(g_private_get(&key), 0);
+}
+
 void push_event_text(lua_State *L, struct session *session, const struct event *event)
 {
-    g_autoptr(GString) text = g_string_sized_new(256);
+    GString *text = scratch_text();
 
     printer_put(session_printer(session), event, text);
     /* print() adds the last newline. */
     lua_pushlstring(L, text->str, text->len ? text->len - 1 : 0);
+}
+
+static int data_source_text(lua_State *L)
+{
+    GString *text = scratch_text();
+
+    put_data_source(text, luaL_checkinteger(L, 1));
+    lua_pushstring(L, text->str);
+    return 1;
+}
+
+/* register_text(e, of_user): its iregs, or its uregs. */
+static int register_text(lua_State *L)
+{
+    struct session *session;
+    const struct event *event = check_event(L, 1, &session);
+    GString *text = scratch_text();
+    struct sample sample;
+
+    luaL_argcheck(L, event->record.kind == RECORD_SAMPLE, 1, "not a sample");
+    sample_parse(&event->record, &sample);
+    put_registers(text, lua_toboolean(L, 2) ? &sample.user_registers : &sample.interrupt_registers,
+                  header_machine(session_header(session)));
+    lua_pushstring(L, text->str);
+    return 1;
 }
 
 static void push_attrs(lua_State *L, const GPtrArray *types)
@@ -199,7 +240,9 @@ void open_printer(lua_State *L)
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
+        {"data_source_text", data_source_text},
         {"printer", output_new},
+        {"register_text", register_text},
         {"raw_header", raw_header},
         {NULL, NULL},
     };

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "record/worker.h"
+#include "base/write.h"
 
 void spool_open(struct spool *spool, FILE *file)
 {

@@ -23,6 +23,9 @@ struct printer *session_printer(struct session *session);
 /* Appends the lines of a sample or of any other record. */
 void printer_put(struct printer *printer, const struct event *event, GString *out);
 
+/* A tracepoint's print format, which the printer keeps. */
+const struct print_format *printer_format(struct printer *printer, const struct event_type *type);
+
 /* The innermost line of source at a sample's ip; and its text, or NULL. */
 struct source_place sample_source(const struct event *event);
 const char *printer_source_text(struct printer *printer, struct source_place source);

@@ -25,6 +25,11 @@ static const struct layout *layout_of(struct printer *printer, const struct even
     return layout;
 }
 
+const struct print_format *printer_format(struct printer *printer, const struct event_type *type)
+{
+    return layout_of(printer, type)->format;
+}
+
 static const char *find_function(const void *context, uint64_t address, uint64_t *offset)
 {
     const struct line *line = context;

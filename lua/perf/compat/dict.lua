@@ -151,8 +151,8 @@ local PARAMETERS = lazy {
   dso_map_start = of_map(function(map) return map.start end),
   dso_map_end = of_map(function(map) return map.start + map.size end),
   map_pgoff = of_map(function(map) return map.offset end),
-  iregs = function(e) return (core.register_text(e)) end,
-  uregs = function(e) return (select(2, core.register_text(e))) end,
+  iregs = function(e) return core.register_text(e, false) end,
+  uregs = function(e) return core.register_text(e, true) end,
 }
 
 ---perf's `param_dict`, which is also the last argument of a tracepoint's handler.
