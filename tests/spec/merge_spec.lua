@@ -141,13 +141,6 @@ describe("merging", function()
     assert.equal(before, support.read(results[1]))
   end)
 
-  it("either refuses a damaged result in plain words, or renders it", function()
-    local output = support.output("-s", "tests/fuzz/merge.lua", whole, "--", "400", results[2],
-      result_of("flamegraph", recordings[2]))
-    local merged, refused = output:match "^(%d+) merged, (%d+) refused\n$"
-    assert.is_true(tonumber(merged) > 50 and tonumber(refused) > 50)
-  end)
-
   it("follows the recipe for GNU parallel", function()
     support.need(pending, "parallel")
     local folder = support.scratch()

@@ -32,6 +32,7 @@ end
 local readers = {}
 
 function readers.table(report, block, document)
+  expect(block.key, "string", "a table's key")
   block.rows = expect(document[block.key], "table", ("the table '%s'"):format(block.key))
   for key, column in pairs(expect(block.histograms or {}, "table", "a table's histograms")) do
     for i, data in ipairs(expect(column, "table", "a column of histograms")) do
@@ -58,7 +59,7 @@ end
 
 local function rebuild(document)
   if type(document) ~= "table" or document.format_version == nil then error("it is not a perfscript report", 0) end
-  if document.format_version ~= FORMAT_VERSION then
+  if expect(document.format_version, "number", "its format_version") ~= FORMAT_VERSION then
     error(("its format_version is %s, and only %d can be read"):format(document.format_version, FORMAT_VERSION), 0)
   end
   local about = expect(document.merge, "table", "the key 'merge'")
