@@ -30,8 +30,11 @@ include engine/host/sources.am
 include engine/front/sources.am
 
 # A program that is not installed takes its Lua files from beside itself.
-all-local:
+all-local: precompiled
 	@test -e lua-source || $(LN_S) $(abs_srcdir)/lua lua-source
+
+clean-local:
+	rm -rf precompiled
 
 distclean-local:
 	rm -f lua-source
@@ -50,6 +53,7 @@ install-module: install-luamoduleLTLIBRARIES
 
 install-data-hook: install-module
 	rm -f "$(DESTDIR)$(dlfilterdir)/dlfilter-lua.la"
+	install -D -m 644 -t "$(DESTDIR)$(luadir)/perf/precompiled" precompiled/*
 	$(call install_tree,docs,$(docdir)/docs)
 	rm "$(DESTDIR)$(docdir)/docs/perfscript.1"
 	install -D -m 644 $(srcdir)/completion/perfscript.bash "$(DESTDIR)$(bash_completion)"

@@ -1,4 +1,4 @@
-local folder = debug.getinfo(1, "S").source:match "^@(.*/)" .. "assets/"
+local folder = select(2, ...):match "^.*/" .. "assets/"
 
 ---The content of a file in lua/perf/assets.
 ---@param name string

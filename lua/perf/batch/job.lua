@@ -1,4 +1,5 @@
 -- A worker's job: one pass of the scripts over one recording, and the files of its folder.
+require "perf.precompiled"
 local comparison = require "perf.batch.comparison"
 local core = require "perf.core"
 local failure = require "perf.failure"

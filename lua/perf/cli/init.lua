@@ -1,4 +1,5 @@
 -- The command line: picks the command, and turns whatever goes wrong into a message and an exit status.
+require "perf.precompiled"
 local failure = require "perf.failure"
 
 local SUBCOMMANDS = { record = true, report = true, merge = true }
