@@ -12,11 +12,17 @@ void open_system(lua_State *L);
 void open_stacks(lua_State *L);
 void open_binaries(lua_State *L);
 void open_printer(lua_State *L);
-void open_reports(lua_State *L);
 void open_scheduler(lua_State *L);
+void open_histograms(lua_State *L);
+void open_rows(lua_State *L);
+void open_strings(lua_State *L);
+void open_json(lua_State *L);
+void open_json_lines(lua_State *L);
+void open_sqlite(lua_State *L);
+void open_workers(lua_State *L);
+void open_syscalls(lua_State *L);
 void open_spans(lua_State *L);
 void open_recorder(lua_State *L);
-void open_library(lua_State *L);
 
 /* The event at a stack index, and the session that it came from, which it keeps usable. */
 const struct event *check_event(lua_State *L, int index, struct session **session);

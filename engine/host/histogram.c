@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/reports.h"
+#include "host/bindings.h"
 
 enum {
     PRECISION_BITS = 6,

@@ -32,6 +32,9 @@ int host_open_core(lua_State *L);
 /* Raises error's message, without a position, as a Lua error. Frees error. */
 int host_raise(lua_State *L, GError *error);
 
+/* Ends the script as perf.fail() does, since a full disk is no fault of its code. */
+int host_fail_to_write(lua_State *L, const char *reason);
+
 /* The name that is most like key; NULL if there are none. names ends with NULL. */
 const char *host_nearest_name(const char *key, const char *const *names);
 
@@ -43,6 +46,9 @@ void host_push_strings(lua_State *L, const char *const *strings, size_t count);
 
 /* The open Lua file at a stack index. */
 FILE *host_check_file(lua_State *L, int index);
+
+/* Registers a metatable that is its own __index. */
+void host_register_methods(lua_State *L, const char *type, const luaL_Reg *methods);
 
 /* Pushes a zeroed userdata, with the metatable registered as `type` unless that is NULL. */
 void *host_new_object(lua_State *L, size_t size, int user_values, const char *type);

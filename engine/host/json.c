@@ -2,18 +2,24 @@
  * The JSON encoder. Integers are exact, floats read back as they were, strings become valid UTF-8
  * that is safe inside a <script> element, and an object's keys are sorted.
  */
+#include "host/json.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/reports.h"
+#include "host/bindings.h"
+#include "host/utf8.h"
+#include "text/put.h"
+
+#define ENCODER "perf.json.encoder"
 
 enum {
     MAX_DEPTH = 200,
     KEPT_BUFFER_SIZE = 1 << 20
 };
 
-/* One for each state, so that an error leaks nothing. No Lua code runs while it is in use. */
+/* A userdata, so that an error leaks nothing. */
 struct encoder {
     GString *out;
     GArray *members; /* those of every object that is being written, innermost last */
@@ -24,19 +30,6 @@ struct member {
     size_t length;
     lua_Integer index;
 };
-
-/* g_string_append_len() is a call into the library, which is too dear for every token. */
-static inline void put(GString *out, const char *bytes, size_t length)
-{
-    if (out->len + length >= out->allocated_len) {
-        g_string_append_len(out, bytes, length);
-        return;
-    }
-    memcpy(out->str + out->len, bytes, length);
-    out->len += length;
-}
-
-#define PUT(out, literal) put(out, literal, sizeof(literal) - 1)
 
 /* Writes value / 10^decimals, with no more zeros at its end than make it look like a float. */
 static void put_decimal(GString *out, lua_Integer value, int decimals)
@@ -53,13 +46,13 @@ static void put_decimal(GString *out, lua_Integer value, int decimals)
     } while (rest || decimals >= 0);
     if (value < 0)
         *--at = '-';
-    put(out, at, end - at);
+    put_bytes(out, at, end - at);
 }
 
 static void put_float(GString *out, double value)
 {
     if (!isfinite(value)) {
-        PUT(out, "null");
+        put(out, "null");
         return;
     }
     /* Most floats here are nanoseconds in a larger unit, which need no printf. */
@@ -71,9 +64,9 @@ static void put_float(GString *out, double value)
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", value), NULL) != value)
         g_ascii_dtostr(text, sizeof text, value);
-    put(out, text, strlen(text));
+    put(out, text);
     if (!strpbrk(text, ".e"))
-        PUT(out, ".0");
+        put(out, ".0");
 }
 
 static bool is_plain(unsigned char c)
@@ -81,35 +74,28 @@ static bool is_plain(unsigned char c)
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '<';
 }
 
-/* Writes the character that starts with a byte which is not plain, and returns the next one. */
-static const char *put_special(GString *out, const char *at, const char *end)
+static void put_special(GString *out, gunichar c)
 {
-    gunichar c = *at ? g_utf8_get_char_validated(at, end - at) : 0;
-    if (!g_unichar_validate(c)) {
-        PUT(out, "\uFFFD");
-        return at + 1;
-    }
     if (c == '"' || c == '\\' || c == '\n' || c == '\t')
-        put(out, (char[]){'\\', c == '\n' ? 'n' : c == '\t' ? 't' : c}, 2);
+        put_bytes(out, (char[]){'\\', c == '\n' ? 'n' : c == '\t' ? 't' : c}, 2);
     else if (c < 0xa0 || c == 0x2028 || c == 0x2029)
         g_string_append_printf(out, "\\u%04x", c);
     else
-        put(out, at, g_utf8_next_char(at) - at);
-    return g_utf8_next_char(at);
+        g_string_append_unichar(out, c);
 }
 
 void json_put_string(GString *out, const char *at, size_t length)
 {
-    PUT(out, "\"");
+    put_char(out, '"');
     for (const char *end = at + length; at < end;) {
         const char *start = at;
-        while (is_plain(*at)) /* a Lua string ends with a NUL */
+        while (at < end && is_plain(*at))
             at++;
-        put(out, start, at - start);
+        put_bytes(out, start, at - start);
         if (at < end)
-            at = put_special(out, at, end);
+            put_special(out, utf8_take(&at, end));
     }
-    PUT(out, "\"");
+    put_char(out, '"');
 }
 
 /* Writes the value on top of the stack, and pops it. */
@@ -117,14 +103,14 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth);
 
 static void put_array(lua_State *L, struct encoder *encoder, int depth)
 {
-    PUT(encoder->out, "[");
+    put(encoder->out, "[");
     for (lua_Integer i = 1, length = lua_rawlen(L, -1); i <= length; i++) {
         if (i > 1)
-            PUT(encoder->out, ",");
+            put(encoder->out, ",");
         lua_rawgeti(L, -1, i);
         put_value(L, encoder, depth);
     }
-    PUT(encoder->out, "]");
+    put(encoder->out, "]");
 }
 
 static int compare_members(const void *left, const void *right)
@@ -156,12 +142,12 @@ static void put_key(lua_State *L, GString *out, struct member member)
 {
     if (member.name) {
         json_put_string(out, member.name, member.length);
-        PUT(out, ":");
+        put(out, ":");
         lua_pushlstring(L, member.name, member.length);
     } else {
-        PUT(out, "\"");
+        put(out, "\"");
         put_decimal(out, member.index, 0);
-        PUT(out, "\":");
+        put(out, "\":");
         lua_pushinteger(L, member.index);
     }
     lua_rawget(L, -2);
@@ -175,14 +161,14 @@ static void put_object(lua_State *L, struct encoder *encoder, int depth)
     guint end = members->len;
     qsort(&g_array_index(members, struct member, first), end - first, sizeof(struct member),
           compare_members);
-    PUT(encoder->out, "{");
+    put(encoder->out, "{");
     for (guint i = first; i < end; i++) {
         if (i > first)
-            PUT(encoder->out, ",");
+            put(encoder->out, ",");
         put_key(L, encoder->out, g_array_index(members, struct member, i));
         put_value(L, encoder, depth);
     }
-    PUT(encoder->out, "}");
+    put(encoder->out, "}");
     g_array_set_size(members, first);
 }
 
@@ -216,11 +202,11 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth)
         break;
     }
     case LUA_TBOOLEAN:
-        lua_toboolean(L, -1) ? PUT(out, "true") : PUT(out, "false");
+        lua_toboolean(L, -1) ? put(out, "true") : put(out, "false");
         break;
     case LUA_TNIL:
     case LUA_TLIGHTUSERDATA:
-        PUT(out, "null");
+        put(out, "null");
         break;
     case LUA_TTABLE:
         if (depth == MAX_DEPTH || !lua_checkstack(L, 8))
@@ -237,30 +223,61 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth)
 static void put_row(lua_State *L, struct encoder *encoder)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
-    PUT(encoder->out, "{");
+    put(encoder->out, "{");
     for (lua_Integer i = 1; lua_rawgeti(L, 2, i) == LUA_TSTRING; i++) {
         size_t length;
         const char *name = lua_tolstring(L, -1, &length);
         if (i > 1)
-            PUT(encoder->out, ",");
+            put(encoder->out, ",");
         json_put_string(encoder->out, name, length);
-        PUT(encoder->out, ":");
+        put(encoder->out, ":");
         lua_rawget(L, 1);
         put_value(L, encoder, 1);
     }
-    PUT(encoder->out, "}");
+    put(encoder->out, "}");
+}
+
+static int encoder_gc(lua_State *L)
+{
+    struct encoder *encoder = luaL_checkudata(L, 1, ENCODER);
+    if (encoder->out) {
+        g_string_free(g_steal_pointer(&encoder->out), true);
+        g_array_unref(encoder->members);
+    }
+    return 0;
+}
+
+/*
+ * Pushes the spare encoder, or a new one. While it is in use there is no spare, since any
+ * allocation may run a finalizer that encodes something too.
+ */
+static struct encoder *take_encoder(lua_State *L)
+{
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushnil(L);
+    lua_replace(L, lua_upvalueindex(1));
+
+    struct encoder *encoder = lua_touserdata(L, -1);
+    if (!encoder || !encoder->out) {
+        lua_pop(L, 1);
+        encoder = host_new_object(L, sizeof(*encoder), 0, ENCODER);
+        encoder->out = g_string_new(NULL);
+        encoder->members = g_array_sized_new(false, false, sizeof(struct member), 16);
+    }
+    encoder->out->len = 0;
+    return encoder;
 }
 
 /* core.json_encode(value, keys) */
 static int encode(lua_State *L)
 {
-    struct encoder *encoder = lua_touserdata(L, lua_upvalueindex(1));
-    encoder->out->len = 0;
-    g_array_set_size(encoder->members, 0);
+    lua_settop(L, 2);
+
+    struct encoder *encoder = take_encoder(L);
     if (lua_istable(L, 2)) {
         put_row(L, encoder);
     } else {
-        lua_settop(L, 1);
+        lua_pushvalue(L, 1);
         put_value(L, encoder, 0);
     }
     lua_pushlstring(L, encoder->out->str, encoder->out->len);
@@ -268,26 +285,16 @@ static int encode(lua_State *L)
         g_string_free(encoder->out, true);
         encoder->out = g_string_new(NULL);
     }
+    lua_copy(L, 3, lua_upvalueindex(1));
     return 1;
-}
-
-static int encoder_gc(lua_State *L)
-{
-    struct encoder *encoder = lua_touserdata(L, 1);
-    g_string_free(encoder->out, true);
-    g_array_unref(encoder->members);
-    return 0;
 }
 
 void open_json(lua_State *L)
 {
-    struct encoder *encoder = lua_newuserdatauv(L, sizeof *encoder, 0);
-    lua_createtable(L, 0, 1);
-    lua_pushcfunction(L, encoder_gc);
-    lua_setfield(L, -2, "__gc");
-    lua_setmetatable(L, -2);
-    encoder->out = g_string_new(NULL);
-    encoder->members = g_array_sized_new(false, false, sizeof(struct member), 16);
+    static const luaL_Reg methods[] = {{"__gc", encoder_gc}, {NULL, NULL}};
+
+    host_register_methods(L, ENCODER, methods);
+    lua_pushnil(L);
     lua_pushcclosure(L, encode, 1);
     lua_setfield(L, -2, "json_encode");
 

@@ -1,7 +1,6 @@
 /* Writes samples as JSON, one line each. docs/exports.md describes the keys. */
 #include "host/handle.h"
-#include "host/library.h"
-#include "host/reports.h"
+#include "host/json.h"
 #include "host/spool.h"
 #include "stack/callchain.h"
 #include "text/put.h"
@@ -15,7 +14,7 @@ enum {
 struct json_lines {
     const struct handle *handle;
     struct spool spool;
-    GString *text, *scratch;
+    GString *text;
     struct table frames; /* the text of each, as a GString; a state keeps its frames for good */
     bool with_source;
 };
@@ -108,17 +107,14 @@ static void put_integer(GString *out, const struct field *field, const uint8_t *
         put_unsigned(out, value, 0);
 }
 
-static void put_field(struct json_lines *lines, const struct field *field, struct bytes value,
-                      bool swap)
+static void put_field(GString *out, const struct field *field, struct bytes value, bool swap)
 {
-    GString *out = lines->text, *scratch = lines->scratch;
-
     if (field->shape == FIELD_INTEGER) {
         put_integer(out, field, value.data, swap);
     } else if (field->shape == FIELD_STRING) {
-        scratch->len = 0;
-        put_bytes(scratch, value.data, value.size);
-        json_put_string(out, scratch->str, strlen(scratch->str));
+        const char *text = (const char *)value.data;
+
+        json_put_string(out, text, strnlen(text, value.size));
     } else {
         put_char(out, '[');
         for (size_t at = 0; at + field->element_size <= value.size; at += field->element_size) {
@@ -130,11 +126,10 @@ static void put_field(struct json_lines *lines, const struct field *field, struc
     }
 }
 
-static void put_fields(struct json_lines *lines, const struct record *record)
+static void put_fields(GString *out, const struct record *record)
 {
     const struct tracepoint *tracepoint = record->type->tracepoint;
     struct bytes payload = sample_raw(record);
-    GString *out = lines->text;
 
     put(out, KEY("fields"));
 
@@ -148,7 +143,7 @@ static void put_fields(struct json_lines *lines, const struct record *record)
             continue;
         put_string_member(out, ",", field->name);
         put_char(out, ':');
-        put_field(lines, field, value, record->swap);
+        put_field(out, field, value, record->swap);
     }
     close_object(out, start);
 }
@@ -193,7 +188,7 @@ static void put_sample(struct json_lines *lines, struct session *session, const 
         put_address_member(out, KEY("ip"), sample_ip(record));
     put_access(out, record);
     if (record->type->tracepoint)
-        put_fields(lines, record);
+        put_fields(out, record);
     if (event_type_has(record->type, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN))
         put_stack(lines, callchain_resolve(session_frames(session), session_stacks(session), record,
                                            event->task));
@@ -215,7 +210,7 @@ static void await_spool(lua_State *L, struct json_lines *lines)
     int error = spool_wait(&lines->spool);
 
     if (error)
-        fail_to_write(L, g_strerror(error));
+        host_fail_to_write(L, g_strerror(error));
 }
 
 static void start_chunk(lua_State *L, struct json_lines *lines)
@@ -257,7 +252,6 @@ static int lines_collect(lua_State *L)
 
     spool_close(&lines->spool);
     g_clear_pointer(&lines->text, free_string);
-    g_clear_pointer(&lines->scratch, free_string);
     table_clear(&lines->frames, free_string);
     return 0;
 }
@@ -266,11 +260,10 @@ static int lines_collect(lua_State *L)
 static int lines_new(lua_State *L)
 {
     const struct handle *handle = check_handle(L, 1);
-    const luaL_Stream *file = luaL_checkudata(L, 2, LUA_FILEHANDLE);
+    FILE *file = host_check_file(L, 2);
     bool with_source = lua_toboolean(L, 3);
     static const luaL_Reg functions[] = {{"write", write_current}, {"flush", flush}, {NULL, NULL}};
 
-    luaL_argcheck(L, file->closef, 2, "the file is closed");
     luaL_newlibtable(L, functions);
 
     struct json_lines *lines = host_new_object(L, sizeof(*lines), 0, JSON_LINES);
@@ -278,8 +271,7 @@ static int lines_new(lua_State *L)
     lines->handle = handle;
     lines->with_source = with_source;
     lines->text = g_string_new(NULL);
-    lines->scratch = g_string_new(NULL);
-    spool_open(&lines->spool, file->f);
+    spool_open(&lines->spool, file);
     lua_pushvalue(L, 1);
     luaL_setfuncs(L, functions, 2);
     return 1;
@@ -289,7 +281,7 @@ void open_json_lines(lua_State *L)
 {
     static const luaL_Reg methods[] = {{"__gc", lines_collect}, {NULL, NULL}};
 
-    register_methods(L, JSON_LINES, methods);
+    host_register_methods(L, JSON_LINES, methods);
     lua_pushcfunction(L, lines_new);
     lua_setfield(L, -2, "json_lines");
 }

@@ -1,7 +1,7 @@
 /* SQLite databases and their prepared statements. lua/perf/sqlite.lua is the interface. */
 #include <sqlite3.h>
 
-#include "host/library.h"
+#include "host/bindings.h"
 
 #define DATABASE "perf.sqlite.database"
 #define STATEMENT "perf.sqlite.statement"
@@ -9,7 +9,7 @@
 static int raise_error(lua_State *L, sqlite3 *database)
 {
     if (sqlite3_errcode(database) == SQLITE_FULL || sqlite3_errcode(database) == SQLITE_IOERR)
-        return fail_to_write(L, sqlite3_errmsg(database));
+        return host_fail_to_write(L, sqlite3_errmsg(database));
     lua_pushfstring(L, "SQLite: %s", sqlite3_errmsg(database));
     return lua_error(L);
 }
@@ -147,8 +147,8 @@ void open_sqlite(lua_State *L)
         {NULL, NULL},
     };
 
-    register_methods(L, DATABASE, database_methods);
-    register_methods(L, STATEMENT, statement_methods);
+    host_register_methods(L, DATABASE, database_methods);
+    host_register_methods(L, STATEMENT, statement_methods);
     lua_pushcfunction(L, database_open);
     lua_setfield(L, -2, "sqlite_open");
 }

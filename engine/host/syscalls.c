@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/library.h"
+#include "host/bindings.h"
 
 /* syscall_name(libseccomp's name for an architecture, number): a string, or nil. */
 static int syscall_name(lua_State *L)

@@ -97,9 +97,13 @@ static int create_beside(lua_State *L)
 static int flush_file(lua_State *L)
 {
     FILE *file = host_check_file(L, 1);
+    bool is_flushed = fflush(file) == 0;
 
-    errno = EIO;
-    return luaL_fileresult(L, fflush(file) == 0 && !ferror(file), NULL);
+    if (!is_flushed || !ferror(file))
+        return luaL_fileresult(L, is_flushed, NULL);
+    luaL_pushfail(L);
+    lua_pushliteral(L, "a write failed; is the disk full?"); /* stdio does not keep the reason */
+    return 2;
 }
 
 static int print_to_upvalue(lua_State *L)
@@ -116,7 +120,7 @@ static int print_to_upvalue(lua_State *L)
         lua_pop(L, 1);
     }
     if (putc('\n', file) == EOF || ferror(file))
-        return luaL_error(L, "cannot write the output: %s", g_strerror(errno));
+        return host_fail_to_write(L, g_strerror(errno));
     return 0;
 }
 

@@ -2,6 +2,7 @@
  * The thread behind perf.every. It has one alarm; lua/perf/timers.lua keeps the list of timers,
  * and sets the alarm for the earliest.
  */
+#include "base/deadline.h"
 #include "host/bindings.h"
 #include "host/state.h"
 
@@ -11,14 +12,11 @@ static bool wait_until_due(struct host *host)
     struct lock *lock = &host->lock;
 
     pthread_mutex_lock(&lock->mutex);
-    while (!lock->is_closed &&
-           (!host->alarm.due_us || g_get_monotonic_time() < host->alarm.due_us)) {
-        int64_t due_us =
-            host->alarm.due_us ? host->alarm.due_us : INT32_MAX * (int64_t)G_USEC_PER_SEC;
-        struct timespec due = {due_us / G_USEC_PER_SEC, due_us % G_USEC_PER_SEC * 1000};
-
-        pthread_cond_clockwait(&lock->changed, &lock->mutex, CLOCK_MONOTONIC, &due);
-    }
+    while (!lock->is_closed && (!host->alarm.due_us || g_get_monotonic_time() < host->alarm.due_us))
+        if (host->alarm.due_us)
+            cond_wait_until(&lock->changed, &lock->mutex, host->alarm.due_us);
+        else
+            pthread_cond_wait(&lock->changed, &lock->mutex);
     host->alarm.due_us = 0;
     pthread_mutex_unlock(&lock->mutex);
     return lock_acquire(lock);

@@ -8,6 +8,14 @@ int host_raise(lua_State *L, GError *error)
     return lua_error(L);
 }
 
+int host_fail_to_write(lua_State *L, const char *reason)
+{
+    luaL_loadstring(L, "require('perf.failure').raise('cannot write the output: ' .. ...)");
+    lua_pushstring(L, reason);
+    lua_call(L, 1, 0);
+    return 0;
+}
+
 /* Levenshtein's, on no more than the start of each. */
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -71,6 +79,15 @@ FILE *host_check_file(lua_State *L, int index)
 
     luaL_argcheck(L, stream->closef, index, "the file is closed");
     return stream->f;
+}
+
+void host_register_methods(lua_State *L, const char *type, const luaL_Reg *methods)
+{
+    luaL_newmetatable(L, type);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
 }
 
 void *host_new_object(lua_State *L, size_t size, int user_values, const char *type)

@@ -6,7 +6,7 @@
 #include <semaphore.h>
 
 #include "base/interrupt.h"
-#include "host/reports.h"
+#include "host/bindings.h"
 
 #define WORKERS "perf.workers"
 
@@ -163,11 +163,8 @@ void open_workers(lua_State *L)
         {"__gc", workers_close},
         {0},
     };
-    luaL_newmetatable(L, WORKERS);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
+
+    host_register_methods(L, WORKERS, methods);
     lua_pushcfunction(L, workers_new);
     lua_setfield(L, -2, "workers");
 }

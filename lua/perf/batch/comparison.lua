@@ -59,15 +59,16 @@ end
 
 -- `block.results` runs beside its rows.
 local function write_table(out, block, label_of)
-  local columns, rows = display.columns(block), {}
-  for n, row in ipairs(block.rows) do
-    local result = block.results[n]
+  local columns = display.columns(block)
+  local function row_at(n)
+    local row, result = block.rows[n], block.results[n]
     local target = not result.unwritten and result.folder .. "/index.html" .. (block.anchor or "") or nil
-    rows[n] = { { label_of(result), json.null, target } }
-    for i, column in ipairs(columns) do rows[n][i + 1] = html.cell(column, shortened(row[column.key])) end
+    local cells = { { label_of(result), json.null, target } }
+    for i, column in ipairs(columns) do cells[i + 1] = html.cell(column, shortened(row[column.key])) end
+    return cells
   end
   out:write('<section class="card"><h2>', escape.html(block.title), "</h2>\n")
-  html.grid(out, { { heading = "recording" }, table.unpack(columns) }, rows, FIRST_ROWS)
+  html.grid(out, { { heading = "recording" }, table.unpack(columns) }, #block.rows, row_at, FIRST_ROWS)
   out:write "</section>\n"
 end
 

@@ -7,8 +7,9 @@ local tables = require "perf.report.table"
 local csv = {}
 
 local function field(value)
-  if value == nil then return "" end
-  return type(value) == "string" and escape.csv(value) or json.encode(value)
+  local kind = type(value)
+  if kind == "string" then return escape.csv(value) end
+  return (kind == "number" or kind == "boolean") and json.encode(value) or ""
 end
 
 local function sheets_of(report)
@@ -27,26 +28,23 @@ end
 ---@param report perf.Report
 ---@param out file*
 function csv.write(report, out)
-  local sheets, keys, seen = sheets_of(report), {}, {}
+  local sheets, keys, header = sheets_of(report), {}, {}
   for _, sheet in ipairs(sheets) do
-    sheet.has = {}
     for _, key in ipairs(sheet.keys) do
-      if not seen[key] then keys[#keys + 1] = key end
-      seen[key], sheet.has[key] = true, true
+      if not header[key] then keys[#keys + 1] = key end
+      header[key] = key
     end
   end
-  local function write_line(name, value_of)
-    local fields = {}
-    for i, key in ipairs(keys) do fields[i] = field(value_of(key)) end
-    out:write(#sheets > 1 and field(name) .. "," or "", table.concat(fields, ","), "\n")
+  local fields = {}
+  local function write_line(name, row)
+    for i = 1, #keys do fields[i] = field(row[keys[i]]) end
+    local line = (name and name .. "," or "") .. table.concat(fields, ",")
+    out:write(line == "" and '""' or line, "\n") -- readers skip an empty line
   end
-  if sheets[1] then write_line("table", function(key) return key end) end
+  if sheets[1] then write_line(sheets[2] and "table", header) end
   for _, sheet in ipairs(sheets) do
-    for _, row in ipairs(sheet.rows) do
-      write_line(sheet.name, function(key)
-        if sheet.has[key] then return row[key] end
-      end)
-    end
+    local name = sheets[2] and field(sheet.name)
+    for _, row in ipairs(sheet.rows) do write_line(name, row) end
   end
 end
 

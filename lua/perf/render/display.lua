@@ -1,4 +1,5 @@
 -- How headings, numbers and charts read to a person, in text and HTML alike.
+local core = require "perf.core"
 local tables = require "perf.report.table"
 
 local display = {}
@@ -34,37 +35,31 @@ function display.heading(column)
 end
 
 ---Puts commas between thousands.
----@param number string|integer
----@return string
-function display.grouped(number)
-  local text = tostring(number)
-  local first, last = text:find "%d+"
-  for at = (last or 0) - 3, first or 1, -3 do text = text:sub(1, at) .. "," .. text:sub(at + 1) end
-  return text
-end
+---@type fun(number: number, decimals: integer?): string
+display.grouped = core.grouped
 
 local function decimals(key)
-  if key:find "_pct$" or key:find "_us$" then return "%.1f" end
-  if key:find "_ms$" then return "%.3f" end
-  return key:find "_s$" and "%.6f" or "%.2f"
+  if key:find "_pct$" or key:find "_us$" then return 1 end
+  if key:find "_ms$" then return 3 end
+  return key:find "_s$" and 6 or 2
 end
 
 ---Makes the function that turns a column's values into text. Identifiers get no commas.
 ---@param column perf.Column
 ---@return fun(value: any): string
 function display.formatter(column)
-  local float, rule = decimals(column.key), column.merge
+  local places, rule = decimals(column.key), column.merge
   local has_decimals = column.key:find "_pct$" or column.key:find "_ms$"
   local quantity = rule and rule ~= "key" and rule ~= "first"
   return function(value)
-    if value == nil then return UNKNOWN end
-    if type(value) == "boolean" then return value and "yes" or "no" end
-    if type(value) == "string" then return value end
+    local kind = type(value)
+    if kind == "string" then return value end
+    if kind ~= "number" then return value == nil and UNKNOWN or value and "yes" or "no" end
     if column.format then
       local fits, text = pcall(string.format, column.format, value)
       if fits then return text end
     end
-    if has_decimals or math.type(value) == "float" then return display.grouped(float:format(value)) end
+    if has_decimals or math.type(value) == "float" then return display.grouped(value, places) end
     return quantity and display.grouped(value) or tostring(value)
   end
 end
@@ -118,7 +113,7 @@ local SCALES = {
 function display.quantity(value, unit)
   local scale, level = SCALES[unit] or { unit and " " .. unit or "" }, 1
   while scale[level + 1] and math.abs(value) >= scale.step do value, level = value / scale.step, level + 1 end
-  return display.grouped((math.abs(value) >= 100 and "%.0f" or "%.3g"):format(value)) .. scale[level]
+  return (math.abs(value) >= 100 and display.grouped(value, 0) or ("%.3g"):format(value)) .. scale[level]
 end
 
 ---A histogram's statistics in a line.

@@ -30,10 +30,11 @@ end
 ---A table to sort and filter. Its first rows are markup; all are data for report.js, so a long table loads quickly.
 ---@param out file*
 ---@param columns { heading: string, numeric?: boolean }[]
----@param rows perf.Cell[][]
+---@param count integer
+---@param row_at fun(n: integer): perf.Cell[] It may refill what it returned before
 ---@param limit? integer
-function html.grid(out, columns, rows, limit)
-  if not rows[1] then
+function html.grid(out, columns, count, row_at, limit)
+  if count == 0 then
     out:write '<p class="muted">None.</p>\n'
     return
   end
@@ -42,28 +43,33 @@ function html.grid(out, columns, rows, limit)
     out:write(column.numeric and '<th class="number">' or "<th>", "<button>", escape(column.heading), "</button></th>")
   end
   out:write "</tr></thead>\n<tbody>\n"
-  for n = 1, math.min(#rows, limit or FIRST_ROWS) do
+  for n = 1, math.min(count, limit or FIRST_ROWS) do
     out:write "<tr>"
-    for i, column in ipairs(columns) do write_cell(out, column, rows[n][i]) end
+    for i, cell in ipairs(row_at(n)) do write_cell(out, columns[i], cell) end
     out:write "</tr>\n"
   end
-  out:write('</tbody></table></div>\n<script type="application/json">', json.encode(rows), "</script></div>\n")
+  out:write '</tbody></table></div>\n<script type="application/json">'
+  for n = 1, count do out:write(n == 1 and "[" or ",", json.encode(row_at(n))) end
+  out:write "]</script></div>\n"
 end
 
 ---@param column perf.ShownColumn
 ---@param value any
+---@param cell? perf.Cell One to refill
 ---@return perf.Cell
-function html.cell(column, value)
-  return { printable(column.show(value)), column.numeric and value or nil }
+function html.cell(column, value, cell)
+  cell = cell or {}
+  cell[1], cell[2] = printable(column.show(value)), column.numeric and value or nil
+  return cell
 end
 
 local function write_table(block, out)
-  local columns, rows = display.columns(block), {}
-  for n, row in ipairs(block.rows) do
-    rows[n] = {}
-    for i, column in ipairs(columns) do rows[n][i] = html.cell(column, row[column.key]) end
-  end
-  html.grid(out, columns, rows, block.limit)
+  local columns, cells = display.columns(block), {}
+  html.grid(out, columns, #block.rows, function(n)
+    local row = block.rows[n]
+    for i = 1, #columns do cells[i] = html.cell(columns[i], row[columns[i].key], cells[i]) end
+    return cells
+  end, block.limit)
 end
 
 local function colour(series)

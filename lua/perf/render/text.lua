@@ -2,6 +2,7 @@
 local core = require "perf.core"
 local display = require "perf.render.display"
 local escape = require "perf.escape"
+local memo = require "perf.memo"
 
 local text = {}
 
@@ -14,39 +15,55 @@ local function prose(words)
   return (words:gsub("[^\n]+", escape.terminal))
 end
 
--- Lines of cells as lines of text. `right` says which columns are aligned on that side.
-local function aligned(lines, right)
-  local widths = {}
-  for _, cells in ipairs(lines) do
-    for i, cell in ipairs(cells) do
-      cells[i] = escape.terminal(cell)
-      widths[i] = math.min(math.max(widths[i] or 0, core.text_width(cells[i])), WIDEST_PADDING)
+local SPACES = memo(function(count) return (" "):rep(count) end)
+
+---@class perf.TextColumn
+---@field [integer] string its cells
+---@field right boolean? whether they are aligned on that side
+---@field width integer?
+
+-- Makes the cells printable, and returns the function that gives the nth line.
+---@param columns perf.TextColumn[]
+---@return fun(n: integer): string
+local function aligned(columns)
+  local printable, width_of, parts = escape.terminal, core.text_width, {}
+  for _, column in ipairs(columns) do
+    local widest = 0
+    for n = 1, #column do
+      column[n] = printable(column[n])
+      local width = width_of(column[n])
+      if width > widest then widest = width end
     end
+    column.width = math.min(widest, WIDEST_PADDING)
   end
-  for n, cells in ipairs(lines) do
-    for i, cell in ipairs(cells) do
-      local padding = (" "):rep(widths[i] - core.text_width(cell))
-      cells[i] = right[i] and padding .. cell or i < #cells and cell .. padding or cell
+  return function(n)
+    local owed = 0 -- spaces are written only before text, so that no line ends with them
+    for i = 1, #columns do
+      local column, cell = columns[i], columns[i][n]
+      local padding = column.width - width_of(cell)
+      if padding < 0 then padding = 0 end
+      if column.right then owed, padding = owed + padding, 0 end
+      parts[2 * i - 1], parts[2 * i] = cell == "" and "" or SPACES[owed], cell
+      owed = (cell == "" and owed or 0) + padding + 2
     end
-    lines[n] = table.concat(cells, "  ") .. "\n"
+    return table.concat(parts)
   end
-  return lines, widths
 end
 
-local function table_text(block)
-  local columns, lines, right = display.columns(block), { {} }, {}
-  if not block.rows[1] then return "(none)\n" end
-  for i, column in ipairs(columns) do lines[1][i], right[i] = column.heading, column.numeric end
-  local shown = math.min(#block.rows, block.limit or #block.rows)
-  for n = 1, shown do
-    local cells = {}
-    for i, column in ipairs(columns) do cells[i] = column.show(block.rows[n][column.key]) end
-    lines[n + 1] = cells
+local function write_table(block, out)
+  if not block.rows[1] then return out:write "(none)\n" end
+  local rows, columns, rules = block.rows, {}, {}
+  local shown = math.min(#rows, block.limit or #rows)
+  for i, column in ipairs(display.columns(block)) do
+    local cells, show, key = { column.heading, right = column.numeric }, column.show, column.key
+    for n = 1, shown do cells[n + 1] = show(rows[n][key]) end
+    columns[i] = cells
   end
-  local _, widths = aligned(lines, right)
-  for i, width in ipairs(widths) do widths[i] = ("─"):rep(width) end
-  local more = shown < #block.rows and ("… and %s more\n"):format(display.grouped(#block.rows - shown)) or ""
-  return lines[1] .. table.concat(widths, "  ") .. "\n" .. table.concat(lines, "", 2) .. more
+  local line = aligned(columns)
+  for i, column in ipairs(columns) do rules[i] = ("─"):rep(column.width) end
+  out:write(line(1), "\n", table.concat(rules, "  "), "\n")
+  for n = 1, shown do out:write(line(n + 1), "\n") end
+  if shown < #rows then out:write("… and ", display.grouped(#rows - shown), " more\n") end
 end
 
 local function shade(series)
@@ -70,11 +87,12 @@ end
 
 local function chart_text(chart, report)
   local bars, lines, legend = display.bars(chart, report), {}, {}
+  local labels, values, drawings = { right = chart.kind == "histogram" }, { right = true }, {}
   for i, bar in ipairs(bars) do
-    local drawing = bar_text(bar.parts, bars.longest)
-    lines[i] = { bar.label, bar.text, drawing ~= "" and drawing or nil }
+    labels[i], values[i], drawings[i] = bar.label, bar.text, bar_text(bar.parts, bars.longest)
   end
-  aligned(lines, { chart.kind == "histogram", true })
+  local line = aligned { labels, values, drawings }
+  for i = 1, #bars do lines[i] = line(i) .. "\n" end
   for i, name in ipairs(bars.series) do legend[i] = shade(i) .. " " .. name end
   local caption = chart.histogram and display.statistics(chart.histogram, chart.unit)
     or #legend > 1 and table.concat(legend, "   ")
@@ -90,7 +108,7 @@ end
 
 local writers = {
   note = function(block, out, report) out:write(prose(display.note(report, block)), "\n") end,
-  table = function(block, out) out:write(table_text(block)) end,
+  table = write_table,
   chart = function(block, out, report) out:write(chart_text(block, report)) end,
   figure = function(block, out) block.text(out) end,
 }

@@ -61,7 +61,7 @@ local function check_rule(column, by_key)
   if rule == nil or NAMED_RULES[rule] then return end
   expect(type(rule) == "table", "column '%s' has the unknown merge rule '%s'", column.key, rule)
   local function source(key, histogram)
-    local found = by_key[key]
+    local found = by_key[optional(key, "string", "a column's name")]
     expect(found, "column '%s' needs '%s', which is not a column", column.key, key)
     expect((found.merge == "histogram") == histogram, "column '%s' cannot be made from '%s'", column.key, key)
   end
@@ -107,31 +107,31 @@ local function check_columns(given)
   return columns, by_key
 end
 
-local function copy_column(column, given, rows)
+local function check_cells(column, rows)
   local key, numeric, histogram = column.key, NUMERIC[column.merge], column.merge == "histogram"
-  for i, row in ipairs(given) do
-    local value = row[key]
+  for i = 1, #rows do
+    local value = rows[i][key]
     local kind = type(value)
     if histogram and value ~= nil then
       expect(core.is_histogram(value), "'%s' of row %d must be a histogram", key, i)
     elseif kind == "number" then
-      if value - value ~= 0 then value = nil end -- neither NaN nor infinity is a measurement
-    elseif value ~= nil then
+      if value - value ~= 0 then rows[i][key] = nil end -- neither NaN nor infinity is a measurement
+    elseif value ~= nil and (numeric or kind ~= "string" and kind ~= "boolean") then
       expect(not numeric, "'%s' of row %d must be a number, not a %s", key, i, kind)
-      expect(kind == "string" or kind == "boolean", "'%s' of row %d cannot be a %s", key, i, kind)
+      expect(false, "'%s' of row %d cannot be a %s", key, i, kind)
     end
-    rows[i][key] = value
   end
 end
 
 local function copy_rows(given, columns)
   expect(type(given) == "table" and (given[1] or not next(given)), "rows must be an array")
-  local rows = {}
+  local rows, keys = {}, {}
+  for i, column in ipairs(columns) do keys[i] = column.key end
   for i, row in ipairs(given) do
     expect(type(row) == "table", "row %d must be a table", i)
-    rows[i] = {}
+    rows[i] = core.copy_row(row, keys)
   end
-  for _, column in ipairs(columns) do copy_column(column, given, rows) end
+  for _, column in ipairs(columns) do check_cells(column, rows) end
   return rows
 end
 
@@ -180,28 +180,11 @@ local function derive(rows, key, rule)
   end
 end
 
--- Whether a sorts before b, which differs from it. Unknown values come last either way.
-local function precedes(a, b, ascending)
-  if a == nil or b == nil then return b == nil end
-  local kind = type(a)
-  if kind ~= type(b) then return kind < type(b) end
-  if kind == "boolean" then return a ~= ascending end
-  return (a < b) == ascending
-end
-
 -- Ties go by the key columns and then by position, so that no order depends on `pairs`.
 local function sort(self)
-  local keys, ascending, position = {}, {}, {}
-  for i, key in ipairs(self.sort) do keys[i], ascending[i] = key, self.ascending or false end
-  for _, key in ipairs(tables.keys(self, "key")) do keys[#keys + 1], ascending[#keys + 1] = key, true end
-  for i, row in ipairs(self.rows) do position[row] = i end
-  table.sort(self.rows, function(a, b)
-    for i = 1, #keys do
-      local x, y = a[keys[i]], b[keys[i]]
-      if x ~= y then return precedes(x, y, ascending[i]) end
-    end
-    return position[a] < position[b]
-  end)
+  local keys = table.move(self.sort, 1, #self.sort, 1, {})
+  for _, key in ipairs(tables.keys(self, "key")) do keys[#keys + 1] = key end
+  self.rows = core.sorted_rows(self.rows, keys, self.ascending and 0 or #self.sort)
 end
 
 ---A table that `only` some formats have is bulky, so it is not sorted until its order is needed.
