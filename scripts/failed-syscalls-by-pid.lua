@@ -7,6 +7,6 @@ local options = perf.script {
   events = { syscall_counts.EXIT },
 }
 
-local counts = syscall_counts.attach { by = { "pid", "tid", "comm" }, target = options.target, only_errors = true }
+local counts = syscall_counts.attach { by = { "pid", "tid", "comm" }, target = options.target, only = "errors" }
 
 perf.on("report", function(report) counts:report_errors(report) end)

@@ -7,7 +7,7 @@ local options = perf.script {
   events = { syscall_counts.EXIT },
 }
 
-local counts = syscall_counts.attach { by = { "comm" }, target = options.target, only_errors = true }
+local counts = syscall_counts.attach { by = { "comm" }, target = options.target, only = "errors" }
 
 perf.on("report", function(report)
   local programs = require "perf.group_by"({ "comm" }, {}, { errors = 0 })

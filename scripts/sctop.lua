@@ -10,7 +10,7 @@ local options = perf.script {
 }
 
 local top = intervals.attach(options.interval, "calls", function()
-  return syscall_counts.attach { target = options.target }
+  return syscall_counts.attach { target = options.target, only = "calls" }
 end)
 
 perf.on("report", function(report)

@@ -6,7 +6,7 @@
 
 #define BUSY_TYPE "perf.busy"
 
-/* The stack of the loop. Each event's e and f come after these. */
+/* The stack of the loop. After these come copies of the anchors, which are quicker to push. */
 enum {
     HANDLE = 1,
     ROUTER, /* function(event type or kind name): an array of handlers */
@@ -25,9 +25,15 @@ struct loop {
     struct handle *handle;
     const struct route **routes; /* the kinds of record, and then the event types */
     size_t route_count;
+    int room;                    /* on the stack, that the most demanding of them needs */
     const struct pin *pin;       /* at PIN */
     const struct layout *layout; /* of FIELDS_METATABLE */
 };
+
+static inline void push_anchor(lua_State *L, int number)
+{
+    lua_pushvalue(L, FIELDS + number);
+}
 
 static void forget_routes(struct loop *loop)
 {
@@ -40,6 +46,20 @@ static void forget_routes(struct loop *loop)
     lua_replace(L, ROUTE_ARRAY);
     lua_newtable(L);
     lua_replace(L, ANCHORS);
+    lua_settop(L, FIELDS);
+}
+
+static const struct route *add_route(struct loop *loop, const struct record *record)
+{
+    lua_State *L = loop->L;
+    const struct route *route = route_new(L, HANDLE, ROUTER, ANCHORS, record);
+    int copied = lua_gettop(L) - FIELDS, count = (int)lua_rawlen(L, ANCHORS);
+
+    loop->room = MAX(loop->room, route->most_arguments + 2 * LUA_MINSTACK);
+    luaL_checkstack(L, count - copied + loop->room, "too many handlers or arguments");
+    while (copied < count)
+        lua_rawgeti(L, ANCHORS, ++copied);
+    return route;
 }
 
 static inline const struct route *route_of(struct loop *loop, const struct record *record)
@@ -50,7 +70,7 @@ static inline const struct route *route_of(struct loop *loop, const struct recor
     if (loop->handle->routes_are_stale || number >= loop->route_count)
         forget_routes(loop);
     if (!loop->routes[number])
-        loop->routes[number] = route_new(loop->L, HANDLE, ROUTER, ANCHORS, record);
+        loop->routes[number] = add_route(loop, record);
     return loop->routes[number];
 }
 
@@ -71,7 +91,7 @@ static inline void push_f(struct loop *loop, const struct route *route, const st
     }
     if (loop->layout != route->layout) {
         loop->layout = route->layout;
-        lua_rawgeti(loop->L, ANCHORS, route->fields_metatable);
+        push_anchor(loop->L, route->fields_metatable);
         lua_replace(loop->L, FIELDS_METATABLE);
     }
     push_tracepoint_fields(loop->L, &event->record, route->layout, FIELDS_METATABLE);
@@ -80,7 +100,8 @@ static inline void push_f(struct loop *loop, const struct route *route, const st
 /* An anchored function is called with e; any other value is itself the argument. */
 static void push_made_from_event(lua_State *L, int number)
 {
-    if (lua_rawgeti(L, ANCHORS, number) == LUA_TFUNCTION) {
+    push_anchor(L, number);
+    if (lua_isfunction(L, -1)) {
         lua_pushvalue(L, EVENT);
         lua_call(L, 1, 1);
     }
@@ -139,22 +160,45 @@ static int push_positional(lua_State *L, const struct handler *handler, const st
     return count + (handler->sample != 0);
 }
 
-static inline int push_values(lua_State *L, const struct handler *handler,
-                              const struct event *event)
+static inline void push_value(lua_State *L, const struct value *value, const struct event *event,
+                              struct bytes payload)
 {
-    const struct record *record = &event->record;
-    struct bytes payload = handler->reads_payload ? sample_raw(record) : (struct bytes){0};
+    if (value->field)
+        push_field(L, value->field, payload, event->record.swap);
+    else if (value->flag)
+        lua_pushboolean(L, event->record.misc & value->flag);
+    else if (!push_basic_key(L, event, value->key))
+        lua_pushnil(L);
+}
 
-    for (const struct value *value = handler->values;
-         value < handler->values + handler->value_count; value++) {
-        if (value->field)
-            push_field(L, value->field, payload, record->swap);
-        else if (value->flag)
-            lua_pushboolean(L, record->misc & value->flag);
-        else if (!push_basic_key(L, event, value->key))
-            lua_pushnil(L);
-    }
+static inline int push_values(lua_State *L, const struct handler *handler,
+                              const struct event *event, struct bytes payload)
+{
+    for (int i = 0; i < handler->value_count; i++)
+        push_value(L, &handler->values[i], event, payload);
     return handler->value_count;
+}
+
+/* Pushes the handler's own two tables, with this event's values in them. */
+static inline int push_refilled(lua_State *L, const struct handler *handler,
+                                const struct event *event, struct bytes payload)
+{
+    push_anchor(L, handler->e);
+    if (handler->f)
+        push_anchor(L, handler->f);
+    for (struct value *value = handler->values; value < handler->values + handler->value_count;
+         value++) {
+        bool is_of_f = value->field || value->flag, is_comm = !is_of_f && value->key == KEY_COMM;
+
+        if (is_comm && value->comm && g_str_equal(value->comm, event->task->comm))
+            continue;
+        push_anchor(L, value->name);
+        push_value(L, value, event, payload);
+        if (is_comm)
+            value->comm = lua_tostring(L, -1);
+        lua_settable(L, handler->f && !is_of_f ? -4 : -3);
+    }
+    return handler->f ? 2 : 1;
 }
 
 static inline void call_handler(lua_State *L, const struct handler *handler,
@@ -162,9 +206,13 @@ static inline void call_handler(lua_State *L, const struct handler *handler,
 {
     int count = 1 + handler->wants_fields;
 
-    lua_rawgeti(L, ANCHORS, handler->function);
+    push_anchor(L, handler->function);
     if (handler->values) {
-        count = push_values(L, handler, event);
+        struct bytes payload =
+            handler->reads_payload ? sample_raw(&event->record) : (struct bytes){0};
+
+        count = handler->e ? push_refilled(L, handler, event, payload)
+                           : push_values(L, handler, event, payload);
     } else if (handler->name) {
         count = push_positional(L, handler, event);
     } else {
@@ -177,14 +225,16 @@ static inline void call_handler(lua_State *L, const struct handler *handler,
 
 static inline void deliver(struct loop *loop, const struct route *route, const struct event *event)
 {
-    if (route->wants_event)
+    if (route->wants_event) {
         push_e(loop, event);
-    if (route->wants_fields)
+        lua_replace(loop->L, EVENT);
+    }
+    if (route->wants_fields) {
         push_f(loop, route, event);
+        lua_replace(loop->L, FIELDS);
+    }
     for (int i = 0; i < route->count; i++)
         call_handler(loop->L, &route->handlers[i], event);
-    if (route->wants_event)
-        lua_settop(loop->L, EVENT - 1);
 }
 
 static int end_busy(lua_State *L)
@@ -203,10 +253,10 @@ static int dispatch(lua_State *L)
     struct loop loop = {.L = L, .handle = handle};
 
     lua_settop(L, ROUTER);
-    luaL_checkstack(L, FIELDS + LUA_MINSTACK, NULL);
+    luaL_checkstack(L, FIELDS + 2 * LUA_MINSTACK, NULL);
     *(struct handle **)host_new_object(L, sizeof(struct handle *), 0, BUSY_TYPE) = handle;
     lua_toclose(L, BUSY);
-    lua_settop(L, EVENT - 1);
+    lua_settop(L, FIELDS);
     luaL_getmetatable(L, EVENT_TYPE);
     lua_replace(L, METATABLE);
     handle->is_busy = true;

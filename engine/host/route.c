@@ -47,6 +47,8 @@ static void read_values(lua_State *L, int anchors, const struct record *record,
         else if (!record->type->tracepoint ||
                  !(values[i].field = tracepoint_field(record->type->tracepoint, name + 2)))
             luaL_error(L, "these samples of %s have no field '%s'", record->type->name, name + 2);
+        lua_pushstring(L, g_str_has_prefix(name, "f.") ? name + 2 : name);
+        values[i].name = anchor(L, anchors);
         handler->reads_payload |= values[i].field != NULL;
         lua_pop(L, 1);
     }
@@ -59,6 +61,8 @@ static struct handler read_handler(lua_State *L, int anchors, const struct recor
     struct handler handler = {0};
 
     handler.function = anchor_field(L, anchors, "call");
+    handler.e = anchor_field(L, anchors, "e");
+    handler.f = anchor_field(L, anchors, "f");
     handler.name = anchor_field(L, anchors, "name");
     handler.callchain = anchor_field(L, anchors, "callchain");
     handler.sample = anchor_field(L, anchors, "sample");
@@ -68,12 +72,6 @@ static struct handler read_handler(lua_State *L, int anchors, const struct recor
     if (lua_getfield(L, -1, "values") == LUA_TTABLE)
         read_values(L, anchors, record, &handler);
     lua_pop(L, 1);
-
-    /* Once for all its calls: the room lasts as long as the loop. */
-    size_t fields =
-        record->type && record->type->tracepoint ? record->type->tracepoint->field_count : 0;
-
-    luaL_checkstack(L, handler.value_count + (int)fields + 2 * LUA_MINSTACK, "too many arguments");
     return handler;
 }
 
@@ -102,9 +100,12 @@ const struct route *route_new(lua_State *L, int handle, int router, int anchors,
         route->handlers[route->count] = read_handler(L, anchors, record);
         route->wants_event |= route->handlers[route->count].wants_event;
         route->wants_fields |= route->handlers[route->count].wants_fields;
+        route->most_arguments =
+            MAX(route->most_arguments, route->handlers[route->count].value_count);
         lua_pop(L, 1);
     }
     if (is_sample && record->type->tracepoint) {
+        route->most_arguments += (int)record->type->tracepoint->field_count;
         push_fields_metatable(L, handle, record->type);
         route->layout = fields_layout(L, -1);
         route->fields_metatable = anchor(L, anchors);

@@ -6,11 +6,13 @@
 
 #include "host/event.h"
 
-/* An argument of a handler that takes plain values. */
+/* A value that a handler takes as an argument, or finds in a refilled table. */
 struct value {
     const struct field *field;
     uint16_t flag; /* or else this bit of misc, or else the key */
     enum event_key key;
+    int name;         /* its key in that table */
+    const char *comm; /* for KEY_COMM, the string that the table has now */
 };
 
 /* Lua values are given by their number in a table of anchors; 0 is none. */
@@ -18,8 +20,9 @@ struct handler {
     int function;
     bool wants_event, wants_fields;
 
-    const struct value *values; /* in place of e and f, unless NULL */
+    struct value *values; /* in place of e and f, unless NULL */
     int value_count;
+    int e, f; /* tables to put them in */
     bool reads_payload;
 
     int name, callchain, sample; /* perf's positional form has a name */
@@ -28,6 +31,7 @@ struct handler {
 
 struct route {
     int count;
+    int most_arguments; /* of any handler, but for a few */
     bool wants_event, wants_fields;
     int fields_metatable;
     const struct layout *layout; /* of a tracepoint */

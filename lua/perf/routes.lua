@@ -6,6 +6,8 @@ local usage_of = require "perf.usage"
 ---@class perf.Handler what the loop needs to call one
 ---@field call function
 ---@field values? string[] pass the values of these keys, in place of `e` and `f`
+---@field e? table put those values in this table and the next, and pass the tables
+---@field f? table
 ---@field wants_event? boolean
 ---@field wants_fields? boolean
 ---@field name? string pass perf's positional arguments, with this as the first
@@ -102,25 +104,16 @@ end
 local function refilled(handler, source, session)
   local usage = usage_of(handler)
   if not usage or usage[1] == false or usage[2] == false then return nil end
-  local keys, names, targets = {}, {}, {}
-  local function fill(target, key, listed_as)
-    table.insert(keys, listed_as)
-    table.insert(names, "v" .. #keys)
-    table.insert(targets, ("%s[%q] = v%d"):format(target, key, #keys))
-  end
-  for _, key in ipairs(usage[1] or {}) do
-    if BASIC_KEYS[key] then fill("e", key, key) end
-  end
+  local keys = {}
+  for _, key in ipairs(usage[1] or {}) do keys[#keys + 1] = BASIC_KEYS[key] and key or nil end
   for _, key in ipairs(usage[2] or {}) do
     local field = type(source) ~= "string" and source.fields[key]
     if field and field.shape == "array" then return nil end -- too dear to make in case it is read
-    fill("f", key, "f." .. key)
+    keys[#keys + 1] = "f." .. key
   end
-  if #keys > 64 or not are_direct(keys, source) then return nil end
-  local code = ("local handler, e, f = ... return function(%s) %s return handler(e, f) end"):format(
-    table.concat(names, ", "), table.concat(targets, " "))
+  if not are_direct(keys, source) then return nil end
   local e = setmetatable({}, { __index = core.current_index(session) })
-  return { call = assert(load(code))(handler, e, {}), values = keys }
+  return { call = handler, values = keys, e = e, f = usage[2] and {} }
 end
 
 ---@param listener perf.Listener

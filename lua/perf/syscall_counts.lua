@@ -17,16 +17,15 @@ local syscall_counts = { ENTER = ENTER, EXIT = EXIT }
 ---@field package arch string?
 ---@field package has_enters perf.EventType?
 ---@field package has_exits perf.EventType?
----@field package find function the finder of `calls`
----@field package threads_are_alike boolean
----@field package by_id table<integer, table> a short cut to the rows, if threads are alike
+---@field package is_wanted fun(thread: table): boolean
+---@field package threads table<integer, table> by tid: its `rows` by number, and its latest call's `row` and `start`
 local Counts = {}
 Counts.__index = Counts
 
 function Counts:reset()
   self.calls:reset()
   self.errors:reset()
-  for id in pairs(self.by_id) do self.by_id[id] = nil end
+  for _, thread in pairs(self.threads) do thread.rows = {} end
 end
 
 function Counts:rows()
@@ -66,13 +65,11 @@ function Counts:report_errors(report)
   }
 end
 
----The row of the event that is being handled, or nil if its thread is not wanted.
+---The row of the event that is being handled, or false if its thread is not wanted.
 ---@package
 function Counts:row(id)
   local e = assert(perf.event())
-  local row = self.find(e.pid, e.tid, e.comm, id) or nil
-  if self.threads_are_alike then self.by_id[id] = row end
-  return row
+  return self.is_wanted(e) and self.calls:row(e, id)
 end
 
 ---An exit that may be a failure, or whose entry was not seen.
@@ -89,21 +86,35 @@ function Counts:count_exit(row, id, result)
 end
 
 ---@package
-function Counts:follow_calls()
-  local by_id, find = self.by_id, self.find
-  local entered, since = {}, {} -- by tid: the row of the latest call, and its time while it lasts
+---@param tells_threads_apart boolean
+function Counts:follow_entries(tells_threads_apart)
+  local threads = self.threads
+  local keys = tells_threads_apart and { "time", "tid", "f.id", "comm", "pid" } or { "time", "tid", "f.id" }
 
-  local keys = self.threads_are_alike and { "time", "tid", "f.id" } or { "time", "tid", "f.id", "comm", "pid" }
   perf.on(ENTER, keys, function(time, tid, id, comm, pid)
-    local row
-    if comm then row = find(pid, tid, comm, id) else row = by_id[id] or self:row(id) end
+    local thread = threads[tid]
+    if not thread or comm and (thread.comm ~= comm or thread.pid ~= pid) then
+      thread = { rows = {}, row = false, start = false, comm = comm, pid = pid }
+      threads[tid] = thread
+    end
+    local row = thread.rows[id]
+    if row == nil then
+      row = self:row(id)
+      thread.rows[id] = row
+    end
     if row then row.calls = row.calls + 1 end
-    entered[tid], since[tid] = row, time
+    thread.row, thread.start = row, time
   end)
+end
+
+---@package
+function Counts:follow_exits()
+  local threads, NO_THREAD = self.threads, { start = false }
 
   perf.on(EXIT, { "time", "tid", "f.id", "f.ret" }, function(time, tid, id, result)
-    local row, start = entered[tid], since[tid]
-    since[tid] = false -- a slot that holds nil is slower to fill again
+    local thread = threads[tid] or NO_THREAD
+    local row, start = thread.row, thread.start
+    thread.start = false
     if not (row and start and (row.id == id or id == NO_SYSCALL)) then return self:count_exit(nil, id, result) end
     time = time - start
     row.timed, row.total = row.timed + 1, row.total + time
@@ -113,13 +124,15 @@ function Counts:follow_calls()
   end)
 
   -- The next exit may belong to a later call.
-  perf.on("lost", function() entered, since = {}, {} end)
+  perf.on("lost", function()
+    for _, thread in pairs(threads) do thread.start = false end
+  end)
 end
 
 ---@class perf.SyscallSettings
 ---@field by string[]? the keys of an event that tell rows apart
 ---@field target string?
----@field only_errors boolean? `calls` will not be read
+---@field only? "errors"|"calls" the rest will not be read
 
 ---A call is counted when it enters, or when it exits if entries were not recorded.
 ---@param settings perf.SyscallSettings
@@ -129,21 +142,19 @@ function syscall_counts.attach(settings)
   local self = setmetatable({
     calls = group_by(by, { "id" }, { calls = 0, errors = 0, timed = 0, total = 0, min = math.maxinteger, max = 0 }),
     errors = group_by(by, { "id", "result" }, { count = 0 }),
-    threads_are_alike = not by[1] and not settings.target, by_id = {},
+    is_wanted = target.matcher(settings.target), threads = {},
   }, Counts)
-  self.find = self.calls:finder(target.matcher(settings.target))
 
   perf.on("begin", function(session)
     self.arch, self.has_enters, self.has_exits = session.header.arch, session:find(ENTER), session:find(EXIT)
+    if settings.only == "errors" and not settings.target then -- a target is also matched by its name at the entry
+      return perf.on(EXIT, { "f.id", "f.ret" }, function(id, result)
+        if result < 0 then self:count_exit(nil, id, result) end
+      end)
+    end
+    self:follow_entries(by[1] ~= nil or settings.target ~= nil)
+    if settings.only ~= "calls" or not self.has_enters then self:follow_exits() end
   end)
-
-  if settings.only_errors and not settings.target then -- a target is also matched by its name at the entry
-    perf.on(EXIT, { "f.id", "f.ret" }, function(id, result)
-      if result < 0 then self:count_exit(nil, id, result) end
-    end)
-  else
-    self:follow_calls()
-  end
   return self
 end
 
