@@ -290,7 +290,7 @@ const struct frame *frames_at(struct frames *frames, const struct task *task, un
     return &space_find(&space, address, false).site->frame;
 }
 
-static struct unwind_rule *rule_at(struct site *site, struct binary *binary)
+static const struct unwind_rule *rule_at(struct site *site, struct binary *binary)
 {
     if (binary->kind == BINARY_JIT && site->frame.symbol)
         return unwind_rule_in_jit(binary, site->frame.symbol, site_lookup_address(site));
@@ -307,6 +307,6 @@ const struct unwind_rule *sighting_load_rule(struct sighting sighting)
 
     site->has_rule = true;
     site->rule = rule_at(site, sighting.map->binary);
-    g_ptr_array_add(site->code->frames->rules, site->rule);
+    g_ptr_array_add(site->code->frames->rules, (void *)site->rule);
     return site->rule;
 }

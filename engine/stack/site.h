@@ -15,7 +15,7 @@ struct site {
     bool has_inlines, has_source, has_rule;
     uint8_t inline_count, inline_depth; /* how many are inside it, and around it */
     struct site *inlines;               /* the innermost first */
-    struct unwind_rule *rule;
+    const struct unwind_rule *rule;
     struct source_place source;
     struct code *code; /* NULL if nothing was mapped */
 };

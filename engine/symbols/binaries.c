@@ -13,32 +13,34 @@ static const char *intern(struct binaries *binaries, const char *path)
     return path ? g_string_chunk_insert_const(binaries->paths, path) : NULL;
 }
 
+/* Code in the kernel is known by its address too. A 32-bit process has a vDSO of its own. */
+static uint64_t place_of(const struct known_image *known)
+{
+    enum binary_kind kind = known->known.binary.kind;
+
+    if (kind == BINARY_VDSO)
+        return known->mmap.start > UINT32_MAX;
+    return kind == BINARY_FILE || kind == BINARY_OTHER ? 0 : known->mmap.start;
+}
+
 static unsigned image_hash(const void *data)
 {
     const struct known_image *known = data;
+    const struct mmap_record *mmap = &known->mmap;
 
-    return hash_mix((uintptr_t)known->mmap.path + known->mmap.inode +
-                    known->mmap.build_id.bytes[0]);
-}
-
-/* Code in the kernel is known by its address too. A 32-bit process has a vDSO of its own. */
-static bool is_same_place(enum binary_kind kind, const struct mmap_record *a,
-                          const struct mmap_record *b)
-{
-    if (kind == BINARY_VDSO)
-        return (a->start > UINT32_MAX) == (b->start > UINT32_MAX);
-    return kind == BINARY_FILE || kind == BINARY_OTHER || a->start == b->start;
+    return hash_mix(hash_mix((uintptr_t)mmap->path + mmap->inode) + mmap->generation +
+                    load64(mmap->build_id.bytes, false) + place_of(known));
 }
 
 static gboolean image_equal(const void *first, const void *second)
 {
     const struct known_image *x = first, *y = second;
     const struct mmap_record *a = &x->mmap, *b = &y->mmap;
-    enum binary_kind kind = x->known.binary.kind;
 
-    return kind == y->known.binary.kind && a->path == b->path && a->inode == b->inode &&
-           a->major == b->major && a->minor == b->minor && a->generation == b->generation &&
-           build_id_equal(&a->build_id, &b->build_id) && is_same_place(kind, a, b);
+    return x->known.binary.kind == y->known.binary.kind && a->path == b->path &&
+           a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
+           a->generation == b->generation && build_id_equal(&a->build_id, &b->build_id) &&
+           place_of(x) == place_of(y);
 }
 
 static void known_free(void *data)
@@ -208,6 +210,14 @@ static struct binary *binaries_jit(struct binaries *binaries, int32_t pid)
         table_put(&binaries->jits, pid, known);
     }
     return &known->known.binary;
+}
+
+void binaries_forget_process(struct binaries *binaries, int32_t pid)
+{
+    struct known_jit *known = table_get(&binaries->jits, pid);
+
+    if (known)
+        g_clear_pointer(&known->jit, jit_free);
 }
 
 struct binary *binaries_for_ksymbol(struct binaries *binaries, const struct ksymbol_record *ksymbol)

@@ -7,10 +7,12 @@
 #include "symbols/known.h"
 #include "symbols/shared.h"
 
-static struct search *begin_search(struct known *known)
+static struct search *search_of(struct known *known)
 {
-    g_ptr_array_add(known->owner->in_use, known);
-    known->search = search_new(&known->owner->options, known->owner->header);
+    if (!known->search) {
+        g_ptr_array_add(known->owner->in_use, known);
+        known->search = search_new(&known->owner->options, known->owner->header);
+    }
     return known->search;
 }
 
@@ -35,7 +37,7 @@ static struct image *ksymbol_image(struct mmap_record *code)
 
 static struct image *load_image(struct known_image *known)
 {
-    struct search *search = begin_search(&known->known);
+    struct search *search = search_of(&known->known);
     struct mmap_record mmap = known_mapping(known), kernel;
     const char *path = known->known.binary.path;
     struct placing placing = {.code_offset = mmap.offset};
@@ -74,7 +76,7 @@ static struct image *image_of(struct binary *binary)
 static struct jit *jit_of(struct known_jit *known)
 {
     if (!known->jit)
-        known->jit = jit_new(begin_search(&known->known), known->pid);
+        known->jit = jit_new(search_of(&known->known), known->pid);
     return known->jit;
 }
 
@@ -99,6 +101,14 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address, uint
 
     return image ? image_symbol(image, address)
                  : jit_symbol(jit_of(known), known->dump_path, address, time);
+}
+
+bool binary_names_change(const struct binary *binary)
+{
+    const struct known_jit *known = (const struct known_jit *)binary;
+
+    return binary->kind == BINARY_JIT &&
+           (known->dump_path || !known->known.owner->header->modified);
 }
 
 size_t code_places(uint64_t code_id, uint64_t address, struct source_place *places, size_t capacity)
@@ -137,16 +147,16 @@ int binary_open_debug(struct binary *binary)
 /* A jitdump names a machine too, but Python 3.13 gets that wrong. */
 int binary_open_jit_frames(struct binary *binary, const struct symbol *symbol)
 {
-    return jit_open_frames(symbol, header_machine(((struct known *)binary)->owner->header));
+    return jit_open_frames((const struct jit_code *)symbol,
+                           header_machine(((struct known *)binary)->owner->header));
 }
 
 struct explanation binary_explain(struct binary *binary)
 {
     struct image *image = image_of(binary);
-    const char *jit_names =
-        !image && jit_has_files(jit_of((struct known_jit *)binary)) ? "jit" : NULL;
-    const struct search *search = ((struct known *)binary)->search;
+    const struct search *search = search_of((struct known *)binary);
+    const char *names = image ? image->names : search_has_found(search) ? "jit" : NULL;
 
-    return (struct explanation){image ? image->names : jit_names, image && image->dwarf_file,
-                                search->problem, search->attempts};
+    return (struct explanation){names, image && image->dwarf_file, search->problem,
+                                search->attempts};
 }

@@ -10,6 +10,7 @@
 
 #include "data/header.h"
 #include "data/sideband.h"
+#include "symbols/build_id.h"
 
 struct symbol_options {
     const char *symfs, *kallsyms, *vmlinux, *build_id_dir; /* NULL: the default */
@@ -63,6 +64,9 @@ void binaries_warnings(const struct binaries *binaries, GPtrArray *warnings);
 struct binary *binaries_for_mmap(struct binaries *binaries, const struct mmap_record *mmap,
                                  bool in_kernel, uint64_t *offset);
 
+/* Frees the JIT tables of a process that has gone. Another question would load them again. */
+void binaries_forget_process(struct binaries *binaries, int32_t pid);
+
 /* Offsets within these two are addresses. */
 struct binary *binaries_kernel(struct binaries *binaries); /* when no record maps it */
 struct binary *binaries_for_ksymbol(struct binaries *binaries,
@@ -79,6 +83,9 @@ uint64_t binary_address(struct binary *binary, uint64_t offset);
 
 /* The function at an address, or NULL. time (or NO_TIME) matters for JIT code alone. */
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address, uint64_t time);
+
+/* Whether that may give another symbol for the same address at another time. */
+bool binary_names_change(const struct binary *binary);
 
 /*
  * Fills places with the functions at an address, innermost first: all but the last were inlined,
@@ -128,13 +135,6 @@ struct explanation {
 /* The binaries that have been asked for names. */
 const GPtrArray *binaries_in_use(const struct binaries *binaries);
 struct explanation binary_explain(struct binary *binary);
-
-/* The build-id of the ELF file at a path, and of the running kernel. Its size is 0 if unknown. */
-struct build_id build_id_of_file(const char *path);
-struct build_id build_id_of_kernel(void);
-
-/* In hexadecimal. The caller frees it. */
-char *build_id_text(const struct build_id *id);
 
 /* Starts on the kernel's names, for a caller that has other work to do before it asks for one. */
 void binaries_preload_kernel(struct binaries *binaries);

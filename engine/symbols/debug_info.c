@@ -1,17 +1,11 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "base/table.h"
-#include "symbols/elf_file.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/ranges.h"
-#include "symbols/symbol_table.h"
-#include "symbols/unpack.h"
-
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
 
 enum {
     DEEPEST = 256 /* nesting, of entries and of inlining */
@@ -26,95 +20,51 @@ struct scope {
 };
 
 struct debug_info {
-    struct elf_file elf, alt;
-    Dwarf *dwarf, *alt_dwarf;
-    GPtrArray *unpacked;
+    struct dwarf_file own, alt;
     struct scope root;
     bool demangle;
     struct table paths; /* absolute, by the address of libdw's relative one */
 };
 
-static bool is_needed(const char *name)
+static bool begin_dwarf(struct dwarf_file *dwarf, const struct file *file)
 {
-    static const char *const needed[] = {
-        ".debug_info",     ".debug_abbrev", ".debug_str",    ".debug_str_offsets", ".debug_line",
-        ".debug_line_str", ".debug_addr",   ".debug_ranges", ".debug_rnglists",    NULL,
-    };
+    static const char *const needed[] = {"info",     "abbrev", "str",    "str_offsets", "line",
+                                         "line_str", "addr",   "ranges", "rnglists",    NULL};
 
-    return g_strv_contains(needed, name) || g_str_has_prefix(name, ".zdebug");
-}
-
-static GBytes *unpack_section(const struct elf_file *elf, struct section section)
-{
-    GElf_Chdr header;
-
-    if (!gelf_getchdr(section.scn, &header))
-        return NULL;
-
-    struct cursor packed = elf_section_cursor(elf, section);
-
-    cursor_take(&packed, gelf_fsize(elf->elf, ELF_T_CHDR, 1, EV_CURRENT));
-    return unpack(header.ch_type == ELFCOMPRESS_ZSTD ? PACKING_ZSTD : PACKING_ZLIB,
-                  cursor_bytes(&packed, cursor_left(&packed)), header.ch_size);
-}
-
-static void set_content(Elf_Data *data, GBytes *content)
-{
-    data->d_buf = (void *)g_bytes_get_data(content, &data->d_size);
-    data->d_type = ELF_T_BYTE;
-}
-
-static bool replace_by_unpacked(struct debug_info *info, const struct elf_file *elf,
-                                struct section *section)
-{
-    GBytes *plain = unpack_section(elf, *section);
-
-    if (!plain)
-        return false;
-    g_ptr_array_add(info->unpacked, plain);
-    set_content(elf_getdata(section->scn, NULL), plain);
-    set_content(elf_rawdata(section->scn, NULL), plain);
-    section->header.sh_flags &= ~SHF_COMPRESSED;
-    return true;
-}
-
-/*
- * Left to itself libdw would inflate every section, slowly, and no zstd ones at all, and open
- * whatever .gnu_debugaltlink names. So it is shown only the sections that matter, unpacked.
- */
-static Dwarf *begin_dwarf(struct debug_info *info, struct elf_file *elf, const struct file *file)
-{
-    if (!elf_file_begin(elf, file))
-        return NULL;
-    for (struct section section = {0}; elf_next_section(elf, &section);) {
-        bool is_packed = section.header.sh_flags & SHF_COMPRESSED;
-
-        if (section.header.sh_type != SHT_PROGBITS)
-            continue;
-        if (!is_needed(section.name) || (is_packed && !replace_by_unpacked(info, elf, &section)))
-            section.header.sh_type = SHT_NOBITS;
-        gelf_update_shdr(section.scn, &section.header);
-    }
-    return dwarf_begin_elf(elf->elf, DWARF_C_READ, NULL);
+    return elf_file_begin(&dwarf->elf, file) && dwarf_file_begin(dwarf, needed);
 }
 
 struct debug_info *debug_info_open(const struct file *file, const struct file *alt, bool demangle)
 {
-    struct debug_info *info = g_new0(struct debug_info, 1);
+    struct debug_info info = {.demangle = demangle};
 
-    info->demangle = demangle;
-    info->unpacked = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    info->dwarf = begin_dwarf(info, &info->elf, file);
-    if (!info->dwarf) {
-        elf_file_end(&info->elf);
-        g_ptr_array_unref(info->unpacked);
-        g_free(info);
+    if (!begin_dwarf(&info.own, file))
         return NULL;
-    }
-    info->alt_dwarf = begin_dwarf(info, &info->alt, alt);
-    if (info->alt_dwarf)
-        dwarf_setalt(info->dwarf, info->alt_dwarf);
-    return info;
+    if (begin_dwarf(&info.alt, alt))
+        dwarf_setalt(info.own.dwarf, info.alt.dwarf);
+    return g_memdup2(&info, sizeof(info));
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Without following references, which from a unit lead to its .dwo file. */
+static const char *own_string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
 /* Linkers leave the ranges of discarded code at or near 0, or at the very top. */
@@ -179,15 +129,30 @@ static void add_units(struct scope *root, Dwarf *dwarf)
             add_child(root, &die);
 }
 
-/* With -gsplit-dwarf the functions are in a .dwo file, which libdw finds. */
+/* libdw would open whatever a unit names, and wait for ever on a FIFO. */
+static bool names_regular_dwo(Dwarf_Die *unit)
+{
+    const char *name =
+        own_string_of(unit, DW_AT_dwo_name) ?: own_string_of(unit, DW_AT_GNU_dwo_name);
+    const char *folder = own_string_of(unit, DW_AT_comp_dir);
+
+    if (!name)
+        return false;
+
+    g_autofree char *path =
+        g_build_filename(folder && !g_path_is_absolute(name) ? folder : "", name, NULL);
+
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+/* With -gsplit-dwarf the functions are in a .dwo file. */
 static void add_functions(struct scope *unit)
 {
     Dwarf_Die split = {0};
-    uint8_t type = 0;
 
-    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    add_descendants(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
-                    DW_TAG_subprogram, 0);
+    if (names_regular_dwo(&unit->die))
+        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    add_descendants(unit, split.addr ? &split : &unit->die, DW_TAG_subprogram, 0);
 }
 
 /* Level 0 is the root, 1 a unit, 2 a function. */
@@ -197,7 +162,7 @@ static struct scope *child_at(struct debug_info *info, struct scope *scope, size
     if (!scope->children) {
         scope->children = g_array_new(false, false, sizeof(struct scope));
         if (level == 0)
-            add_units(scope, info->dwarf);
+            add_units(scope, info->own.dwarf);
         else if (level == 1)
             add_functions(scope);
         else
@@ -209,20 +174,6 @@ static struct scope *child_at(struct debug_info *info, struct scope *scope, size
     const struct range *range = ranges_find(&scope->ranges, address);
 
     return range ? &g_array_index(scope->children, struct scope, range->item) : NULL;
-}
-
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
 static const char *function_name(const struct debug_info *info, struct scope *scope)
@@ -249,7 +200,7 @@ static const char *full_path(struct debug_info *info, struct scope *unit, const 
     char *full = table_get(&info->paths, (uintptr_t)path);
 
     if (!full) {
-        const char *folder = string_of(&unit->die, DW_AT_comp_dir);
+        const char *folder = own_string_of(&unit->die, DW_AT_comp_dir);
         bool is_needed = folder && !g_str_has_prefix(path, folder);
 
         full = is_needed ? g_build_filename(folder, path, NULL) : g_strdup(path);

@@ -9,22 +9,33 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-bool elf_file_begin(struct elf_file *elf, const struct file *file)
+static bool begin(struct elf_file *elf, int fd, Elf_Cmd how)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, start_libelf);
+    *elf = (struct elf_file){.elf = fd < 0 ? NULL : elf_begin(fd, how, NULL)};
+    if (!gelf_getehdr(elf->elf, &elf->header) ||
+        elf_getshdrstrndx(elf->elf, &elf->section_names) != 0)
+        elf_file_end(elf);
+    return elf->elf;
+}
+
+bool elf_file_begin(struct elf_file *elf, const struct file *file)
+{
     int fd = file_reopen(file);
 
-    *elf = (struct elf_file){0};
-    if (fd < 0)
-        return false;
-    pthread_once(&once, start_libelf);
-    elf->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    if (!gelf_getehdr(elf->elf, &elf->header) ||
-        elf_getshdrstrndx(elf->elf, &elf->section_names) != 0 ||
-        elf_cntl(elf->elf, ELF_C_FDREAD) != 0)
+    if (begin(elf, fd, ELF_C_READ_MMAP_PRIVATE) && elf_cntl(elf->elf, ELF_C_FDREAD) != 0)
         elf_file_end(elf);
-    close(fd);
+    if (fd >= 0)
+        close(fd);
+    elf->file = file;
     return elf->elf;
+}
+
+bool elf_file_read(struct elf_file *elf, int fd)
+{
+    return begin(elf, fd, ELF_C_READ);
 }
 
 void elf_file_end(struct elf_file *elf)
@@ -128,15 +139,25 @@ GArray *elf_segments(const struct elf_file *elf)
     return segments;
 }
 
+static Elf_Data *wide_indexes_of(const struct elf_file *elf, struct section symbols)
+{
+    struct section section = elf_section_of_type(elf, SHT_SYMTAB_SHNDX);
+
+    return section.header.sh_link == elf_ndxscn(symbols.scn) ? elf_getdata(section.scn, NULL)
+                                                             : NULL;
+}
+
 struct elf_symbols elf_symbols_of(const struct elf_file *elf, struct section section)
 {
     Elf_Data *data = elf_getdata(section.scn, NULL);
-    struct cursor text = elf_section_cursor(elf, elf_section_at(elf, section.header.sh_link));
+    struct section strings = elf_section_at(elf, section.header.sh_link);
+    struct cursor text = elf_section_cursor(elf, strings);
     struct bytes names = cursor_bytes(&text, cursor_left(&text));
 
     if (!data || !data->d_buf || !names.size || names.data[names.size - 1] != '\0')
         return (struct elf_symbols){0};
-    return (struct elf_symbols){data, names,
+    return (struct elf_symbols){data, wide_indexes_of(elf, section), names,
+                                strings.header.sh_offset,
                                 data->d_size / gelf_fsize(elf->elf, ELF_T_SYM, 1, EV_CURRENT)};
 }
 
@@ -148,43 +169,13 @@ const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_
     return (const char *)symbols->names.data + symbol->st_name;
 }
 
-struct build_id build_id_from_bytes(struct bytes bytes)
+size_t elf_symbol_section(const struct elf_symbols *symbols, size_t index, const GElf_Sym *symbol)
 {
-    struct build_id id = {.size = MIN(bytes.size, BUILD_ID_MAX)};
+    Elf32_Word wide = 0;
 
-    if (id.size)
-        memcpy(id.bytes, bytes.data, id.size);
-    return id;
-}
-
-struct build_id build_id_from_notes(const char *path)
-{
-    g_autofree char *text = NULL;
-    size_t length = 0;
-
-    g_file_get_contents(path, &text, &length, NULL);
-
-    struct cursor notes = cursor_over(text, length, false);
-
-    while (cursor_left(&notes)) {
-        uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
-        uint32_t type = cursor_u32(&notes);
-        struct bytes name = cursor_bytes(&notes, name_size);
-
-        cursor_take(&notes, -name_size % 4);
-
-        struct bytes content = cursor_bytes(&notes, size);
-
-        if (type == NT_GNU_BUILD_ID && name.size == 4 && memcmp(name.data, ELF_NOTE_GNU, 4) == 0)
-            return build_id_from_bytes(content);
-        cursor_take(&notes, -size % 4);
-    }
-    return (struct build_id){0};
-}
-
-struct build_id build_id_of_kernel(void)
-{
-    return build_id_from_notes("/sys/kernel/notes");
+    if (symbol->st_shndx == SHN_XINDEX)
+        gelf_getsymshndx(symbols->data, symbols->wide_indexes, index, &(GElf_Sym){0}, &wide);
+    return symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx : wide;
 }
 
 struct build_id build_id_of_file(const char *path)
@@ -198,21 +189,4 @@ struct build_id build_id_of_file(const char *path)
     elf_file_end(&elf);
     file_free(file);
     return id;
-}
-
-bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-    for (size_t i = 0; i < BUILD_ID_MAX; i++)
-        if ((i < a->size ? a->bytes[i] : 0) != (i < b->size ? b->bytes[i] : 0))
-            return false;
-    return true;
-}
-
-char *build_id_text(const struct build_id *id)
-{
-    GString *text = g_string_new(NULL);
-
-    for (size_t i = 0; i < id->size; i++)
-        g_string_append_printf(text, "%02x", id->bytes[i]);
-    return g_string_free(text, false);
 }

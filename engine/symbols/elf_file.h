@@ -9,10 +9,16 @@ struct elf_file {
     Elf *elf;
     GElf_Ehdr header;
     size_t section_names;
+    const struct file *file; /* or NULL */
 };
 
 /* False if file is NULL, gone or not ELF, which leaves one with no sections. */
 bool elf_file_begin(struct elf_file *elf, const struct file *file);
+
+/* The same without a mapping, which an overwritten file would make unsafe. fd stays the caller's.
+ */
+bool elf_file_read(struct elf_file *elf, int fd);
+
 void elf_file_end(struct elf_file *elf);
 
 struct section {
@@ -46,7 +52,9 @@ GArray *elf_segments(const struct elf_file *elf);
 /* A walk over a SHT_SYMTAB or SHT_DYNSYM section. */
 struct elf_symbols {
     Elf_Data *data;
+    Elf_Data *wide_indexes; /* of their sections, if there are over 65,279; or NULL */
     struct bytes names;
+    uint64_t names_offset; /* in the file */
     size_t count;
 };
 
@@ -55,6 +63,9 @@ struct elf_symbols elf_symbols_of(const struct elf_file *elf, struct section sec
 /* Returns the symbol's name; NULL if it has none, or there is no such symbol. */
 const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol);
 
+/* The index of the section that holds that symbol; 0 if it is absolute, common or undefined. */
+size_t elf_symbol_section(const struct elf_symbols *symbols, size_t index, const GElf_Sym *symbol);
+
 static inline bool elf_is_function(const GElf_Sym *symbol)
 {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -62,10 +73,5 @@ static inline bool elf_is_function(const GElf_Sym *symbol)
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
 }
 
-/* Build-ids. Old recordings pad them with zeros, which these ignore. */
-
-struct build_id build_id_from_bytes(struct bytes bytes);
-bool build_id_equal(const struct build_id *a, const struct build_id *b);
-
-/* From a file of notes, such as /sys/kernel/notes. */
-struct build_id build_id_from_notes(const char *path);
+/* The build-id of the file at a path, which may be compressed. */
+struct build_id build_id_of_file(const char *path);

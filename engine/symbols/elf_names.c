@@ -72,18 +72,19 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
         return false;
 
     g_autoptr(GArray) placements = place_sections(elf);
-    size_t text =
-        symbol_table_add_text(table, (const char *)symbols.names.data, symbols.names.size);
+    size_t text = symbol_table_add_strings(table, symbols.names, elf->file, symbols.names_offset);
     size_t before = symbol_table_count(table);
 
+    symbol_table_reserve(table, symbols.count, 0);
     for (size_t i = 0; i < symbols.count; i++) {
         GElf_Sym symbol;
         const char *name = elf_symbol_at(&symbols, i, &symbol);
+        size_t section = name ? elf_symbol_section(&symbols, i, &symbol) : 0;
 
-        if (!name || symbol.st_shndx >= MIN(placements->len, SHN_LORESERVE))
+        if (!section || section >= placements->len)
             continue;
 
-        struct placement *placement = &g_array_index(placements, struct placement, symbol.st_shndx);
+        struct placement *placement = &g_array_index(placements, struct placement, section);
         bool is_thumb = elf->header.e_machine == EM_ARM && elf_is_function(&symbol);
         uint64_t start = placement->base + (symbol.st_value & ~(uint64_t)is_thumb);
         struct symbol_entry entry = {

@@ -14,6 +14,13 @@ bool add_mini_debug_info(struct symbol_table *table, const struct elf_file *elf)
 /* Whether a section holds stubs that call through the global offset table. */
 bool is_plt(const struct section *section);
 
+/* The addresses from the first stub to the end of the last. */
+struct extent {
+    uint64_t start, end;
+};
+
+struct extent plt_extent(const struct elf_file *elf);
+
 /* Names the stubs "target@plt". `functions` names the targets that are chosen at run time. */
 void add_plt_stubs(struct symbol_table *table, const struct elf_file *elf,
                    struct symbol_table *functions, bool demangle);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +10,8 @@
 #include "symbols/unpack.h"
 
 enum {
+    MOST_KEPT = 128,
+    USUAL_STRING_SIZE = 512,
     FIRST_BUFFER_SIZE = 64 << 10,
     LAST_BUFFER_SIZE = 256 << 20, /* a line or record that does not fit ends the parse */
 };
@@ -147,6 +148,31 @@ int file_reopen(const struct file *file)
     return -1;
 }
 
+struct file *file_keep(const struct file *file)
+{
+    static atomic_uint_fast64_t count;
+    struct file kept = {.fd = count++ < MOST_KEPT ? file_reopen(file) : -1};
+
+    if (kept.fd < 0)
+        return NULL;
+    fstat(kept.fd, &kept.status);
+    return g_memdup2(&kept, sizeof(kept));
+}
+
+char *file_string_at(const struct file *file, uint64_t offset)
+{
+    g_autofree char *text = NULL;
+    struct stat now;
+
+    for (ssize_t size = USUAL_STRING_SIZE, got = 0; !got || !memchr(text, '\0', got); size *= 2) {
+        text = g_realloc(text, size);
+        got = TEMP_FAILURE_RETRY(pread(file->fd, text, size, offset));
+        if (got <= 0 || fstat(file->fd, &now) != 0 || !is_unchanged(&now, &file->status))
+            return NULL;
+    }
+    return g_strdup(text);
+}
+
 void file_identify(const struct file *file, GString *key)
 {
     if (!file) {
@@ -165,84 +191,23 @@ void file_identify(const struct file *file, GString *key)
     g_string_append_c(key, '\n');
 }
 
-/* Returns how many bytes the parser used. */
-static uint64_t parse_rest(int fd, file_parser parse, void *context)
+uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse, void *context)
 {
     size_t capacity = FIRST_BUFFER_SIZE, held = 0;
     g_autofree uint8_t *buffer = g_malloc(capacity);
-    uint64_t total = 0;
     ssize_t got;
 
-    while ((got = TEMP_FAILURE_RETRY(read(fd, buffer + held, capacity - held))) > 0) {
+    while ((got = TEMP_FAILURE_RETRY(
+                pread(file->fd, buffer + held, capacity - held, offset + held))) > 0) {
         size_t used = parse(context, (struct bytes){buffer, held + got});
 
-        total += used;
+        offset += used;
         held = held + got - used;
         memmove(buffer, buffer + used, held);
         if (held == capacity && capacity < LAST_BUFFER_SIZE)
             buffer = g_realloc(buffer, capacity *= 2);
     }
-    return total;
-}
-
-struct relay {
-    int from, pipe[2];
-};
-
-/* A read gives one page, and waking the parser for each would cost more than it saves. */
-static void *relay_file(void *context)
-{
-    struct relay *relay = context;
-    char buffer[FIRST_BUFFER_SIZE];
-    size_t held = 0;
-    ssize_t got;
-
-    do {
-        got = TEMP_FAILURE_RETRY(read(relay->from, buffer + held, sizeof(buffer) - held));
-        held += MAX(got, 0);
-        if (got > 0 && held < sizeof(buffer) / 2)
-            continue;
-        if (TEMP_FAILURE_RETRY(write(relay->pipe[1], buffer, held)) != (ssize_t)held)
-            break;
-        held = 0;
-    } while (got > 0);
-    close(relay->pipe[1]);
-    return NULL;
-}
-
-/* The kernel takes far longer to make /proc/kallsyms than we to parse it, so both go on at once. */
-static bool parse_while_reading(int fd, file_parser parse, void *context)
-{
-    struct relay relay = {.from = fd};
-    pthread_t thread;
-
-    if (pipe2(relay.pipe, O_CLOEXEC) != 0)
-        return false;
-
-    bool is_started = pthread_create(&thread, NULL, relay_file, &relay) == 0;
-
-    if (is_started) {
-        parse_rest(relay.pipe[0], parse, context);
-        pthread_join(thread, NULL);
-    } else {
-        close(relay.pipe[1]);
-    }
-    close(relay.pipe[0]);
-    return is_started;
-}
-
-uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse, void *context)
-{
-    return lseek(file->fd, offset, SEEK_SET) < 0 ? offset
-                                                 : offset + parse_rest(file->fd, parse, context);
-}
-
-void file_parse_whole(const struct file *file, file_parser parse, void *context)
-{
-    bool is_made_on_demand = g_str_equal(file->path, "/proc/kallsyms");
-
-    if (!is_made_on_demand || !parse_while_reading(file->fd, parse, context))
-        parse_rest(file->fd, parse, context);
+    return offset;
 }
 
 uint64_t cursor_hex(struct cursor *line)

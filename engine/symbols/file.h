@@ -32,6 +32,12 @@ void file_rest(struct file *file);
 /* A new descriptor for the caller to close; -1 if the file is NULL, gone or changed. */
 int file_reopen(const struct file *file);
 
+/* A copy that stays open. NULL if the file is gone, or descriptors can no longer be spared. */
+struct file *file_keep(const struct file *file);
+
+/* Of a file that is open. The caller frees it. NULL if the file has been overwritten. */
+char *file_string_at(const struct file *file, uint64_t offset);
+
 /* Whether it was changed in place, so that a mapping of it is no longer safe. It may be NULL. */
 bool file_is_overwritten(const struct file *file);
 
@@ -43,9 +49,6 @@ typedef size_t (*file_parser)(void *context, struct bytes bytes);
 
 /* Parses from an offset to the end, and returns the offset at which to go on if the file grows. */
 uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse, void *context);
-
-/* For a file that was just opened. */
-void file_parse_whole(const struct file *file, file_parser parse, void *context);
 
 /* For parsers of text: steps over the next whole line and returns it without its newline. */
 static inline bool cursor_line(struct cursor *text, struct cursor *line)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "symbols/elf_names.h"
 #include "symbols/shared.h"
 
 enum {
@@ -114,6 +113,7 @@ static void *load(void *context)
         image.segments = elf_segments(&code);
     else
         image.segments = code_segment_of_debug_file(&debug, request->placing.code_offset);
+    image.plt = plt_extent(&code);
     symbol_table_shift(image.symbols, image.shift);
     elf_file_end(&code);
     elf_file_end(&debug);
@@ -175,8 +175,9 @@ const struct symbol *image_symbol(struct image *image, uint64_t address)
 {
     const struct symbol *symbol =
         image->symbols ? symbol_table_find(image->symbols, address) : NULL;
+    bool is_in_plt = image->segments && image->plt.start <= address && address < image->plt.end;
 
-    return symbol || !image->segments ? symbol : symbol_table_find(stubs_of(image), address);
+    return symbol || !is_in_plt ? symbol : symbol_table_find(stubs_of(image), address);
 }
 
 size_t image_places(struct image *image, uint64_t address, bool with_lines,

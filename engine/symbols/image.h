@@ -7,8 +7,8 @@
 #include <pthread.h>
 
 #include "symbols/debug_info.h"
+#include "symbols/elf_names.h"
 #include "symbols/locate.h"
-#include "symbols/symbol_table.h"
 
 struct image {
     struct symbol_table *symbols; /* or NULL */
@@ -17,6 +17,7 @@ struct image {
     const struct file *dwarf_file; /* one of those, or NULL */
     GArray *segments;              /* NULL where offsets are addresses */
     uint64_t shift;                /* from the files' addresses to the recorded ones */
+    struct extent plt;
     bool demangle;
 
     pthread_mutex_t lock; /* for what follows, which is read when it is first needed */

@@ -1,7 +1,6 @@
 #include "symbols/jit.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -16,8 +15,8 @@ enum {
 struct source {
     const char *role;
     file_parser parse;
-    struct file *file;       /* once found */
-    struct jit_table *table; /* shared, unless the file may still grow */
+    struct file *file; /* once found, as is the table */
+    struct jit_table *table;
     uint64_t offset;
 };
 
@@ -62,43 +61,33 @@ struct jit *jit_new(struct search *search, int32_t pid)
     return g_memdup2(&jit, sizeof(jit));
 }
 
+static void source_clear(struct source *source)
+{
+    g_clear_pointer(&source->file, file_free);
+    g_clear_pointer(&source->table, jit_table_free);
+}
+
 void jit_free(struct jit *jit)
 {
     if (!jit)
         return;
-    file_free(jit->dump.file);
-    file_free(jit->map.file);
+    source_clear(&jit->dump);
+    source_clear(&jit->map);
     g_free(jit);
 }
 
-bool jit_has_files(const struct jit *jit)
+static bool has_files(const struct jit *jit)
 {
     return jit->dump.file || jit->map.file;
-}
-
-static void *load(void *context)
-{
-    struct source *source = context;
-    struct jit_table *table = jit_table_new();
-
-    source->offset = file_parse(source->file, 0, source->parse, table);
-    return table;
 }
 
 /* Frees path. */
 static void try_path(struct jit *jit, struct source *source, const char *recorded, char *path)
 {
-    static atomic_uint_fast64_t live_tables;
-
     if (!source->file && (source->file = search_open(jit->search, source->role, path))) {
-        g_autoptr(GString) key = g_string_new(source->role);
-
         search_accept(jit->search, source->file, g_strdup(recorded));
-        if (jit->is_live)
-            g_string_append_printf(key, " live %" PRIu64, (uint64_t)live_tables++);
-        else
-            file_identify(source->file, key);
-        source->table = shared_get(key->str, load, source);
+        source->table = jit_table_new();
+        source->offset = file_parse(source->file, 0, source->parse, source->table);
         file_rest(source->file);
     }
     g_free(path);
@@ -126,7 +115,7 @@ static void find_files(struct jit *jit)
     g_autofree char *root = g_strdup_printf("/proc/%" PRId32 "/root", jit->pid);
     g_autofree char *inner_map = jit_map_path(inner);
 
-    if (!jit_has_files(jit))
+    if (!has_files(jit))
         g_array_set_size(jit->search->attempts, 0);
     if (jit->dump_path)
         try_path(jit, &jit->dump, jit->dump_path, search_rooted(jit->search, jit->dump_path));
@@ -169,18 +158,31 @@ static void refresh(struct jit *jit)
     read_more(&jit->map);
 }
 
-static const struct symbol *find(const struct jit *jit, uint64_t address, uint64_t time)
+static struct jit_code *find(const struct jit *jit, uint64_t address, uint64_t time)
 {
-    const struct symbol *symbol =
-        jit->dump.table
-            ? jit_table_find(jit->dump.table, address, jit->has_same_clock ? time : NO_TIME)
-            : NULL;
+    struct jit_code *code = jit->dump.table ? jit_table_find(jit->dump.table, address,
+                                                             jit->has_same_clock ? time : NO_TIME)
+                                            : NULL;
 
-    return symbol || !jit->map.table ? symbol : jit_table_find(jit->map.table, address, NO_TIME);
+    return code || !jit->map.table ? code : jit_table_find(jit->map.table, address, NO_TIME);
 }
 
-const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
-                                uint64_t time)
+/* A script may hold a frame for good, so what has been asked for stays when its table goes. */
+static const struct jit_code *lasting_copy(const struct jit_code *code)
+{
+    struct jit_code copy;
+
+    memset(&copy, 0, sizeof(copy)); /* its padding is compared too */
+    copy.symbol.name = shared_copy(code->symbol.name, strlen(code->symbol.name) + 1);
+    copy.symbol.start = code->symbol.start;
+    copy.symbol.end = code->symbol.end;
+    copy.symbol.binding = code->symbol.binding;
+    copy.frames =
+        (struct bytes){shared_copy(code->frames.data, code->frames.size), code->frames.size};
+    return shared_copy(&copy, sizeof(copy));
+}
+
+static void catch_up(struct jit *jit, const char *dump_path)
 {
     int64_t now = jit->is_live ? g_get_monotonic_time() : 1;
     bool is_due = !jit->refreshed || now - jit->refreshed > REFRESH_US;
@@ -188,21 +190,28 @@ const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t
 
     if (has_new_dump) {
         jit->dump_path = dump_path;
-        g_clear_pointer(&jit->dump.file, file_free);
-        jit->dump.table = NULL;
-        jit->dump.offset = 0;
+        source_clear(&jit->dump);
     }
-    if (has_new_dump || (is_due && !jit_has_files(jit)))
+    if (has_new_dump || (is_due && !has_files(jit)))
         find_files(jit);
     if (is_due && jit->is_live)
         refresh(jit);
     if (is_due)
         jit->refreshed = now;
+}
 
-    const struct symbol *symbol = find(jit, address, time);
+const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
+                                uint64_t time)
+{
+    catch_up(jit, dump_path);
 
-    if (symbol || !jit->is_live)
-        return symbol;
-    refresh(jit);
-    return find(jit, address, time);
+    struct jit_code *code = find(jit, address, time);
+
+    if (!code && jit->is_live) {
+        refresh(jit);
+        code = find(jit, address, time);
+    }
+    if (code && !code->lasting)
+        code->lasting = lasting_copy(code);
+    return code ? &code->lasting->symbol : NULL;
 }

@@ -9,11 +9,10 @@ struct jit;
 struct jit *jit_new(struct search *search, int32_t pid);
 void jit_free(struct jit *jit);
 
-/* dump_path is that of the process's jitdump marker, if it has mapped one by now. */
+/* The symbol outlives jit. dump_path is that of the process's jitdump marker, if it has mapped one
+ * by now. */
 const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
                                 uint64_t time);
-
-bool jit_has_files(const struct jit *jit);
 
 /* The caller frees it. */
 char *jit_map_path(int32_t pid);

@@ -28,9 +28,9 @@ static uint64_t address_of_frames(struct bytes eh_frame, uint64_t code)
     return code - (int32_t)cursor_u32(&at) - position;
 }
 
-int jit_open_frames(const struct symbol *symbol, unsigned machine)
+int jit_open_frames(const struct jit_code *code, unsigned machine)
 {
-    struct bytes eh_frame = jit_frames_of(symbol);
+    struct bytes eh_frame = code->frames;
 
     if (!eh_frame.size)
         return -1;
@@ -51,7 +51,7 @@ int jit_open_frames(const struct symbol *symbol, unsigned machine)
                          .sh_size = sizeof(SECTION_NAMES)},
         .frames_header = {.sh_name = 1,
                           .sh_type = SHT_PROGBITS,
-                          .sh_addr = address_of_frames(eh_frame, symbol->start),
+                          .sh_addr = address_of_frames(eh_frame, code->symbol.start),
                           .sh_offset = sizeof(wrapper),
                           .sh_size = eh_frame.size},
         .names = SECTION_NAMES,

@@ -13,6 +13,7 @@ enum {
     JIT_CODE_LOAD = 0,
     JIT_CODE_MOVE = 1,
     JIT_CODE_UNWINDING_INFO = 4,
+    EH_FRAME_HEADER_VERSION = 1,
 };
 
 /*
@@ -23,17 +24,16 @@ enum {
     LEVELS = 14
 };
 
-struct code {
-    struct symbol symbol;
+struct entry {
+    struct jit_code code;
     uint64_t time;  /* never less than that of earlier code */
     size_t ordinal; /* in the file */
-    struct bytes frames;
 };
 
 struct jit_table {
-    GPtrArray *codes;
+    GPtrArray *entries;
     GStringChunk *names;
-    struct table blocks[LEVELS]; /* of GPtrArrays of code, oldest first */
+    struct table blocks[LEVELS]; /* of GPtrArrays of entries, oldest first */
 
     struct table by_index; /* a jitdump's code_index */
     bool has_header, is_damaged, swap, has_own_clock;
@@ -50,7 +50,7 @@ struct jit_table *jit_table_new(void)
 {
     struct jit_table *table = g_new0(struct jit_table, 1);
 
-    table->codes = g_ptr_array_new_with_free_func(g_free);
+    table->entries = g_ptr_array_new_with_free_func(g_free);
     table->names = g_string_chunk_new(1024);
     return table;
 }
@@ -61,7 +61,7 @@ void jit_table_free(struct jit_table *table)
         table_clear(&table->blocks[level], (GDestroyNotify)g_ptr_array_unref);
     table_clear(&table->by_index, NULL);
     g_string_chunk_free(table->names);
-    g_ptr_array_unref(table->codes);
+    g_ptr_array_unref(table->entries);
     g_free(table);
 }
 
@@ -70,72 +70,73 @@ void jit_table_rewind(struct jit_table *table)
     table->has_header = table->is_damaged = false;
 }
 
-static void add_to_block(struct table *blocks, uint64_t block, struct code *code)
+static void add_to_block(struct table *blocks, uint64_t block, struct entry *entry)
 {
-    GPtrArray *codes = table_get(blocks, block);
+    GPtrArray *entries = table_get(blocks, block);
 
-    if (!codes) {
-        codes = g_ptr_array_new();
-        table_put(blocks, block, codes);
+    if (!entries) {
+        entries = g_ptr_array_new();
+        table_put(blocks, block, entries);
     }
-    g_ptr_array_add(codes, code);
+    g_ptr_array_add(entries, entry);
 }
 
 /* NULL if the extent makes no sense. */
-static struct code *add_code(struct jit_table *table, const char *name, uint64_t start,
-                             uint64_t size)
+static struct jit_code *add_code(struct jit_table *table, const char *name, uint64_t start,
+                                 uint64_t size, struct bytes frames)
 {
     if (!size || size > UINT32_MAX || start + size < start)
         return NULL;
 
-    struct code *code = g_new(struct code, 1);
+    struct entry *entry = g_new(struct entry, 1);
     unsigned level = 0;
 
-    *code = (struct code){.symbol = {name, start, start + size, STB_GLOBAL},
-                          .time = table->last_time,
-                          .ordinal = table->codes->len};
-    g_ptr_array_add(table->codes, code);
+    *entry = (struct entry){.code = {{name, start, start + size, STB_GLOBAL}, frames, NULL},
+                            .time = table->last_time,
+                            .ordinal = table->entries->len};
+    g_ptr_array_add(table->entries, entry);
     while (size > 1ULL << level_bits(level))
         level++;
 
     unsigned bits = level_bits(level);
 
     for (uint64_t block = start >> bits; block <= (start + size - 1) >> bits; block++)
-        add_to_block(&table->blocks[level], block, code);
-    return code;
+        add_to_block(&table->blocks[level], block, entry);
+    return &entry->code;
 }
 
-static const struct code *find_in_block(const GPtrArray *block, uint64_t address, uint64_t time)
+static struct entry *find_in_block(const GPtrArray *block, uint64_t address, uint64_t time)
 {
-    struct code **codes = (struct code **)block->pdata;
+    struct entry **entries = (struct entry **)block->pdata;
     size_t low = 0, high = block->len;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (codes[middle]->time <= time)
+        if (entries[middle]->time <= time)
             low = middle + 1;
         else
             high = middle;
     }
     while (low--)
-        if (codes[low]->symbol.start <= address && address < codes[low]->symbol.end)
-            return codes[low];
+        if (entries[low]->code.symbol.start <= address && address < entries[low]->code.symbol.end)
+            return entries[low];
     return NULL;
 }
 
-const struct symbol *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time)
+struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time)
 {
-    const struct code *latest = NULL;
+    struct entry *latest = NULL;
 
     for (unsigned level = 0; level < LEVELS; level++) {
         const GPtrArray *block = table_get(&table->blocks[level], address >> level_bits(level));
-        const struct code *code = block ? find_in_block(block, address, time) : NULL;
+        struct entry *entry = block ? find_in_block(block, address, time) : NULL;
 
-        if (code && (!latest || code->ordinal > latest->ordinal))
-            latest = code;
+        if (entry && (!latest || entry->ordinal > latest->ordinal))
+            latest = entry;
     }
-    return latest ? &latest->symbol : NULL;
+    /* Code that has no name still hides what was there before it. */
+    return latest && *latest->code.symbol.name ? &latest->code : NULL;
 }
 
 /* "7f3a1c004000 1a0 py::main:/opt/demo/app.py" */
@@ -150,7 +151,7 @@ size_t jit_parse_map(void *context, struct bytes text)
         if (!line.overrun && cursor_left(&line))
             add_code(table,
                      g_string_chunk_insert_len(table->names, (char *)line.at, cursor_left(&line)),
-                     start, size);
+                     start, size, (struct bytes){0});
     }
     return text.size - cursor_left(&rest);
 }
@@ -161,22 +162,27 @@ static void parse_load(struct jit_table *table, struct cursor body)
 
     uint64_t start = cursor_u64(&body), size = cursor_u64(&body), index = cursor_u64(&body);
     const char *name = cursor_string(&body);
-    struct code *code =
-        *name ? add_code(table, g_string_chunk_insert(table->names, name), start, size) : NULL;
+    struct jit_code *code = body.overrun
+                                ? NULL
+                                : add_code(table, g_string_chunk_insert(table->names, name), start,
+                                           size, table->next_frames);
 
-    if (code) {
-        code->frames = table->next_frames;
+    if (code)
         table_put(&table->by_index, index, code);
-    }
     table->next_frames = (struct bytes){0};
 }
 
-/* An .eh_frame, then its header, which is of no use here. */
+/*
+ * An .eh_frame and its header, which is of no use here. The specification has the header first, but
+ * perf, V8 and CPython have it last. It starts with a 1, which no .eh_frame's aligned length does.
+ */
 static void parse_unwinding(struct jit_table *table, struct cursor body)
 {
     uint64_t size = cursor_u64(&body), header_size = cursor_u64(&body);
 
     cursor_u64(&body); /* how much of it is mapped */
+    if (cursor_left(&body) && *body.at == EH_FRAME_HEADER_VERSION)
+        cursor_take(&body, header_size);
 
     struct bytes bytes = cursor_bytes(&body, size - header_size);
 
@@ -186,22 +192,15 @@ static void parse_unwinding(struct jit_table *table, struct cursor body)
             bytes.size};
 }
 
-struct bytes jit_frames_of(const struct symbol *symbol)
-{
-    return ((const struct code *)symbol)->frames;
-}
-
 static void parse_move(struct jit_table *table, struct cursor body)
 {
     cursor_take(&body, 24); /* pid, tid, vma, old address */
 
     uint64_t start = cursor_u64(&body), size = cursor_u64(&body);
-    const struct code *moved = table_get(&table->by_index, cursor_u64(&body));
-    struct code *code =
-        moved && !body.overrun ? add_code(table, moved->symbol.name, start, size) : NULL;
+    const struct jit_code *moved = table_get(&table->by_index, cursor_u64(&body));
 
-    if (code)
-        code->frames = moved->frames;
+    if (moved && !body.overrun)
+        add_code(table, moved->symbol.name, start, size, moved->frames);
 }
 
 /* Both return the size of what they parsed, or 0 if not all of it is there. */

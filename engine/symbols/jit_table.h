@@ -18,11 +18,15 @@ size_t jit_parse_dump(void *table, struct bytes bytes);
 /* The parser will be given a file from its start again. */
 void jit_table_rewind(struct jit_table *table);
 
-/* The last code that was announced at an address by then. A map has no times. */
-const struct symbol *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
+struct jit_code {
+    struct symbol symbol;
+    struct bytes frames; /* its .eh_frame; empty if the compiler wrote none */
+    /* For the caller: a copy that outlives the table, once there is one. */
+    const struct jit_code *lasting;
+};
 
-/* The .eh_frame of a symbol that jit_table_find() gave; empty if the compiler wrote none. */
-struct bytes jit_frames_of(const struct symbol *symbol);
+/* The last code that was announced at an address by then, or NULL. A map has no times. */
+struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
 
-/* A descriptor of an ELF file that holds just that, at the symbol's addresses; or -1. */
-int jit_open_frames(const struct symbol *symbol, unsigned machine);
+/* A descriptor of an ELF file that holds just the code's frames, at its addresses; or -1. */
+int jit_open_frames(const struct jit_code *code, unsigned machine);

@@ -8,6 +8,12 @@
 #define OWN_KALLSYMS "/proc/kallsyms"
 #define SYMFS_KALLSYMS "/kallsyms"
 
+/* How long a listing is cannot be known beforehand, but room that stays unused costs nothing. */
+enum {
+    MANY_SYMBOLS = 1 << 18,
+    USUAL_NAME_SIZE = 32,
+};
+
 /*
  * The mapping's path ends in a symbol's name, and its offset is that symbol's address, which tells
  * how far KASLR had moved the kernel. The offset is 0 if addresses were hidden from the recorder.
@@ -39,7 +45,8 @@ static void *load_kallsyms(void *context)
     const struct request *request = context;
     struct kallsyms *kallsyms = kallsyms_new();
 
-    file_parse_whole(request->file, kallsyms_parse, kallsyms);
+    symbol_table_reserve(kallsyms_kernel(kallsyms), MANY_SYMBOLS, MANY_SYMBOLS * USUAL_NAME_SIZE);
+    file_parse(request->file, 0, kallsyms_parse, kallsyms);
     symbol_table_shift(kallsyms_kernel(kallsyms), distance_moved(kallsyms, request->placing));
     return kallsyms;
 }

@@ -4,6 +4,7 @@
  * arm64 the stubs are decoded. Elsewhere they are taken to be in the order of their relocations.
  */
 #include "base/table.h"
+#include "symbols/demangle.h"
 #include "symbols/elf_names.h"
 
 struct target {
@@ -24,6 +25,18 @@ bool is_plt(const struct section *section)
 {
     return section->header.sh_flags & SHF_EXECINSTR &&
            (g_str_has_prefix(section->name, ".plt") || g_str_equal(section->name, ".iplt"));
+}
+
+struct extent plt_extent(const struct elf_file *elf)
+{
+    struct extent extent = {UINT64_MAX, 0};
+
+    for (struct section section = {0}; elf_next_section(elf, &section);)
+        if (is_plt(&section))
+            extent =
+                (struct extent){MIN(extent.start, section.header.sh_addr),
+                                MAX(extent.end, section.header.sh_addr + section.header.sh_size)};
+    return extent;
 }
 
 static bool read_relocation(Elf_Data *data, size_t index, GElf_Rela *relocation)

@@ -5,18 +5,21 @@
 
 enum {
     MOST_RANGES = (1 << 28) - 1, /* what `outer` can span */
-    DIGIT_BITS = 8,
-    DIGITS = 1 << DIGIT_BITS,
+    MOST_DIGIT_BITS = 10,
 };
+
+void ranges_reserve(struct ranges *ranges, size_t count)
+{
+    ranges->capacity = MAX(ranges->capacity, ranges->count + count);
+    ranges->at = g_renew(struct range, ranges->at, ranges->capacity);
+}
 
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item, unsigned tag)
 {
     if (ranges->count == MOST_RANGES)
         return;
-    if (ranges->count == ranges->capacity) {
-        ranges->capacity = MAX(2, 2 * ranges->capacity);
-        ranges->at = g_renew(struct range, ranges->at, ranges->capacity);
-    }
+    if (ranges->count == ranges->capacity)
+        ranges_reserve(ranges, MAX(2, ranges->count));
     ranges->at[ranges->count++] = (struct range){start, end, item, tag, 0};
 }
 
@@ -34,35 +37,38 @@ static bool is_sorted(const struct ranges *ranges)
     return true;
 }
 
-static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
+static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift,
+                          uint64_t mask)
 {
-    uint32_t next[DIGITS + 1] = {0};
+    uint32_t next[(1 << MOST_DIGIT_BITS) + 1];
 
+    memset(next, 0, (mask + 2) * sizeof(*next));
     for (size_t i = 0; i < count; i++)
-        next[(from[i].start >> shift) % DIGITS + 1]++;
-    for (size_t digit = 1; digit < DIGITS; digit++)
+        next[(from[i].start >> shift & mask) + 1]++;
+    for (size_t digit = 1; digit <= mask; digit++)
         next[digit] += next[digit - 1];
     for (size_t i = 0; i < count; i++)
-        to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+        to[next[from[i].start >> shift & mask]++] = from[i];
 }
 
-/* A radix sort: the addresses of one binary differ in only three or four bytes. */
+/* A radix sort: the addresses of even a large binary differ in only three digits. */
 void ranges_sort(struct ranges *ranges)
 {
     if (is_sorted(ranges))
         return;
 
     struct range *spare = g_new(struct range, ranges->count);
-    uint64_t varying = 0;
+    unsigned bits = CLAMP(g_bit_storage(ranges->count), 4, MOST_DIGIT_BITS);
+    uint64_t varying = 0, mask = (1 << bits) - 1;
 
     for (size_t i = 0; i < ranges->count; i++)
         varying |= ranges->at[i].start ^ ranges->at[0].start;
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+    for (unsigned shift = 0; shift < 64; shift += bits) {
         struct range *from = ranges->at;
 
-        if ((varying >> shift) % DIGITS == 0)
+        if (!(varying >> shift & mask))
             continue;
-        sort_by_digit(from, spare, ranges->count, shift);
+        sort_by_digit(from, spare, ranges->count, shift, mask);
         ranges->at = spare;
         spare = from;
     }

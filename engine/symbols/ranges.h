@@ -18,6 +18,9 @@ struct ranges {
 };
 
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item, unsigned tag);
+
+/* Makes room for this many more, which spares copying them as they come. */
+void ranges_reserve(struct ranges *ranges, size_t count);
 void ranges_clear(struct ranges *ranges);
 
 /* By start. Ranges that start together stay in the order in which they were added. */

@@ -47,6 +47,14 @@ struct attempt *search_last(struct search *search)
     return &g_array_index(search->attempts, struct attempt, search->attempts->len - 1);
 }
 
+bool search_has_found(const struct search *search)
+{
+    for (size_t i = 0; i < search->attempts->len; i++)
+        if (!g_array_index(search->attempts, struct attempt, i).refusal)
+            return true;
+    return false;
+}
+
 struct file *search_accept(struct search *search, struct file *file, char *symfs_path)
 {
     search_last(search)->symfs_path = symfs_path;

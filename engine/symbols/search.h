@@ -21,6 +21,9 @@ void search_skip(struct search *search, const char *role, const char *path, cons
 
 struct attempt *search_last(struct search *search);
 
+/* Whether any file was accepted. */
+bool search_has_found(const struct search *search);
+
 /* Returns file. Takes symfs_path over. */
 struct file *search_accept(struct search *search, struct file *file, char *symfs_path);
 

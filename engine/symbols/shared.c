@@ -38,3 +38,20 @@ void *shared_get(const char *key, void *(*load)(void *context), void *context)
     pthread_mutex_unlock(&entry->lock);
     return entry->value;
 }
+
+const void *shared_copy(const void *bytes, size_t size)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static GHashTable *copies;
+    GBytes *copy = g_bytes_new(bytes, size), *earlier;
+
+    pthread_mutex_lock(&lock);
+    if (!copies)
+        copies = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    if ((earlier = g_hash_table_lookup(copies, copy)))
+        g_bytes_unref(copy);
+    else
+        g_hash_table_add(copies, copy);
+    pthread_mutex_unlock(&lock);
+    return g_bytes_get_data(earlier ? earlier : copy, NULL);
+}

@@ -1,56 +1,30 @@
 #include "symbols/symbol_table.h"
 
 #include <elf.h>
-#include <libiberty/demangle.h>
 #include <pthread.h>
 
 #include "base/table.h"
+#include "symbols/demangle.h"
 #include "symbols/ranges.h"
 
 enum {
     TAG_BINDING = 3,
     TAG_UNSIZED = 4,
+    /* Few of a compiler's 20 MB of names are ever wanted, and reading those beats copying all. */
+    MOST_COPIED = 2 << 20,
 };
 
 struct symbol_table {
-    GString *text;
-    struct ranges ranges; /* each item is the position of a name in text */
+    struct ranges ranges; /* each item is the position of a name */
+    struct file *file;    /* has the names whose positions are below size_in_file; or NULL */
+    uint64_t offset_in_file, size_in_file;
+    GString *text; /* has the others */
     bool demangle;
 
     pthread_mutex_t lock;
     bool is_sealed;
     struct table symbols; /* those asked for, by the index of their range */
 };
-
-/* camlList__map_123 is List.map_123, and $2b is a plus. */
-static char *demangle_ocaml(const char *name)
-{
-    GString *plain = g_string_new(NULL);
-
-    for (const char *at = name + strlen("caml"); *at; at++) {
-        if (at[0] == '_' && at[1] == '_') {
-            g_string_append_c(plain, '.');
-            at++;
-        } else if (at[0] == '$' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
-            g_string_append_c(plain,
-                              g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2]));
-            at += 2;
-        } else {
-            g_string_append_c(plain, *at);
-        }
-    }
-    return g_string_free(plain, false);
-}
-
-char *demangle(const char *name)
-{
-    if (g_str_has_prefix(name, "caml") && g_ascii_isupper(name[strlen("caml")]))
-        return demangle_ocaml(name);
-
-    char *plain = cplus_demangle(name, DMGL_AUTO);
-
-    return plain ? plain : g_strdup(name);
-}
 
 struct symbol_table *symbol_table_new(bool demangle)
 {
@@ -66,12 +40,14 @@ static void symbol_free(void *data)
 {
     struct symbol *symbol = data;
 
-    g_free((char *)symbol->name);
+    if (symbol)
+        g_free((char *)symbol->name);
     g_free(symbol);
 }
 
 void symbol_table_free(struct symbol_table *table)
 {
+    file_free(table->file);
     g_string_free(table->text, true);
     ranges_clear(&table->ranges);
     table_clear(&table->symbols, symbol_free);
@@ -79,13 +55,33 @@ void symbol_table_free(struct symbol_table *table)
     g_free(table);
 }
 
+void symbol_table_reserve(struct symbol_table *table, size_t count, size_t text_size)
+{
+    size_t used = table->text->len;
+
+    g_string_truncate(g_string_set_size(table->text, used + text_size), used);
+    ranges_reserve(&table->ranges, count);
+}
+
 size_t symbol_table_add_text(struct symbol_table *table, const char *text, size_t size)
 {
-    size_t position = table->text->len;
+    size_t position = table->size_in_file + table->text->len;
 
     g_string_append_len(table->text, text, size);
     g_string_append_c(table->text, '\0');
     return position;
+}
+
+size_t symbol_table_add_strings(struct symbol_table *table, struct bytes strings,
+                                const struct file *file, uint64_t offset)
+{
+    bool is_first = !table->file && !table->text->len;
+
+    if (strings.size <= MOST_COPIED || !is_first || !(table->file = file_keep(file)))
+        return symbol_table_add_text(table, (const char *)strings.data, strings.size);
+    table->offset_in_file = offset;
+    table->size_in_file = strings.size;
+    return 0;
 }
 
 void symbol_table_add(struct symbol_table *table, struct symbol_entry entry)
@@ -125,11 +121,18 @@ static void seal(struct symbol_table *table)
     ranges_link(ranges);
 }
 
+/* NULL if its name was in a file that has been overwritten. */
 static struct symbol *symbol_new(const struct symbol_table *table, const struct range *range)
 {
-    const char *name = table->text->str + range->item;
+    g_autofree char *name = range->item < table->size_in_file
+                                ? file_string_at(table->file, table->offset_in_file + range->item)
+                                : g_strdup(table->text->str + (range->item - table->size_in_file));
+
+    if (!name)
+        return NULL;
+
     struct symbol symbol = {
-        .name = table->demangle ? demangle(name) : g_strdup(name),
+        .name = table->demangle ? demangle(name) : g_steal_pointer(&name),
         .start = range->start,
         .end = range->end,
         .binding = range->tag & TAG_BINDING,
@@ -156,6 +159,8 @@ static struct symbol *choose_alias(const struct symbol_table *table, const struc
 {
     struct symbol *best = symbol_new(table, last);
 
+    if (!best)
+        return NULL;
     for (const struct range *alias = last; alias-- > table->ranges.at;) {
         if (alias->start != last->start)
             break;
@@ -163,7 +168,7 @@ static struct symbol *choose_alias(const struct symbol_table *table, const struc
             continue;
 
         struct symbol *rival = symbol_new(table, alias);
-        bool keep = is_better(best, rival);
+        bool keep = !rival || is_better(best, rival);
 
         symbol_free(keep ? rival : best);
         best = keep ? best : rival;
@@ -184,10 +189,8 @@ static const struct symbol *find_locked(struct symbol_table *table, uint64_t add
     size_t index = range - table->ranges.at;
     struct symbol *symbol = table_get(&table->symbols, index);
 
-    if (!symbol) {
-        symbol = choose_alias(table, range);
+    if (!symbol && (symbol = choose_alias(table, range)))
         table_put(&table->symbols, index, symbol);
-    }
     return symbol;
 }
 

@@ -5,15 +5,22 @@
  */
 #pragma once
 
-#include "symbols/binary.h"
+#include "symbols/file.h"
 
 struct symbol_table;
 
 struct symbol_table *symbol_table_new(bool demangle);
 void symbol_table_free(struct symbol_table *table);
 
+/* Makes room for so many more symbols and bytes of text. */
+void symbol_table_reserve(struct symbol_table *table, size_t count, size_t text_size);
+
 /* Copies one name, or a whole string table, and returns the position of its first byte. */
 size_t symbol_table_add_text(struct symbol_table *table, const char *text, size_t size);
+
+/* The same for a string table at an offset in a file. A large one is left there if it can be. */
+size_t symbol_table_add_strings(struct symbol_table *table, struct bytes strings,
+                                const struct file *file, uint64_t offset);
 
 struct symbol_entry {
     size_t name; /* a position in the text that was added */
@@ -31,6 +38,3 @@ size_t symbol_table_count(const struct symbol_table *table);
 
 /* The symbol lives as long as the table. NULL if there is none. */
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);
-
-/* A C++, Rust or OCaml name as perf shows it, without parameters or hash; else a copy. */
-char *demangle(const char *name);

@@ -34,8 +34,8 @@ static size_t unxz_into(struct bytes packed, void *out, size_t room)
 {
     uint64_t memory_limit = 1 << 30;
     size_t used = 0, size = 0;
-    lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.data, &used,
-                                                packed.size, out, &size, room);
+    lzma_ret result = lzma_stream_buffer_decode(&memory_limit, LZMA_CONCATENATED, NULL, packed.data,
+                                                &used, packed.size, out, &size, room);
 
     return result == LZMA_OK ? size : 0;
 }

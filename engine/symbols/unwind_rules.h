@@ -22,7 +22,7 @@ struct expression {
 
 /* The value of `expression`, or without one a register plus an offset. */
 struct location {
-    struct expression *expression;
+    const struct expression *expression;
     int32_t offset;
     uint8_t base; /* a register, or BASE_CFA */
 };
@@ -38,13 +38,18 @@ struct register_rule {
     bool is_saved; /* the location is the address of the value, not the value */
 };
 
+/* Rules live until the process ends, and equal ones are one, so that they stay in the cache. */
 struct unwind_rule {
     struct location cfa;
     uint8_t return_register;
     bool is_root;   /* there is no caller */
     bool is_signal; /* the caller was interrupted: its pc is not a return address */
+    /* Neither, nor any expression: all its registers, the return address too, are saved near the
+     * CFA. */
+    bool is_plain;
     uint8_t count;
-    struct register_rule registers[]; /* those that are not here are unchanged */
+    int32_t lowest, highest;          /* of a plain rule's offsets from the CFA */
+    struct register_rule registers[]; /* the others are unchanged, but sp becomes the CFA */
 };
 
 struct unwind_rules;
@@ -53,13 +58,16 @@ struct unwind_rules *unwind_rules_new(struct binary *binary);
 void unwind_rules_free(struct unwind_rules *rules);
 
 /*
- * A new rule for an address, or NULL. `binary` is any live one with the code id of the one that
+ * The rule for an address, or NULL. `binary` is any live one with the code id of the one that
  * `rules` was made for.
  */
-struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, struct binary *binary,
-                                      uint64_t address);
+const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, struct binary *binary,
+                                            uint64_t address);
 
 /* The same in a symbol of JIT code, from its jitdump. */
-struct unwind_rule *unwind_rule_in_jit(struct binary *binary, const struct symbol *symbol,
-                                       uint64_t address);
-void unwind_rule_free(struct unwind_rule *rule);
+const struct unwind_rule *unwind_rule_in_jit(struct binary *binary, const struct symbol *symbol,
+                                             uint64_t address);
+
+static inline void unwind_rule_free(G_GNUC_UNUSED const struct unwind_rule *rule)
+{
+}

@@ -7,11 +7,11 @@
 static void compare(const struct jit_table *whole, const struct jit_table *grown, uint64_t address,
                     uint64_t time)
 {
-    const struct symbol *a = jit_table_find(whole, address, time);
-    const struct symbol *b = jit_table_find(grown, address, time);
+    const struct jit_code *a = jit_table_find(whole, address, time);
+    const struct jit_code *b = jit_table_find(grown, address, time);
 
-    if (!a != !b ||
-        (a && (strcmp(a->name, b->name) != 0 || address < a->start || address >= a->end)))
+    if (!a != !b || (a && (strcmp(a->symbol.name, b->symbol.name) != 0 ||
+                           address < a->symbol.start || address >= a->symbol.end)))
         abort();
 }
 

@@ -75,6 +75,20 @@ describe("ELF symbols", function()
     assert.same(mangled, (names(about, "--no-demangle")))
   end)
 
+  it("are read from a large table as they are wanted, and not once it is overwritten", function()
+    local long = ("n"):rep(3000)
+    local app = build("-g0", nil, nil,
+      ("void %s(void) {} void %s(void) {} int main(void) {}"):format(long, ("x"):rep(3 << 20)))
+    local recording = addresses.recording { mmap { path = app }, addresses.of(app, long), addresses.of(app, "main") }
+    assert.equal(long .. "\nmain\n", support.lua([[perf.on("sample", function(e) print(e.symbol) end)]], recording))
+    assert.equal(long .. "\nnil\n", support.lua(([[
+      perf.on("sample", function(e)
+        print(e.symbol)
+        local file <close> = io.open(%q, "w")
+        file:write(("wrong\0"):rep(1 << 20))
+      end)]]):format(app), recording))
+  end)
+
   -- The calls in main, as the disassembler shows them, must lead to the functions that the source calls.
   for _, case in ipairs {
     { "x86_64", "" },
@@ -149,6 +163,11 @@ describe("inlined functions and lines", function()
         print(e.symbol, e.callchain[#e.callchain].line)
         io.open(%q, "w"):close()
       end)]]):format(app), recording))
+  end)
+
+  it("do not wait for a .dwo file that is a FIFO", function()
+    local app, folder = build("-gsplit-dwarf", "for dwo in *.dwo; do rm $dwo && mkfifo $dwo; done")
+    assert.same({ "hidden" }, (names { mmap { path = app }, hidden_in(folder) }))
   end)
 
   it("come from a debug file by build-id under --symfs", function()

@@ -26,6 +26,24 @@ local function jitdump(order, records)
   return table.concat(parts)
 end
 
+-- Runtimes write an .eh_frame and then its header. This gives a jitdump the order of the specification.
+local function with_headers_first(dump)
+  local at = ("=I4"):unpack(dump, 9) + 1
+  local parts = { dump:sub(1, at - 1) }
+  while at <= #dump do
+    local kind, size = ("=I4I4"):unpack(dump, at)
+    local record = dump:sub(at, at + size - 1)
+    if kind == 4 then
+      local all, header, data = ("=I8I8xxxxxxxx"):unpack(record, 17)
+      local split = data + all - header
+      record = record:sub(1, data - 1) .. record:sub(split, data + all - 1) .. record:sub(data, split - 1)
+        .. record:sub(data + all)
+    end
+    parts[#parts + 1], at = record, at + size
+  end
+  return table.concat(parts)
+end
+
 describe("JIT symbols", function()
   it("come from a map, whose last word on an address counts", function()
     local symfs = symfs_with(MAP,
@@ -51,6 +69,12 @@ describe("JIT symbols", function()
       assert.same({ "?", "first", "second", "first" }, (names(about, "--symfs", symfs)))
     end)
   end
+
+  it("are not those of earlier code where a jitdump gives none", function()
+    local symfs = symfs_with("jit-7.dump", jitdump("<", {
+      { name = "old", at = CODE, size = 0x100, time = 1 }, { name = "", at = CODE, size = 0x10, time = 1 } }))
+    assert.same({ "?", "old" }, (names({ MARKER, ANONYMOUS, CODE, CODE + 0x10 }, "--symfs", symfs)))
+  end)
 
   it("are those that a plain search of overlapping code finds", function()
     math.randomseed(4)
@@ -87,8 +111,12 @@ describe("JIT symbols", function()
     support.write(folder .. "/app.py", "def leaf(): sum(range(10**7))\ndef middle(): leaf()\nmiddle()\n")
     local pid = support.must("perf record -qN --no-bpf-event -o perf.data -k mono -e cpu-clock:u -F 499 "
       .. "--call-graph dwarf sh -c 'echo $$; exec python3.13 -X perf_jit app.py'", folder).stdout:match "%d+"
-    finally(function() os.remove(("/tmp/jit-%s.dump"):format(pid)) end)
-    assert.matches(";py::middle:[^\n]*;py::leaf:", support.output("-s", "stackcollapse", folder .. "/perf.data"))
+    local dump = ("/tmp/jit-%s.dump"):format(pid)
+    finally(function() os.remove(dump) end)
+    local folded = support.output("-s", "stackcollapse", folder .. "/perf.data")
+    assert.matches(";py::middle:[^\n]*;py::leaf:", folded)
+    support.write(dump, with_headers_first(support.read(dump)))
+    assert.equal(folded, support.output("-s", "stackcollapse", folder .. "/perf.data"))
   end)
 
   it("name Node's functions from its jitdump", function()

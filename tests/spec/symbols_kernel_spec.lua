@@ -114,6 +114,15 @@ describe("kernel symbols", function()
     end)
   end
 
+  it("come from a .ko.xz of several streams, with more sections than a symbol has room to count", function()
+    support.need(pending, "xz")
+    local folder, lines = support.scratch(), {}
+    for i = 1, 0xff10 do lines[i] = (".section .rodata.%d"):format(i) end
+    support.write(folder .. "/m.s", table.concat(lines, "\n") .. "\n.section .text.last\nlast: .long 0\n")
+    support.must("as m.s -o m.ko && split -n 2 m.ko && xz -0 -c xaa xab >m.ko.xz", folder)
+    assert.same({ "last" }, (names({ kernel(TEXT), module(MODULE, "/m.ko.xz"), MODULE }, "--symfs", folder)))
+  end)
+
   it("name BPF programs from the recording", function()
     assert.same({ "bpf_prog_0123_filter" },
       (names { kernel(TEXT), addresses.ksymbol(MODULE, 0x80, "bpf_prog_0123_filter"), MODULE + 8 }))
