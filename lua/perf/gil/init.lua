@@ -1,5 +1,11 @@
 -- The GIL model: who held CPython's global interpreter lock and who waited, from either set of probes.
--- docs/gil.md describes it.
+-- docs/gil.md describes it. Data flows through this folder from the top down:
+--
+--   recording   probes chooses where to probe the Python that interpreter finds
+--   decoding    signals reads the probes in libc, calls those in the interpreter, places their names and stacks
+--   the model   ledger is the state machine, roster has who exists, queue shares out the blame for waiting
+--   listeners   costs charges time to places, lanes draws it
+--   output      report lays out the tables of rows, the words of verdict and the warnings of trust; top is live
 local perf = require "perf"
 local calls = require "perf.gil.calls"
 local places = require "perf.gil.places"
@@ -27,10 +33,14 @@ local KEEP, KEEP_LIVE = 2000, 100 -- exited threads and processes
 local Model = {}
 Model.__index = Model
 
+local function catch_up(model, thread)
+  model.now = math.max(model.now, thread.since, thread.switched_outside)
+end
+
 ---Brings `now` up to the latest event. Looking for it here spares most handlers the work.
 ---@return integer now
 function Model:advance()
-  for _, thread in pairs(self.roster.threads) do self.now = math.max(self.now, thread.since) end
+  for _, thread in pairs(self.roster.threads) do catch_up(self, thread) end
   return self.now
 end
 
@@ -39,6 +49,8 @@ function Model:threads() return self.roster:all_threads() end
 
 ---@return perf.gil.Gil[]
 function Model:gils() return self.roster:all_gils() end
+
+local function role_of(event_type) return calls.role(event_type) or signals.role(event_type) end
 
 ---Whether the recording has GIL probes.
 ---@param session table
@@ -55,7 +67,7 @@ end
 ---@return boolean
 function gil.has_places(session)
   for _, event_type in ipairs(session.events) do
-    if (calls.role(event_type) or signals.role(event_type)) and places.present(event_type) then return true end
+    if role_of(event_type) and places.present(event_type) then return true end
   end
   return false
 end
@@ -69,7 +81,7 @@ end
 
 local function follow_probes(model, session)
   for _, event_type in ipairs(session.events) do
-    local role = calls.role(event_type) or signals.role(event_type)
+    local role = role_of(event_type)
     if role and not (event_type.has.time and event_type.has.tid) then
       perf.fail(event_type.name .. " was recorded without times or threads")
     end
@@ -102,7 +114,7 @@ local function follow_lives(model)
     local thread = roster.threads[tid]
     if thread then
       close(model, thread, time, true)
-      model.now = math.max(model.now, thread.since)
+      catch_up(model, thread)
     end
     roster:leave(pid, tid, time)
   end
@@ -127,23 +139,28 @@ local function follow_lives(model)
   end)
 end
 
+local function switch_while_holding(thread, time, out, preempted)
+  local left = thread.left_cpu
+  thread.left_cpu = out and time
+  if out then thread.preempted = preempted end
+  if not (left and left >= thread.since and time > left) then return end
+  if thread.off_cpu_since ~= thread.since then
+    thread.off_cpu_since, thread.off_cpu, thread.runnable = thread.since, 0, 0
+  end
+  thread.off_cpu = thread.off_cpu + time - left
+  if thread.preempted then thread.runnable = thread.runnable + time - left end
+end
+
 local function follow_switches(model)
   local threads = model.roster.threads
   perf.on("switch", { "tid", "time", "f.out", "f.preempted" }, function(tid, time, out, preempted)
     local thread = threads[tid]
     if not (thread and time) then return end
-    local left = thread.left_cpu
-    thread.left_cpu = out and time
-    if out then thread.preempted = preempted end
-    if time > model.now then model.now = time end
     if thread.state ~= "holding" then
       thread.switched_outside = time
-    elseif left and left >= thread.since and time > left then
-      if thread.off_cpu_since ~= thread.since then
-        thread.off_cpu_since, thread.off_cpu, thread.runnable = thread.since, 0, 0
-      end
-      thread.off_cpu = thread.off_cpu + time - left
-      if thread.preempted then thread.runnable = thread.runnable + time - left end
+    else
+      if time > model.now then model.now = time end
+      switch_while_holding(thread, time, out, preempted)
     end
   end)
 end

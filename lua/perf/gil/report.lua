@@ -163,7 +163,7 @@ end
 
 ---@class perf.gil.ReportSettings
 ---@field top integer the length of the lists
----@field switch_interval integer? in nanoseconds, where the probes do not give it
+---@field switch_interval number in nanoseconds, where the probes do not give it
 ---@field timeline perf.Timeline?
 
 ---@param report perf.Report

@@ -5,7 +5,6 @@ local verdict = {}
 
 local BOTTLENECK_PCT, CONTENDED_PCT, BUSY_PCT = 50, 10, 80
 local STALL_MS = 100
-local DEFAULT_INTERVAL = 5000000
 
 local function time(ms) return quantity(ms * 1e6, "ns") end
 
@@ -107,12 +106,12 @@ end
 
 ---Names the convoy effect, for the thread that it costs most.
 ---@param threads perf.gil.Thread[]
----@param interval integer? the switch interval, where the probes do not give it
+---@param interval number the switch interval, where the probes do not give it
 ---@return string?
 function verdict.of_convoy(threads, interval)
   local victim, victim_interval, victims = nil, 0, 0
   for _, thread in ipairs(threads) do
-    local slice = thread.gil and (thread.gil.interval or interval or DEFAULT_INTERVAL)
+    local slice = thread.gil and (thread.gil.interval or interval)
     if slice and in_convoy(thread, slice) then
       victims = victims + 1
       if not victim or thread.wait > victim.wait then victim, victim_interval = thread, slice end
