@@ -234,10 +234,8 @@ static int raw_header(lua_State *L)
 void open_printer(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"fill", output_fill},
-        {"take", output_take},
-        {"guest_samples", output_guest_samples},
-        {NULL, NULL},
+        {"fill", output_fill}, {"take", output_take}, {"guest_samples", output_guest_samples},
+        {"__gc", output_free}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
         {"data_source_text", data_source_text},
@@ -247,12 +245,7 @@ void open_printer(lua_State *L)
         {NULL, NULL},
     };
 
-    luaL_newmetatable(L, PRINTER_TYPE);
-    luaL_newlib(L, methods);
-    lua_setfield(L, -2, "__index");
-    lua_pushcfunction(L, output_free);
-    lua_setfield(L, -2, "__gc");
-    lua_pop(L, 1);
+    host_register_methods(L, PRINTER_TYPE, methods);
     luaL_setfuncs(L, functions, 0);
     open_compat(L);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 enum {
+    MOVES_MAX = 4,
     RESERVED_MAX = (16 << 20) / sizeof(struct span),
     BLOCK_SIZE = SPANS_PER_BLOCK * sizeof(struct span),
 };
@@ -138,9 +139,18 @@ bool span_store_add(struct span_store *store, const struct span *span)
 {
     if (store->recent_count == store->capacity && !make_room(store))
         return false;
-    if (store->recent_count && span->start < store->recent[store->recent_count - 1].start)
-        store->is_unsorted = true;
-    store->recent[store->recent_count++] = *span;
+
+    /* Many spans come a place or two late, which is not worth a sort. */
+    struct span *first = store->recent, *at = first + store->recent_count++;
+
+    for (int moves = 0; at > first && span->start < at[-1].start; moves++, at--) {
+        if (moves == MOVES_MAX) {
+            store->is_unsorted = true;
+            break;
+        }
+        *at = at[-1];
+    }
+    *at = *span;
     return true;
 }
 

@@ -221,15 +221,6 @@ static int spans_coverage(lua_State *L)
     return 1;
 }
 
-static void new_type(lua_State *L, const char *name, const luaL_Reg *methods)
-{
-    luaL_newmetatable(L, name);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
-}
-
 void open_spans(lua_State *L)
 {
     static const luaL_Reg pool_methods[] = {
@@ -250,8 +241,8 @@ void open_spans(lua_State *L)
         {NULL, NULL},
     };
 
-    new_type(L, POOL_TYPE, pool_methods);
-    new_type(L, SPANS_TYPE, methods);
+    host_register_methods(L, POOL_TYPE, pool_methods);
+    host_register_methods(L, SPANS_TYPE, methods);
     lua_pushcfunction(L, pool_new);
     lua_setfield(L, -2, "span_pool");
 }
