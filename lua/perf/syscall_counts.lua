@@ -4,10 +4,13 @@ local syscalls = require "perf.syscalls"
 local group_by = require "perf.group_by"
 local target = require "perf.target"
 
+local failed = syscalls.failed
 local ENTER, EXIT = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
 
 -- What a return from a signal handler exits as. Its result is a register of the interrupted code.
 local NO_SYSCALL = -1
+
+local ERRNOS = 4096 -- an error's key is its call's number times this, plus its own
 
 local syscall_counts = { ENTER = ENTER, EXIT = EXIT }
 
@@ -17,6 +20,7 @@ local syscall_counts = { ENTER = ENTER, EXIT = EXIT }
 ---@field package arch string?
 ---@field package has_enters perf.EventType?
 ---@field package has_exits perf.EventType?
+---@field package find_error function
 ---@field package is_wanted fun(thread: table): boolean
 ---@field package threads table<integer, table> by tid: its `rows` by number, and its latest call's `row` and `start`
 local Counts = {}
@@ -55,7 +59,8 @@ end
 ---@param report perf.Report
 function Counts:report_errors(report)
   local rows = self.errors:map(function(row)
-    row.syscall, row.error = syscalls.name(row.id, self.arch), syscalls.errno_name(row.result, self.arch)
+    row.syscall = syscalls.name(row.key // ERRNOS, self.arch)
+    row.error = syscalls.errno_name(row.key % ERRNOS, self.arch)
   end)
   report:table {
     key = "errors", title = "Failed system calls", rows = rows, sort = "count",
@@ -72,17 +77,22 @@ function Counts:row(id)
   return self.is_wanted(e) and self.calls:row(e, id)
 end
 
----An exit that may be a failure, or whose entry was not seen.
 ---@package
-function Counts:count_exit(row, id, result)
-  local failed = syscalls.failed(result)
-  if id == NO_SYSCALL or self.has_enters and not failed then return end
-  row = row or self:row(id)
+function Counts:count_error(pid, tid, comm, id, result)
+  local failure = self.find_error(pid, tid, comm, id * ERRNOS - result)
+  failure.count = failure.count + 1
+end
+
+---An exit whose entry was not seen.
+---@package
+function Counts:count_lone_exit(id, result)
+  local row = id ~= NO_SYSCALL and (failed(result) or not self.has_enters) and self:row(id)
   if not row then return end
   if not self.has_enters then row.calls = row.calls + 1 end
-  if not failed then return end
-  local failure = self.errors:row(assert(perf.event()), id, result)
-  row.errors, failure.count = row.errors + 1, failure.count + 1
+  if not failed(result) then return end
+  local e = assert(perf.event())
+  row.errors = row.errors + 1
+  self:count_error(e.pid, e.tid, e.comm, id, result)
 end
 
 ---@package
@@ -115,12 +125,14 @@ function Counts:follow_exits()
     local thread = threads[tid] or NO_THREAD
     local row, start = thread.row, thread.start
     thread.start = false
-    if not (row and start and (row.id == id or id == NO_SYSCALL)) then return self:count_exit(nil, id, result) end
+    if not (row and start and (row.id == id or id == NO_SYSCALL)) then return self:count_lone_exit(id, result) end
     time = time - start
     row.timed, row.total = row.timed + 1, row.total + time
     if time < row.min then row.min = time end
     if time > row.max then row.max = time end
-    if result < 0 then self:count_exit(row, id, result) end
+    if result >= 0 or id == NO_SYSCALL or not failed(result) then return end
+    row.errors = row.errors + 1
+    self:count_error(thread.pid, tid, thread.comm, id, result)
   end)
 
   -- The next exit may belong to a later call.
@@ -141,15 +153,16 @@ function syscall_counts.attach(settings)
   local by = settings.by or {}
   local self = setmetatable({
     calls = group_by(by, { "id" }, { calls = 0, errors = 0, timed = 0, total = 0, min = math.maxinteger, max = 0 }),
-    errors = group_by(by, { "id", "result" }, { count = 0 }),
+    errors = group_by(by, { "key" }, { count = 0 }),
     is_wanted = target.matcher(settings.target), threads = {},
   }, Counts)
+  self.find_error = self.errors:finder(function() return true end)
 
   perf.on("begin", function(session)
     self.arch, self.has_enters, self.has_exits = session.header.arch, session:find(ENTER), session:find(EXIT)
     if settings.only == "errors" and not settings.target then -- a target is also matched by its name at the entry
-      return perf.on(EXIT, { "f.id", "f.ret" }, function(id, result)
-        if result < 0 then self:count_exit(nil, id, result) end
+      return perf.on(EXIT, { "f.ret", "f.id", "pid", "tid", "comm" }, function(result, id, pid, tid, comm)
+        if result < 0 and id ~= NO_SYSCALL and failed(result) then self:count_error(pid, tid, comm, id, result) end
       end)
     end
     self:follow_entries(by[1] ~= nil or settings.target ~= nil)
