@@ -15,8 +15,10 @@ static uint8_t reverse_bits(uint8_t byte)
     return reversed;
 }
 
-static void swap_attr(uint8_t *at)
+static void swap_attr(struct perf_event_attr *attr)
 {
+    uint8_t *at = (uint8_t *)attr;
+
     for (const char *member = attr_members; *member; member++) {
         size_t width = *member == 'F' ? 8 : *member - '0';
         uint8_t copy[8];
@@ -26,6 +28,8 @@ static void swap_attr(uint8_t *at)
         for (size_t i = 0; i < width; i++)
             *at++ = *member == 'F' ? reverse_bits(copy[i]) : copy[width - 1 - i];
     }
+    /* The one field of two bits had them reversed as well. */
+    attr->precise_ip = reverse_bits(attr->precise_ip) >> 6;
 }
 
 /* Gives the next word to a part, if it was recorded. */
@@ -76,7 +80,7 @@ struct event_type *event_type_new(struct bytes attr, struct words ids, bool swap
 
     memcpy(&type->attr, attr.data, MIN(attr.size, sizeof(type->attr)));
     if (swap)
-        swap_attr((uint8_t *)&type->attr);
+        swap_attr(&type->attr);
     type->attr_bytes = (struct bytes){g_memdup2(attr.data, attr.size), attr.size};
     type->attr_flags = load64((uint8_t *)&type->attr + ATTR_FLAGS_OFFSET, false);
     type->swap = swap;
@@ -97,6 +101,15 @@ void event_type_free(struct event_type *type)
     g_free(type->name);
     g_free(type->unit);
     g_free(type);
+}
+
+void event_type_name(struct event_type *type, const char *name, size_t limit)
+{
+    if (!limit || !*name)
+        return;
+    g_free(type->name);
+    type->name = g_strndup(name, strnlen(name, limit));
+    type->name_is_recorded = true;
 }
 
 void event_type_index_ids(struct event_type *type, struct table *by_id)

@@ -33,6 +33,9 @@ struct event_type {
 struct event_type *event_type_new(struct bytes attr, struct words ids, bool swap);
 void event_type_free(struct event_type *type);
 
+/* Gives it the name that was recorded, of at most `limit` bytes, unless that is empty. */
+void event_type_name(struct event_type *type, const char *name, size_t limit);
+
 /* Enters the type under each of its ids. */
 void event_type_index_ids(struct event_type *type, struct table *by_id);
 

@@ -232,7 +232,8 @@ struct header *file_header_read(struct input *input, GError **error)
 
     struct header *header = header_new(!is_magic(start, false));
 
-    header->modified = input->is_file ? input->modified : 0;
+    header->is_on_disk = input->is_file;
+    header->modified = input->modified;
     if (!read_rest(input, header, start, error))
         g_clear_pointer(&header, header_free);
     return header;

@@ -33,6 +33,7 @@ void header_free(struct header *header)
     g_free(header->arch);
     g_free(header->cpu_description);
     g_free(header->cpu_id);
+    g_free(header->kallsyms);
     g_strfreev(header->command_line);
     g_ptr_array_unref(header->types);
     g_ptr_array_unref(header->variants);
@@ -43,17 +44,6 @@ void header_free(struct header *header)
     g_array_unref(header->stat_threads);
     g_ptr_array_unref(header->warnings);
     g_free(header);
-}
-
-/* Events and their names */
-
-static void name_type(struct event_type *type, const char *name, size_t limit)
-{
-    if (!type || !limit || !*name)
-        return;
-    g_free(type->name);
-    type->name = g_strndup(name, strnlen(name, limit));
-    type->name_is_recorded = true;
 }
 
 static void attach_format(const struct header *header, struct event_type *type)
@@ -111,96 +101,13 @@ void header_name_config(struct header *header, struct cursor *entry)
         struct event_type *type = header->types->pdata[i];
 
         if (type->attr.config == config && !type->name_is_recorded) {
-            name_type(type, (const char *)name.data, name.size);
+            event_type_name(type, (const char *)name.data, name.size);
             return;
         }
     }
 }
 
-/*
- * A recorder that does not write its command line as perf does, such as hiperf, has its own words
- * for the generic events too. Those keep perf's names, so that scripts find them.
- */
-static bool keeps_default_name(const struct header *header, const struct event_type *type)
-{
-    return header->command_line && !*header->command_line && type->attr.type <= PERF_TYPE_SOFTWARE;
-}
-
-static void read_event_names(struct header *header, struct cursor *cursor)
-{
-    uint32_t count = cursor_u32(cursor);
-    uint32_t attr_size = cursor_u32(cursor);
-
-    for (uint32_t i = 0; i < count; i++) {
-        cursor_take(cursor, attr_size);
-
-        uint32_t id_count = cursor_u32(cursor);
-        const char *name = feature_string(cursor);
-        struct words ids = cursor_words(cursor, id_count, 1);
-        struct event_type *type =
-            ids.count ? table_get(&header->types_by_id, words_at(ids, 0)) : NULL;
-
-        if (cursor->overrun)
-            return;
-        if (!type && count == header->types->len)
-            type = header->types->pdata[i];
-        if (type && !keeps_default_name(header, type))
-            name_type(type, name, SIZE_MAX);
-    }
-}
-
-static void update_event(struct header *header, struct cursor *cursor)
-{
-    enum {
-        UNIT,
-        SCALE,
-        NAME
-    };
-    uint64_t what = cursor_u64(cursor);
-    struct event_type *type = table_get(&header->types_by_id, cursor_u64(cursor));
-
-    if (type && what == NAME) {
-        name_type(type, cursor_string(cursor), SIZE_MAX);
-    } else if (type && what == UNIT) {
-        g_free(type->unit);
-        type->unit = g_strdup(cursor_string(cursor));
-    } else if (type && what == SCALE && cursor_left(cursor) >= sizeof(type->scale)) {
-        memcpy(&type->scale, &(uint64_t){cursor_u64(cursor)}, sizeof(type->scale));
-    }
-}
-
-/* Features */
-
-const char *feature_string(struct cursor *cursor)
-{
-    struct bytes text = cursor_bytes(cursor, cursor_u32(cursor));
-
-    return text.size && memchr(text.data, 0, text.size) ? (const char *)text.data : "";
-}
-
-static char *copy_string(struct cursor *cursor)
-{
-    const char *text = feature_string(cursor);
-
-    return *text ? g_strdup(text) : NULL;
-}
-
-static char **copy_strings(struct cursor *cursor)
-{
-    GPtrArray *strings = g_ptr_array_new();
-
-    for (uint32_t left = cursor_u32(cursor); left; left--) {
-        const char *text = feature_string(cursor);
-
-        if (cursor->overrun)
-            break;
-        g_ptr_array_add(strings, g_strdup(text));
-    }
-    g_ptr_array_add(strings, NULL);
-    return (char **)g_ptr_array_free(strings, false);
-}
-
-static void add_build_id(struct header *header, uint16_t misc, struct cursor body)
+void header_add_build_id(struct header *header, uint16_t misc, struct cursor body)
 {
     int32_t pid = (int32_t)cursor_u32(&body);
     const uint8_t *id = cursor_take(&body, BUILD_ID_MAX + 4);
@@ -218,101 +125,6 @@ static void add_build_id(struct header *header, uint16_t misc, struct cursor bod
     entry->cpumode = cpumode;
     memcpy(entry->path, path, strlen(path) + 1);
     g_hash_table_replace(header->build_ids, entry->path, entry);
-}
-
-static void read_build_ids(struct header *header, struct cursor *cursor)
-{
-    while (cursor_left(cursor)) {
-        cursor_u32(cursor);
-
-        uint16_t misc = cursor_u16(cursor);
-        struct bytes body = cursor_bytes(cursor, (uint64_t)cursor_u16(cursor) - RECORD_HEADER_SIZE);
-
-        add_build_id(header, misc, cursor_over(body.data, body.size, header->swap));
-    }
-}
-
-static void read_tracing(struct header *header, struct bytes data)
-{
-    struct tracing *tracing = tracing_parse(data, NULL);
-
-    /* Tracepoints that are left without a format are reported when the session opens. */
-    if (tracing)
-        header_set_tracing(header, tracing);
-}
-
-static void read_clock(struct header *header, struct cursor *cursor)
-{
-    uint32_t version = cursor_u32(cursor);
-
-    header->clock.id = cursor_u32(cursor);
-    header->clock.wall_ns = cursor_u64(cursor);
-    header->clock.clock_ns = cursor_u64(cursor);
-    header->clock.known = version == 1 && !cursor->overrun;
-}
-
-void header_add_feature(struct header *header, uint64_t feature, struct bytes section)
-{
-    if (feature >= FEATURE_BITS || header->features[feature].data)
-        return;
-
-    uint8_t *copy = g_malloc(section.size + 1);
-    struct cursor whole = cursor_over(copy, section.size, header->swap), *cursor = &whole;
-
-    if (section.size)
-        memcpy(copy, section.data, section.size);
-    header->features[feature] = (struct bytes){copy, section.size};
-    switch (feature) {
-    case FEATURE_TRACING_DATA:
-        read_tracing(header, section);
-        break;
-    case FEATURE_BUILD_ID:
-        read_build_ids(header, cursor);
-        break;
-    case FEATURE_HOSTNAME:
-        header->hostname = copy_string(cursor);
-        break;
-    case FEATURE_OS_RELEASE:
-        header->os_release = copy_string(cursor);
-        break;
-    case FEATURE_VERSION:
-        header->version = copy_string(cursor);
-        break;
-    case FEATURE_ARCH:
-        header->arch = copy_string(cursor);
-        break;
-    case FEATURE_NR_CPUS:
-        header->cpus_available = cursor_u32(cursor);
-        header->cpus_online = cursor_u32(cursor);
-        break;
-    case FEATURE_CPU_DESC:
-        header->cpu_description = copy_string(cursor);
-        break;
-    case FEATURE_CPU_ID:
-        header->cpu_id = copy_string(cursor);
-        break;
-    case FEATURE_TOTAL_MEM:
-        header->total_memory_kb = cursor_u64(cursor);
-        break;
-    case FEATURE_CMDLINE:
-        header->command_line = copy_strings(cursor);
-        break;
-    case FEATURE_EVENT_DESC:
-        read_event_names(header, cursor);
-        break;
-    case FEATURE_AUXTRACE:
-        header->has_hardware_trace = true;
-        break;
-    case FEATURE_SAMPLE_TIME:
-        header->first_sample_time = cursor_u64(cursor);
-        header->last_sample_time = cursor_u64(cursor);
-        break;
-    case FEATURE_CLOCK_DATA:
-        read_clock(header, cursor);
-        break;
-    default:
-        break;
-    }
 }
 
 unsigned header_machine(const struct header *header)
@@ -337,6 +149,26 @@ unsigned header_machine(const struct header *header)
 }
 
 /* Records that the recorder wrote */
+
+static void update_event(struct header *header, struct cursor *cursor)
+{
+    enum {
+        UNIT,
+        SCALE,
+        NAME
+    };
+    uint64_t what = cursor_u64(cursor);
+    struct event_type *type = table_get(&header->types_by_id, cursor_u64(cursor));
+
+    if (type && what == NAME) {
+        event_type_name(type, cursor_string(cursor), SIZE_MAX);
+    } else if (type && what == UNIT) {
+        g_free(type->unit);
+        type->unit = g_strdup(cursor_string(cursor));
+    } else if (type && what == SCALE && cursor_left(cursor) >= sizeof(type->scale)) {
+        memcpy(&type->scale, &(uint64_t){cursor_u64(cursor)}, sizeof(type->scale));
+    }
+}
 
 static void read_thread_map(struct header *header, struct cursor *cursor)
 {
@@ -400,13 +232,13 @@ void header_apply(struct header *header, const struct record *record)
         cursor_take(cursor, load16(record->bytes + 6, record->swap) - RECORD_HEADER_SIZE);
         header_add_feature(header, FEATURE_TRACING_DATA, cursor_bytes(cursor, cursor_left(cursor)));
         break;
-    case RECORD_FEATURE: /* an empty one ends the features, whatever its number */
+    case RECORD_FEATURE: /* an empty one is a flag, or else it ends the features */
         feature = cursor_u64(cursor);
-        if (cursor_left(cursor))
+        if (cursor_left(cursor) || feature == FEATURE_BRANCH_STACK)
             header_add_feature(header, feature, cursor_bytes(cursor, cursor_left(cursor)));
         break;
     case RECORD_BUILD_ID:
-        add_build_id(header, record->misc, body);
+        header_add_build_id(header, record->misc, body);
         break;
     case RECORD_ID_INDEX:
         read_id_index(header, cursor);

@@ -16,13 +16,15 @@ struct recorded_build_id {
 struct header {
     bool swap;
     bool is_pipe;                    /* in the format that `perf record -o -` writes */
-    bool is_stream;                  /* and is not a file, so it can be read only once */
+    bool is_stream;                  /* and is not a file, so its end is not known */
+    bool is_on_disk;                 /* so its path can be opened and read again */
     uint64_t data_offset, data_size; /* 0 in a pipe */
-    int64_t modified;                /* the file's mtime in seconds; 0 for a stream */
-    GPtrArray *types;                /* of struct event_type */
+    int64_t modified;                /* the file's mtime in seconds; 0 if there is no file */
+    char *kallsyms; /* the path of the copy that `perf record --kcore` made, or NULL */
+
+    GPtrArray *types; /* of struct event_type */
     struct table types_by_id;
-    GPtrArray
-        *variants; /* types that stand for one of those, with their samples laid out otherwise */
+    GPtrArray *variants;     /* see header_add_variant() */
     struct tracing *tracing; /* or NULL */
 
     /* Every feature as recorded, for those that are only ever printed. NULL data: absent. */
@@ -69,6 +71,9 @@ struct event_type *header_add_variant(struct header *header, const struct event_
 
 /* Copies the section. One that makes no sense is ignored. */
 void header_add_feature(struct header *header, uint64_t feature, struct bytes section);
+
+/* From a BUILD_ID record, of which the feature section consists too. */
+void header_add_build_id(struct header *header, uint16_t misc, struct cursor body);
 
 /* Takes the formats over, unless there are some already. */
 void header_set_tracing(struct header *header, struct tracing *tracing);

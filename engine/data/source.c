@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "data/catalog.h"
+#include "data/directory.h"
 #include "data/file_header.h"
 #include "data/stream.h"
 
@@ -34,6 +35,7 @@ struct source {
     uint64_t earliest; /* in this step */
 
     uint64_t bytes_total, unknown, malformed, first_malformed;
+    uint64_t unmapped; /* processes whose maps the recorder gave up reading */
     GPtrArray *warnings;
     GError *error;
 };
@@ -89,6 +91,8 @@ static void hold(struct source *source, struct part *part, struct record *record
     else if (record->type && !record->type->trailer_size && record->kind < RECORD_ATTR &&
              part->time)
         record->time = part->time;
+    if (record->kind == RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+        source->unmapped++;
     if (record->time)
         source->earliest = MIN(source->earliest, record->time);
     if (source->is_surveyor)
@@ -171,6 +175,12 @@ static void finish(struct source *source, struct delivery *delivery)
                      " records were skipped as too short or of no known event, the first at "
                      "offset %" PRIu64,
                      source->malformed, source->first_malformed);
+    if (source->unmapped)
+        warnings_add(source->warnings,
+                     "the recorder ran out of time for the maps of %" PRIu64
+                     " running processes, so some of their code has no names; record with a larger "
+                     "--proc-map-timeout",
+                     source->unmapped);
     delivery->is_last = true;
     delivery->warnings = g_steal_pointer(&source->warnings);
     delivery->error = g_steal_pointer(&source->error);
@@ -239,20 +249,22 @@ static bool read_preamble(struct source *source, struct header *header, GError *
     return fail(error, "no event is described before offset %" PRIu64, part->stream.offset);
 }
 
-static bool add_thread_files(struct source *source, const char *folder, bool swap, GError **error)
+static bool add_thread_files(struct source *source, const char *path, struct header *header,
+                             GError **error)
 {
-    for (unsigned number = 0;; number++) {
-        g_autofree char *path = g_strdup_printf("%s/data.%u", folder, number);
+    g_auto(GStrv) paths = directory_explore(path, header, error);
+
+    for (char **each = paths; each && *each; each++) {
         struct input input;
 
-        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            return true;
-        if (!input_open(&input, path, error)) {
-            g_prefix_error(error, "data.%u: ", number);
+        if (!input_open(&input, *each, error)) {
+            g_prefix_error(error, "%s: ", *each);
+            input_close(&input);
             return false;
         }
-        add_part(source, input, swap);
+        add_part(source, input, header->swap);
     }
+    return paths;
 }
 
 /* An --overwrite ring is dumped at the end, with records from any earlier round. */
@@ -264,48 +276,31 @@ static bool writes_backward(const struct header *header)
     return false;
 }
 
-/* The folder of a --threads recording, whether path names it or its `data`; else NULL. */
-static char *thread_folder(const char *path, bool is_folder, const struct header *header)
-{
-    if (is_folder)
-        return g_strdup(path);
-    return header->features[FEATURE_DIR_FORMAT].data ? g_path_get_dirname(path) : NULL;
-}
-
 struct source *source_open(const char *path, enum source_order order, struct header **header,
                            GError **error)
 {
-    bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
-    g_autofree char *main_file = is_folder ? g_build_filename(path, "data", NULL) : g_strdup(path);
+    g_autofree char *main_file = directory_main_file(path, error);
     struct input input = {.fd = -1};
 
-    *header = NULL;
-    if (is_folder && !g_file_test(main_file, G_FILE_TEST_IS_REGULAR))
-        fail(error, "is a directory, and not one that `perf record --threads` made");
-    else if (input_open(&input, main_file, error))
-        *header = file_header_read(&input, error);
+    *header =
+        main_file && input_open(&input, main_file, error) ? file_header_read(&input, error) : NULL;
     if (!*header) {
         input_close(&input);
         return NULL;
     }
 
     struct source *source = g_new0(struct source, 1);
-    g_autofree char *folder = thread_folder(path, is_folder, *header);
 
     source->parts = g_array_new(false, false, sizeof(struct part));
     source->warnings = g_ptr_array_new_with_free_func(g_free);
-    source->sorter.window = (*header)->modified ? WINDOW : WINDOW_OF_PIPE_WITHOUT_ROUNDS;
-    source->path = (*header)->modified ? g_strdup(path) : NULL;
+    source->sorter.window = (*header)->is_on_disk ? WINDOW : WINDOW_OF_PIPE_WITHOUT_ROUNDS;
+    source->path = (*header)->is_on_disk ? g_strdup(path) : NULL;
     source->sorter.is_off = order == ORDER_AS_WRITTEN;
     source->live = order == ORDER_LIVE;
     catalog_init(&source->catalog, *header);
     add_part(source, input, (*header)->swap);
-
-    bool ok = !folder || add_thread_files(source, folder, (*header)->swap, error);
-
-    source->trusts_rounds = source->parts->len == 1;
-    if (ok && read_preamble(source, *header, error)) {
-        source->trusts_rounds &= !writes_backward(*header);
+    if (read_preamble(source, *header, error) && add_thread_files(source, path, *header, error)) {
+        source->trusts_rounds = source->parts->len == 1 && !writes_backward(*header);
         return source;
     }
     source_close(source);

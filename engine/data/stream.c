@@ -86,10 +86,10 @@ static void start_inflating(struct stream *stream, const struct record *record)
     struct cursor body = record_body(record);
     uint64_t size = record->kind == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
 
-    if (!stream->zstd)
-        stream->zstd = ZSTD_createDStream();
+    if (!stream->zstd && !(stream->zstd = ZSTD_createDStream()))
+        g_error("out of memory");
     stream->compressed = (ZSTD_inBuffer){.src = body.at, .size = MIN(size, cursor_left(&body))};
-    stream->may_inflate = true;
+    stream->may_inflate = stream->compressed.size; /* zstd counts idle calls, and gives up */
 }
 
 static bool inflate(struct stream *stream, size_t needed, GError **error)

@@ -2,7 +2,6 @@
 
 #include <event-parse.h>
 #include <pthread.h>
-#include <unistd.h>
 
 enum {
     MAX_FORMAT_SIZE = 1 << 20
@@ -10,6 +9,9 @@ enum {
 
 static const char magic[] = "\027\010\104tracing";
 static const char print_label[] = "\nprint fmt:";
+
+/* libtraceevent's parser keeps its state in globals. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool is_integer_size(uint64_t size)
 {
@@ -91,8 +93,7 @@ static bool is_well_formed(const char *declarations)
     return g_str_is_ascii(declarations) && g_regex_match(shape, declarations, 0, NULL);
 }
 
-/* Some compilers leave `__attribute__((user))` and the like in the types of system calls'
- * arguments. */
+/* Some compilers leave `__attribute__((user))` and the like in the types of arguments. */
 static void remove_attributes(char *declarations)
 {
     for (char *start, *end; (start = strstr(declarations, " __attribute__(("));
@@ -149,10 +150,6 @@ const struct tracepoint *tracing_add(struct tracing *tracing, const char *system
         return NULL;
     *label = '\0';
     remove_attributes(text);
-
-    static pthread_mutex_t parser_lock =
-        PTHREAD_MUTEX_INITIALIZER; /* it keeps its state in globals */
-
     pthread_mutex_lock(&parser_lock);
 
     struct tracepoint *tracepoint = parse_declarations(text, tracing->long_size);
@@ -200,26 +197,23 @@ struct tracing *tracing_new(void)
     struct tracing *tracing = g_new0(struct tracing, 1);
 
     tracing->long_size = sizeof(long);
-    tracing->page_size = getpagesize();
     return tracing;
 }
 
-struct tracing *tracing_parse(struct bytes data, GError **error)
+struct tracing *tracing_parse(struct bytes data)
 {
     struct cursor cursor = cursor_over(data.data, data.size, false);
     const uint8_t *start = cursor_take(&cursor, strlen(magic));
 
-    if (!start || memcmp(start, magic, strlen(magic)) != 0) {
-        fail(error, "the tracepoint formats do not begin as they should");
+    if (!start || memcmp(start, magic, strlen(magic)) != 0)
         return NULL;
-    }
 
     struct tracing *tracing = tracing_new();
 
     cursor_string(&cursor); /* version */
     cursor.swap = tracing->swap = (cursor_u8(&cursor) != 0) != (G_BYTE_ORDER == G_BIG_ENDIAN);
     tracing->long_size = cursor_u8(&cursor) == 4 ? 4 : 8;
-    tracing->page_size = cursor_u32(&cursor);
+    cursor_u32(&cursor);          /* page size */
     for (int i = 0; i < 2; i++) { /* the ftrace ring's own page and event headers */
         cursor_string(&cursor);
         cursor_take(&cursor, cursor_u64(&cursor));

@@ -37,12 +37,12 @@ struct tracing {
     struct table tracepoints; /* by id */
     struct table strings; /* the kernel's printk_formats: constant strings by address, escaped */
     uint8_t long_size;
-    uint32_t page_size;
     bool swap;
 };
 
-/* Parses the TRACING_DATA of a recording. Formats that make no sense are left out. */
-struct tracing *tracing_parse(struct bytes data, GError **error);
+/* Parses the TRACING_DATA of a recording. NULL if it is not that; formats that make no sense are
+ * left out. */
+struct tracing *tracing_parse(struct bytes data);
 
 /* An empty set of formats in this machine's byte order. */
 struct tracing *tracing_new(void);

@@ -371,19 +371,10 @@ static const luaL_Reg functions[] = {
     {NULL, NULL},
 };
 
-static void define_type(lua_State *L, const char *name, const luaL_Reg *methods)
-{
-    luaL_newmetatable(L, name);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
-}
-
 void open_recorder(lua_State *L)
 {
-    define_type(L, RECORDER, recorder_methods);
-    define_type(L, CHILD, child_methods);
+    host_register_methods(L, RECORDER, recorder_methods);
+    host_register_methods(L, CHILD, child_methods);
     luaL_setfuncs(L, functions, 0);
     open_recorder_system(L);
 }

@@ -33,7 +33,6 @@ struct machine {
     struct maps *kernel;
     uint64_t kernel_start;
     bool is_kernel_extended;
-    struct thread *latest; /* saves a look-up while one thread keeps running */
 };
 
 struct machine *machine_new(struct binaries *binaries)
@@ -65,10 +64,11 @@ static void forget_thread(struct machine *machine, struct thread *thread)
 
     if (thread->exited.data)
         g_queue_unlink(&machine->exited, &thread->exited);
-    if (process->threads == 1 && table_get(&machine->processes, process->pid) == process)
+    if (process->threads == 1 && table_get(&machine->processes, process->pid) == process) {
         table_remove(&machine->processes, process->pid);
+        binaries_forget_process(machine->binaries, process->pid);
+    }
     table_remove(&machine->threads, thread->task->tid);
-    machine->latest = NULL;
     thread_free(thread);
 }
 
@@ -128,22 +128,22 @@ static struct thread *start_thread(struct machine *machine, int32_t pid, int32_t
     return thread;
 }
 
-static inline bool is_of(const struct thread *thread, int32_t pid)
+/* Another pid means that the tid was reused, unless the first one was not known. */
+static struct thread *restart_thread(struct machine *machine, const struct thread *old, int32_t pid,
+                                     int32_t tid)
 {
-    return thread->process->pid == pid || pid == -1;
+    const char *comm = old && old->process->pid == -1 ? name_of(old) : NULL;
+
+    return start_thread(machine, pid, tid, tid == 0 ? "swapper" : comm);
 }
 
-static struct thread *find_thread(struct machine *machine, int32_t pid, int32_t tid)
+static inline struct thread *find_thread(struct machine *machine, int32_t pid, int32_t tid)
 {
     struct thread *thread = table_get(&machine->threads, tid);
 
-    if (thread && is_of(thread, pid))
-        return thread;
-
-    /* Another pid means that the tid was reused, unless the first one was not known. */
-    const char *comm = thread && thread->process->pid == -1 ? name_of(thread) : NULL;
-
-    return start_thread(machine, pid, tid, tid == 0 ? "swapper" : comm);
+    return thread && (thread->task->pid == pid || pid == -1)
+               ? thread
+               : restart_thread(machine, thread, pid, tid);
 }
 
 /* Records */
@@ -303,13 +303,10 @@ static void extend_kernel_image(struct machine *machine)
 
 static inline struct thread *thread_of(struct machine *machine, const struct record *record)
 {
-    struct thread *thread = machine->latest;
     int32_t pid, tid;
 
     record_thread(record, &pid, &tid);
-    if (!thread || thread->task->tid != tid || !is_of(thread, pid))
-        thread = machine->latest = find_thread(machine, pid, tid);
-    return thread;
+    return find_thread(machine, pid, tid);
 }
 
 struct task *machine_apply(struct machine *machine, const struct record *record)

@@ -13,8 +13,7 @@ struct task {
     char comm[];
 };
 
-/* like gives all but the name, which is NULL if unknown. Takes references of its own to the maps.
- */
+/* A copy of `like` under a name, which is NULL if unknown. */
 struct task *task_new(const struct task *like, const char *comm);
 
 struct task *task_ref(struct task *task);

@@ -38,6 +38,7 @@ bool child_spawn(struct child *child, char *const *words, bool keep_off_stdout, 
         close(gate[0]);
         await_release(gate[1], words, keep_off_stdout);
     }
+    signal(SIGCHLD, SIG_DFL); /* if it came to us ignored, there would be no status to wait for */
     close(gate[1]);
     if (pid < 0) {
         close(gate[0]);

@@ -3,6 +3,4 @@
 
 #include <glib.h>
 
-#include "base/write.h"
-
 GThread *worker_start(const char *name, GThreadFunc run, void *data);

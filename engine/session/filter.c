@@ -80,7 +80,7 @@ static bool parse_times(const char *text, const struct header *header, const cha
     if (!text || !*text)
         return true;
     if (time_ranges_are_shares(text) && !whole.last) {
-        if (!header->modified)
+        if (!header->is_on_disk)
             return fail(error, "--time %s: shares need a file, since a pipe's length is not known",
                         text);
         whole.first = UINT64_MAX;

@@ -28,7 +28,8 @@ static bool parse_absolute(char *text, struct time_range *range)
 /* "10%" is the first tenth, "10%/2" the second, and "10%-20%" the same. */
 static bool parse_share(const char *text, struct time_range whole, struct time_range *range)
 {
-    if (!g_regex_match_simple("^[\\d.]+%(/[1-9]\\d*|-[\\d.]+%)?\\z", text, G_REGEX_RAW, 0))
+#define PERCENT "(\\d+\\.?\\d*|\\.\\d+)%"
+    if (!g_regex_match_simple("^" PERCENT "(/[1-9]\\d*|-" PERCENT ")?\\z", text, G_REGEX_RAW, 0))
         return false;
 
     char *rest;

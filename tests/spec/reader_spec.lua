@@ -107,6 +107,59 @@ describe("the reader", function()
     end
   end)
 
+  it("passes over compressed records that are empty", function()
+    local head, records = streams.split { { "cpu-clock", time = 1 }, { "cpu-clock", time = 2 } }
+    local pieces = streams.compress(table.concat(records), "compressed", 20)
+    local path = streams.save(table.concat(head), pieces:sub(1, 28), streams.record("compressed", ""):rep(20),
+      pieces:sub(29))
+    assert.equal("1\t1\t1\n2\t1\t1\n", support.lua(LIST, path))
+  end)
+
+  it("says when the recorder gave up reading a process's maps", function()
+    local head, records = streams.split { { "mmap", fields = { start = 4096, size = 4096, path = "/last" } } }
+    local USER, PARSE_TIMEOUT = 2, 1 << 12
+    local path = streams.save(table.concat(head), streams.record(10, records[1]:sub(9), USER | PARSE_TIMEOUT))
+    assert.matches("maps of 1 running processes.*%-%-proc%-map%-timeout", support.run(path).stderr)
+  end)
+
+  it("finds the flag of branch stacks among a pipe's features", function()
+    local head = streams.split {}
+    local path = streams.save(table.concat(head), streams.record(80, ("<I8"):pack(15)))
+    assert.matches("contains samples with branch stack", support.output("--header-only", path))
+  end)
+
+  it("takes a file for a file, whatever its date", function()
+    local path = streams.write { { "cpu-clock", time = 1 }, { "cpu-clock", time = 101 } }
+    support.must { "touch", "-d", "@0", path }
+    assert.equal("1\t1\t1\n", support.lua(LIST, "--time", "50%", path))
+  end)
+
+  describe("of a directory", function()
+    local function copy(commands)
+      local folder = support.scratch()
+      support.must(("cp %s/* . && %s"):format(support.data "recordings/spin-threads-dir.data", commands), folder)
+      return folder
+    end
+
+    it("reads every data.N, whether it is given the directory or its header", function()
+      local expected = support.lua(LIST, support.data "recordings/spin-threads-dir.data")
+      local folder = copy "mv data.1 data.21"
+      assert.equal(expected, support.lua(LIST, folder))
+      assert.equal(expected, support.lua(LIST, folder .. "/data"))
+    end)
+
+    it("says when they are missing", function()
+      assert.matches("no files data.N", support.run(copy "rm data.*" .. "/data").stderr)
+    end)
+
+    it("refuses a version that it does not know", function()
+      local head = streams.split { { "cpu-clock" } }
+      local result = support.run(streams.save(table.concat(head), streams.record(80, ("<I8I8"):pack(24, 2))))
+      assert.equal(1, result.status)
+      assert.matches("version 2 of the directory format", result.stderr)
+    end)
+  end)
+
   it("reads either byte order alike", function()
     local function read(big_endian)
       return support.lua([[perf.on("sample", function(e, f) print(e.time, e.cpu, e.comm, e.ips[2], f) end)]],
