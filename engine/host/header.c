@@ -28,6 +28,15 @@ static void set_clock(lua_State *L, const struct header *header)
     lua_setfield(L, -2, "clock");
 }
 
+static void set_file(lua_State *L, const struct header *header)
+{
+    lua_newtable(L);
+    set_if_known(L, "modified", header->modified);
+    host_set_integer(L, "data_offset", (lua_Integer)header->data_offset);
+    host_set_integer(L, "data_size", (lua_Integer)header->data_size);
+    lua_setfield(L, -2, "file");
+}
+
 static void set_features(lua_State *L, const struct header *header)
 {
     lua_newtable(L);
@@ -59,6 +68,8 @@ void push_header(lua_State *L, const struct header *header)
     host_set_boolean(L, "big_endian", header->swap != (G_BYTE_ORDER == G_BIG_ENDIAN));
     set_build_ids(L, header);
     set_features(L, header);
+    if (!header->is_pipe)
+        set_file(L, header);
     if (header->clock.known)
         set_clock(L, header);
     if (header->command_line) {

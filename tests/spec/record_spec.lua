@@ -69,6 +69,19 @@ describe("record", function()
     assert.same({ tostring(302 * support.must("getconf _NPROCESSORS_ONLN").stdout) }, types(run.data, "#t.ids"))
   end)
 
+  for call, inherited in ipairs { "none", "some" } do
+    it(("records a thread once that starts while it attaches, and inherits %s of the events"):format(inherited),
+      function()
+        support.need(pending, "cc", "tracepoints")
+        local run = must(([[export BEFORE_CALL_%d='touch go; until [ -e started ]; do sleep 0.01; done'
+          workload late 500 &
+          refusing '' perfscript record -e syscalls:sys_enter_getppid,syscalls:sys_exit_getppid -p $!]]):format(call))
+        assert.same({ ["syscalls:sys_enter_getppid"] = 500, ["syscalls:sys_exit_getppid"] = 500 },
+          tally(run.data, "e.name"))
+        assert.not_matches("warning", run.stderr)
+      end)
+  end
+
   for _, refused in ipairs { "", "pidfd=38" } do
     it("ends with the process that it is attached to, or the command " .. refused, function()
       support.need(pending, "cc", "recording")
@@ -134,6 +147,8 @@ describe("record", function()
     support.need(pending, "cc", "recording")
     assert.matches("exited with status 3", must "perfscript record -e cpu-clock:u -- sh -c 'exit 3'".stderr)
     assert.matches("ended by signal 9", must "perfscript record -e cpu-clock:u -- sh -c 'kill -9 $$'".stderr)
+    assert.matches("exited with status 0",
+      must "env --ignore-signal=CHLD perfscript record -e cpu-clock:u true".stderr)
   end)
 
   it("still runs the script after a signal, and ends the command", function()

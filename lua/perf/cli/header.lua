@@ -1,5 +1,5 @@
 -- The text of --header: what a recording says about itself, worded as perf words it.
-local core = require "perf.core"
+local abi = require "perf.abi"
 local describe_attr = require "perf.cli.attr"
 
 ---Reads a feature section from its start. Reading past the end is an error.
@@ -50,7 +50,7 @@ local function size_with_unit(size)
   return size .. ("BKMG"):sub(unit, unit)
 end
 
--- Each function from here on takes `say`, a reader of its section, the session and the native attrs.
+-- Each function from here on takes `say`, a reader of its section, and the session.
 
 local function titled(title)
   return function(say, reader) say("%s : %s", title, reader:string()) end
@@ -71,10 +71,10 @@ local function command_line(say, reader)
   say("cmdline : %s", table.concat(words))
 end
 
-local function events(say, _, session, attrs)
-  for i, event in ipairs(session.events) do
+local function events(say, reader, session)
+  for _, event in ipairs(session.events) do
     local ids = #event.ids > 0 and (", id = { %s }"):format(table.concat(event.ids, ", ")) or ""
-    say("event : name = %s, %s%s", event.name, ids, describe_attr(attrs[i]))
+    say("event : name = %s, %s%s", event.name, ids, describe_attr(reader.order, event.attr.bytes))
   end
 end
 
@@ -201,11 +201,16 @@ local function pmu_capabilities(say, reader)
   end
 end
 
-local CLOCKS = { [0] = "realtime", [1] = "monotonic", [4] = "monotonic_raw", [7] = "boottime", [11] = "tai" }
+local function clock_name(id)
+  for name, number in pairs(abi.CLOCKS) do
+    if number == id then return name end
+  end
+  return "(not found)"
+end
 
 local function clock_data(say, _, session)
   local clock = session.header.clock
-  local name, wall = CLOCKS[clock.id] or "(not found)", seconds(clock.wall_ns)
+  local name, wall = clock_name(clock.id), seconds(clock.wall_ns)
   say("clockid: %s (%d)", name, clock.id)
   say("reference time: %s%s = %s (TOD) = %d.%09d (%s)", os.date("%F %T", clock.wall_ns // 1000000000),
     wall:match "%..*", wall, clock.clock_ns // 1000000000, clock.clock_ns % 1000000000, name)
@@ -255,30 +260,31 @@ local FEATURES = {
 ---@param in_full boolean? with the long features
 ---@return string
 return function(session, in_full)
-  local sections, attrs, modified, data_offset, data_size = core.raw_header(session)
+  local header = session.header
+  local file = not header.pipe and header.file
   local lines, missing = {}, {}
   local function say(format, ...) lines[#lines + 1] = "# " .. format:format(...) .. "\n" end
 
   say "========"
-  if not session.header.pipe then
-    say("captured on    : %s", os.date("%a %b %e %T %Y", modified))
+  if file then
+    if file.modified then say("captured on    : %s", os.date("%a %b %e %T %Y", file.modified)) end
     say "header version : 1"
-    say("data offset    : %d", data_offset)
-    say("data size      : %d", data_size)
-    say("feat offset    : %d", data_offset + data_size)
+    say("data offset    : %d", file.data_offset)
+    say("data size      : %d", file.data_size)
+    say("feat offset    : %d", file.data_offset + file.data_size)
   end
   for number, feature in ipairs(FEATURES) do
     local name, describe = feature[1], feature[2]
-    local reader = { bytes = sections[number], at = 1, order = session.header.big_endian and ">" or "<" }
+    local reader = { bytes = header.features[number], at = 1, order = header.big_endian and ">" or "<" }
     if not reader.bytes then
       missing[#missing + 1] = name .. " "
     elseif feature.long and not in_full then
       say("%s info available, use -I to display", name)
-    elseif describe and not pcall(describe, say, setmetatable(reader, Reader), session, attrs) then
+    elseif describe and not pcall(describe, say, setmetatable(reader, Reader), session) then
       say("%s: unable to read", name)
     end
   end
-  if not session.header.pipe then say("missing features: %s", table.concat(missing)) end
+  if file then say("missing features: %s", table.concat(missing)) end
   say "========"
   return table.concat(lines) .. "#\n"
 end

@@ -1,9 +1,10 @@
 -- From perf's names for events to the numbers that the kernel wants.
+local TYPE = require("perf.abi").TYPE
 local core = require "perf.core"
 local failure = require "perf.failure"
 local system = require "perf.record.system"
 
-local events = { HARDWARE = 0, SOFTWARE = 1, TRACEPOINT = 2, CACHE = 3, RAW = 4, CPU_CLOCK = 0, DUMMY = 9 }
+local events = { CPU_CLOCK = 0, DUMMY = 9 }
 
 ---@class perf.record.Event
 ---@field name string as it is recorded
@@ -25,12 +26,12 @@ local events = { HARDWARE = 0, SOFTWARE = 1, TRACEPOINT = 2, CACHE = 3, RAW = 4,
 
 -- In the order of their numbers.
 local GENERIC = {
-  [events.HARDWARE] = {
+  [TYPE.HARDWARE] = {
     "cycles cpu-cycles", "instructions", "cache-references", "cache-misses", "branches branch-instructions",
     "branch-misses", "bus-cycles", "stalled-cycles-frontend idle-cycles-frontend",
     "stalled-cycles-backend idle-cycles-backend", "ref-cycles",
   },
-  [events.SOFTWARE] = {
+  [TYPE.SOFTWARE] = {
     "cpu-clock", "task-clock", "page-faults faults", "context-switches cs", "cpu-migrations migrations",
     "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy", "bpf-output", "cgroup-switches",
   },
@@ -52,7 +53,7 @@ local function cache(name)
     for access, results in ipairs(ACCESSES) do
       for result, suffix in ipairs(results) do
         if name == prefix .. "-" .. suffix then
-          return { type = events.CACHE, config = level - 1 | access - 1 << 8 | result - 1 << 16 }
+          return { type = TYPE.CACHE, config = level - 1 | access - 1 << 8 | result - 1 << 16 }
         end
       end
     end
@@ -61,12 +62,13 @@ end
 
 local function raw(name)
   local digits = name:match "^r(%x+)$"
-  return digits and { type = events.RAW, config = tonumber(digits, 16) }
+  return digits and { type = TYPE.RAW, config = tonumber(digits, 16) }
 end
 
 -- A PMU describes each of its terms by the bits that take its value: "config:0-7,32-35".
 local function set_bits(event, layout, value)
-  local word, bits = layout:match "^(config%d?):(.*)"
+  local word, bits = layout:match "^(config[12]?):(.*)"
+  if not word then failure.raise(("cannot record %s: terms in %s are not supported"):format(event.spec, layout)) end
   for i, bit in ipairs(system.ranges(bits) --[[@as integer[] ]]) do
     event[word] = (event[word] or 0) & ~(1 << bit) | (value >> i - 1 & 1) << bit
   end
@@ -125,7 +127,7 @@ function events.tracepoint(tracefs, group, name)
   return format and {
     name = group .. ":" .. name,
     group = group,
-    type = events.TRACEPOINT,
+    type = TYPE.TRACEPOINT,
     config = tonumber(format:match "\nID: (%d+)"),
     format = format,
     modifiers = "",

@@ -3,6 +3,7 @@
 -- Until it is finished its data has no size, and begins with the features as records, the way a pipe does. So the
 -- file of a recorder that was killed has its tracepoint formats. Finishing moves the start of the data past those
 -- records and appends the usual sections, which leaves a file like any of perf's.
+local abi = require "perf.abi"
 local core = require "perf.core"
 local failure = require "perf.failure"
 local format = require "perf.record.format"
@@ -60,10 +61,10 @@ end
 function File:finish(mapped)
   for path, given in pairs(mapped) do
     local build_id = given ~= "" and given or path:find "^/[^/]" and core.build_id_of_file(path)
-    self.binaries[path] = self.binaries[path] or build_id and { build_id = build_id, cpumode = format.USER }
+    self.binaries[path] = self.binaries[path] or build_id and { build_id = build_id, cpumode = abi.MISC.USER }
   end
-  self.features[format.FEATURE.BUILD_ID] = format.build_ids(self.binaries)
-  self.features[format.FEATURE.EVENT_DESC] = format.event_descriptions(self.events)
+  self.features[abi.FEATURE.BUILD_ID] = format.build_ids(self.binaries)
+  self.features[abi.FEATURE.EVENT_DESC] = format.event_descriptions(self.events)
 
   local data_end = self.handle:seek "end"
   local data = { offset = self.data_offset, size = data_end - self.data_offset }

@@ -13,6 +13,9 @@ local record = {}
 -- How long a command has to end after Ctrl-C, which it gets too, and then after SIGTERM.
 local GRACE_MS = 1500
 
+-- For how long after a spoiled attempt to attach others are made.
+local ATTACH_PATIENCE_S = 0.5
+
 ---@class perf.record.Outputs
 ---@field path? string a file to write
 ---@field pipe? file* where to write in pipe format
@@ -33,14 +36,27 @@ local GRACE_MS = 1500
 local Recording = {}
 Recording.__index = Recording
 
+-- A thread that starts while the events are being opened inherits all, some or none of them, and nothing says which.
+-- Closing them takes the inherited ones away too, so the way to be sure is an attempt during which none started.
+function Recording:attach()
+  local plan, deadline = self.plan, nil
+  repeat
+    if self.recorder then self.recorder:close() end
+    plan.threads = plan:list_threads(self.child_pid)
+    self.recorder = opening.recorder(plan)
+    opening.open(plan, self.recorder)
+    if plan.no_inherit or not plan:has_new_threads() then return end
+    deadline = deadline or core.now() + ATTACH_PATIENCE_S
+  until core.now() > deadline or core.interrupted()
+  plan:warn "the process starts threads all the time, and those that started while attaching may be missed"
+end
+
 function Recording:open_events()
   local plan = self.plan
   self.probes:create(plan.probes)
   plan.events = table.move(plan.events, 1, #plan.events, #self.probes.events + 1, self.probes.events)
   if #plan.events == 0 then failure.raise("the script has chosen nothing to record") end
-  plan.threads = plan:list_threads(self.child_pid)
-  self.recorder = opening.recorder(plan)
-  opening.open(plan, self.recorder)
+  self:attach()
 end
 
 function Recording:open_outputs(outputs)

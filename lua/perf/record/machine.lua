@@ -1,12 +1,12 @@
 -- Describes the machine, and what was already running on it, for the start of a recording.
-local attr = require "perf.record.attr"
+local abi = require "perf.abi"
 local core = require "perf.core"
 local format = require "perf.record.format"
 local system = require "perf.record.system"
 
 local machine = {}
 
-local FEATURE = format.FEATURE
+local FEATURE, MISC = abi.FEATURE, abi.MISC
 local PROT = { r = 1, w = 2, x = 4 }
 local MAP_SHARED, MAP_PRIVATE = 1, 2
 
@@ -15,14 +15,14 @@ local MAP_SHARED, MAP_PRIVATE = 1, 2
 local KERNEL_CODE_BOUND = 128 << 20
 
 local function tracing_data(events)
-  local tracepoints, files = {}, {}
+  local tracepoints, files = {}, { long_size = string.packsize "l", page_size = core.page_size }
   for _, event in ipairs(events) do tracepoints[#tracepoints + 1] = event.format and event end
   if #tracepoints == 0 then return nil end
   local tracefs = system.tracefs()
   for _, path in ipairs { "events/header_page", "events/header_event", "printk_formats" } do
     files[path:match "[^/]*$"] = system.read(tracefs .. "/" .. path) or ""
   end
-  return format.tracing_data(tracepoints, files, core.page_size)
+  return abi.tracing_data("=", tracepoints, files)
 end
 
 local function cpu_description()
@@ -33,7 +33,7 @@ end
 
 local function clock_data(clock)
   local VERSION = 1
-  return string.pack("=I4I4i8i8", VERSION, clock, core.clock_ns(attr.CLOCKS.realtime), core.clock_ns(clock))
+  return string.pack("=I4I4i8i8", VERSION, clock, core.clock_ns(abi.CLOCKS.realtime), core.clock_ns(clock))
 end
 
 local function command_line()
@@ -59,7 +59,7 @@ function machine.features(plan, binaries)
     [FEATURE.CPU_DESC] = cpu_description(),
     [FEATURE.TOTAL_MEM] = memory_kb and string.pack("=i8", memory_kb),
     [FEATURE.CMDLINE] = format.strings(command_line()),
-    [FEATURE.CLOCK_DATA] = clock_data(attr.CLOCKS[plan.clock]),
+    [FEATURE.CLOCK_DATA] = clock_data(abi.CLOCKS[plan.clock]),
     [FEATURE.STAT] = plan.counting and "" or nil,
   }
 end
@@ -89,7 +89,7 @@ end
 
 function Snapshot:add_kernel_code(name, suffix, start, size, offset, notes)
   local record = format.kernel_mapping(name .. suffix, start, size, offset)
-  self:add(record, name, core.build_id_of_notes(notes), format.KERNEL)
+  self:add(record, name, core.build_id_of_notes(notes), MISC.KERNEL)
 end
 
 -- A user who may not see the kernel's addresses reads zeros.
@@ -159,7 +159,7 @@ function Snapshot:add_process(pid, with_data)
     if executable or with_data then
       local map = parse_mapping(pid, line)
       map.build_id = executable and map.inode ~= 0 and self:build_id(map) or nil
-      self:add(format.mapping(map), map.path, map.build_id, format.USER)
+      self:add(format.mapping(map), map.path, map.build_id, MISC.USER)
     end
   end
 end

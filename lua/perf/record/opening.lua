@@ -1,4 +1,5 @@
 -- Opens a plan's events, giving way to the kernel where there is a way and explaining where there is none.
+local abi = require "perf.abi"
 local attr = require "perf.record.attr"
 local core = require "perf.core"
 local events = require "perf.record.events"
@@ -64,10 +65,10 @@ end
 
 local function use_cpu_clock(refusal, plan)
   local event = refusal.event
-  if not ABSENT[refusal.errno] or event.type ~= events.HARDWARE or event.config ~= 0 then return false end
+  if not ABSENT[refusal.errno] or event.type ~= abi.TYPE.HARDWARE or event.config ~= 0 then return false end
   if plan.counting or event.optional then return false end
   plan:warn "there are no hardware counters to sample here, so cpu-clock stands in for cycles"
-  event.type, event.config, event.precise = events.SOFTWARE, events.CPU_CLOCK, 0
+  event.type, event.config, event.precise = abi.TYPE.SOFTWARE, events.CPU_CLOCK, 0
   event.modifiers = event.modifiers:gsub("[pP]", "")
   event.name = event.modifiers == "" and "cpu-clock" or "cpu-clock:" .. event.modifiers
   for _, other in ipairs(plan.events) do
@@ -92,7 +93,7 @@ end
 local function leave_kernel_out(refusal, plan)
   local event = refusal.event
   if not DENIED[refusal.errno] or event.format or event.modifiers:find "[ukh]" then return false end
-  if event.type ~= events.SOFTWARE or event.config ~= events.DUMMY then
+  if event.type ~= abi.TYPE.SOFTWARE or event.config ~= events.DUMMY then
     plan:warn "recording user space only: the kernel takes root, or sudo sysctl kernel.perf_event_paranoid=1"
   end
   event.name = event.name .. ((event.name:find "/$" or event.modifiers ~= "") and "u" or ":u")
@@ -167,7 +168,7 @@ local function configure(plan, recorder)
     if not event.left_out then
       described[i], tracked = attr.describe(event, plan, not tracked), true
     end
-    event.attr = described[i] and attr.pack(described[i])
+    event.attr = described[i] and abi.pack_attr("=", described[i])
     recorder:set_event(i, event.attr)
   end
   return described

@@ -1,5 +1,5 @@
 -- The command line of `perfscript record`. Its flags mean what they do in `perf record`.
-local attr = require "perf.record.attr"
+local abi = require "perf.abi"
 local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.failure"
@@ -48,6 +48,7 @@ options.groups = {
 }
 
 local MAX_STACK_COPY, MAX_RING = 65528, 1 << 30
+local CLOCK_ALIASES = { mono = "monotonic", raw = "monotonic_raw", boot = "boottime" }
 local UNITS = { [""] = core.page_size, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
 
 local function expect(holds, message)
@@ -103,7 +104,8 @@ function options.settings(values, command)
   expect(not (values.pid and values.all_cpus), "-a and -p exclude each other")
   expect(not (values.freq and values.count), "-F and -c exclude each other")
   local clock = values.clockid and values.clockid:lower():gsub("^clock_", "")
-  expect(not clock or attr.CLOCKS[clock], "-k takes monotonic, monotonic_raw, realtime, boottime or tai")
+  clock = CLOCK_ALIASES[clock] or clock
+  expect(not clock or abi.CLOCKS[clock], "-k takes monotonic, monotonic_raw, realtime, boottime or tai")
   local call_graph, stack_size = call_graph_of(values)
   return {
     command = command[1] and command,

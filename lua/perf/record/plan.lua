@@ -64,6 +64,17 @@ function Plan:list_threads(child)
   return threads
 end
 
+---Whether a process of -p has a thread that is not among `threads`.
+---@return boolean
+function Plan:has_new_threads()
+  local listed = {}
+  for _, tid in ipairs(self.threads) do listed[tid] = true end
+  for _, tid in ipairs(self.pids and self:list_threads() or {}) do
+    if not listed[tid] then return true end
+  end
+  return false
+end
+
 ---@type table<string, any>
 local DEFAULTS = { stack_size = 8192, interval_ms = 1000, clock = "monotonic" }
 local DECLARABLE = {

@@ -1,34 +1,26 @@
 -- Encodes made-up events as perf.data, in the form that `perf record -o -` writes. See perf_event_open(2).
+local abi = require "perf.abi"
 local new_binary = require "perf.testing.binary"
 local tracepoint = require "perf.testing.tracepoint"
 
 local recording = {}
 
-local MAGIC = 0x32454c4946524550
-local RECORD = {
-  lost = 2, comm = 3, exit = 4, fork = 7, sample = 9, mmap = 10, switch = 14, switch_cpu_wide = 15,
-  attr = 64, tracing_data = 66, event_update = 78, feature = 80,
-}
-local SAMPLE = {
-  ip = 1 << 0, tid = 1 << 1, time = 1 << 2, addr = 1 << 3, callchain = 1 << 5, cpu = 1 << 7, period = 1 << 8,
-  fields = 1 << 10, weight = 1 << 14, data_src = 1 << 15, phys_addr = 1 << 19,
-}
-local IDENTIFIER = 1 << 16
-local ALWAYS = IDENTIFIER | SAMPLE.ip | SAMPLE.tid | SAMPLE.time | SAMPLE.cpu | SAMPLE.period
-local MISC = { kernel = 1, user = 2, exec = 1 << 13, out = 1 << 13, preempted = 1 << 14 }
-local CONTEXT = { [MISC.kernel] = -128, [MISC.user] = -512 }
-local FLAG = { sample_id_all = 18, context_switch = 26 }
-local FEATURE = { hostname = 3, arch = 6, cpus = 7 }
-local HARDWARE, SOFTWARE, TRACEPOINT, RAW = 0, 1, 2, 4
+local MISC, TYPE, padded = abi.MISC, abi.TYPE, abi.padded
+
+-- By the key of an event that asks for it.
+local SAMPLE = { fields = abi.SAMPLE.RAW }
+for key in ("ip tid time addr callchain cpu period weight data_src phys_addr"):gmatch "%S+" do
+  SAMPLE[key] = abi.SAMPLE[key:upper()]
+end
+local ALWAYS = abi.SAMPLE.IDENTIFIER | SAMPLE.ip | SAMPLE.tid | SAMPLE.time | SAMPLE.cpu | SAMPLE.period
+local CONTEXT = { [MISC.KERNEL] = -128, [MISC.USER] = -512 }
 local COUNTERS = {
-  cycles = { HARDWARE, 0 }, instructions = { HARDWARE, 1 }, ["cpu-clock"] = { SOFTWARE, 0 },
-  ["task-clock"] = { SOFTWARE, 1 }, ["page-faults"] = { SOFTWARE, 2 }, dummy = { SOFTWARE, 9 },
+  cycles = { TYPE.HARDWARE, 0 }, instructions = { TYPE.HARDWARE, 1 }, ["cpu-clock"] = { TYPE.SOFTWARE, 0 },
+  ["task-clock"] = { TYPE.SOFTWARE, 1 }, ["page-faults"] = { TYPE.SOFTWARE, 2 }, dummy = { TYPE.SOFTWARE, 9 },
 }
-local ATTR_SIZE, UPDATE_NAME = 128, 2
 local BINARY_START, BINARY_SIZE = 0x7e0000000000, 1 << 30
 
-local function padded(bytes) return bytes .. ("\0"):rep(-#bytes % 8) end
-local function mode_of(address) return address < 0 and MISC.kernel or MISC.user end
+local function mode_of(address) return address < 0 and MISC.KERNEL or MISC.USER end
 
 local Writer = {}
 Writer.__index = Writer
@@ -36,7 +28,7 @@ Writer.__index = Writer
 function Writer:pack(format, ...) return string.pack(self.order .. format, ...) end
 
 function Writer:record(kind, misc, body)
-  self[#self + 1] = self:pack("I4I2I2", RECORD[kind], misc, 8 + #body) .. body
+  self[#self + 1] = abi.record(self.order, kind, misc, body)
 end
 
 -- A record that is not a sample ends by saying who, when and where.
@@ -50,7 +42,7 @@ function sidebands.comm(self, at, f)
   local tid, comm = f.tid or at.tid, f.comm or at.comm
   self.comms[tid] = comm
   if f.exec then self.mapped[f.pid or at.pid] = nil end
-  self:sideband("comm", f.exec and MISC.exec or 0, self:pack("i4i4z", f.pid or at.pid, tid, comm), at)
+  self:sideband("COMM", f.exec and MISC.COMM_EXEC or 0, self:pack("i4i4z", f.pid or at.pid, tid, comm), at)
 end
 
 for _, kind in ipairs { "fork", "exit" } do
@@ -58,7 +50,7 @@ for _, kind in ipairs { "fork", "exit" } do
     local pid, tid = f.pid or at.pid, f.tid or f.pid or at.tid
     self.comms[tid] = nil
     if pid == tid then self.mapped[pid] = nil end
-    self:sideband(kind, 0, self:pack("i4i4i4i4i8", pid, f.ppid or at.pid, tid, f.ptid or at.tid, at.time), at)
+    self:sideband(kind:upper(), 0, self:pack("i4i4i4i4i8", pid, f.ppid or at.pid, tid, f.ptid or at.tid, at.time), at)
   end
 end
 
@@ -66,17 +58,17 @@ function sidebands.mmap(self, at, f)
   local READ_EXECUTE, PRIVATE = 5, 2
   local body = self:pack("i4i4i8i8i8c24I4I4z", f.pid or at.pid, f.tid or at.tid, f.start, f.size, f.offset or 0, "",
     f.prot or READ_EXECUTE, f.flags or PRIVATE, f.path)
-  self:sideband("mmap", mode_of(f.start), body, at)
+  self:sideband("MMAP2", mode_of(f.start), body, at)
 end
 
 function sidebands.switch(self, at, f)
-  local misc = (f.out and MISC.out or 0) | (f.preempted and MISC.preempted or 0)
+  local misc = (f.out and MISC.SWITCH_OUT or 0) | (f.preempted and MISC.SWITCH_OUT_PREEMPT or 0)
   local pid, tid = f.other_pid or f.other_tid, f.other_tid or f.other_pid
-  self:sideband(tid and "switch_cpu_wide" or "switch", misc, tid and self:pack("i4i4", pid, tid) or "", at)
+  self:sideband(tid and "SWITCH_CPU_WIDE" or "SWITCH", misc, tid and self:pack("i4i4", pid, tid) or "", at)
 end
 
 function sidebands.lost(self, at, f)
-  self:sideband("lost", 0, self:pack("i8i8", f.id or 1, f.count or 1), at)
+  self:sideband("LOST", 0, self:pack("i8i8", f.id or 1, f.count or 1), at)
 end
 
 -- The address of a frame that is given as one, or as a function's name.
@@ -107,7 +99,7 @@ function Writer:sample(type, event, at)
   local function word(key) return has(key) and self:pack("i8", event[key] or 0) or "" end
   local ip = self:address(event.ip or event.callchain and event.callchain[1] or 0, at)
   local raw = type.tracepoint and type.tracepoint:payload(self.order, event.fields or {}, at.tid)
-  self:record("sample", mode_of(ip), table.concat {
+  self:record("SAMPLE", mode_of(ip), table.concat {
     self:pack("i8i8i4i4i8", type.id, ip, at.pid, at.tid, at.time),
     word "addr",
     self:pack("i4xxxxi8", at.cpu, event.period or 1),
@@ -149,16 +141,17 @@ local function types_of(events)
 end
 
 function Writer:attr(type, has_switches)
-  -- Big-endian compilers hand out bit fields from the top.
-  local function flag(name) return 1 << (self.order == ">" and 63 - FLAG[name] or FLAG[name]) end
-  local counter = type.tracepoint and { TRACEPOINT, type.id } or COUNTERS[type.name:match "^[^:/]*"] or { RAW, type.id }
-  local flags = flag "sample_id_all" | (has_switches and flag "context_switch" or 0)
-  local attr = self:pack("I4I4i8i8i8i8i8", counter[1], ATTR_SIZE, counter[2], 1, type.sample_type, 0, flags)
-  self:record("attr", 0, self:pack("c" .. ATTR_SIZE .. "i8", attr, type.id))
+  local counter = type.tracepoint and { TYPE.TRACEPOINT, type.id } or COUNTERS[type.name:match "^[^:/]*"]
+    or { TYPE.RAW, type.id }
+  local attr = abi.pack_attr(self.order, {
+    type = counter[1], config = counter[2], sample_period = 1, sample_type = type.sample_type, sample_id_all = true,
+    context_switch = has_switches,
+  })
+  self:record("ATTR", 0, attr .. self:pack("i8", type.id))
 end
 
 function Writer:text_feature(name, text)
-  self:record("feature", 0, padded(self:pack("i8s4", FEATURE[name], padded(text .. "\0"))))
+  self:record("FEATURE", 0, self:pack("i8s4", abi.FEATURE[name], padded(text .. "\0")))
 end
 
 function Writer:header(events, types)
@@ -166,22 +159,18 @@ function Writer:header(events, types)
   for _, event in ipairs(events) do
     cpus, has_switches = math.max(cpus, (event.cpu or 0) + 1), has_switches or event[1] == "switch"
   end
-  self[1] = self:pack("i8i8", MAGIC, 16)
+  self[1] = self:pack("i8i8", abi.MAGIC, 16)
   for _, type in ipairs(types) do
     self:attr(type, has_switches)
     tracepoints[#tracepoints + 1] = type.tracepoint
   end
-  self:text_feature("arch", events.arch or "x86_64")
-  if events.hostname then self:text_feature("hostname", events.hostname) end
-  self:record("feature", 0, self:pack("i8I4I4", FEATURE.cpus, cpus, cpus))
+  self:text_feature("ARCH", events.arch or "x86_64")
+  if events.hostname then self:text_feature("HOSTNAME", events.hostname) end
+  self:record("FEATURE", 0, self:pack("i8I4I4", abi.FEATURE.NR_CPUS, cpus, cpus))
   if #tracepoints > 0 then
-    local data = padded(tracepoint.tracing_data(self.order, tracepoints))
-    self:record("tracing_data", 0, self:pack("I4xxxx", #data))
-    self[#self + 1] = data
+    self[#self + 1] = abi.tracing_record(self.order, abi.tracing_data(self.order, tracepoints, tracepoint.TRACEFS))
   end
-  for _, type in ipairs(types) do
-    self:record("event_update", 0, padded(self:pack("i8i8z", UPDATE_NAME, type.id, type.name)))
-  end
+  for _, type in ipairs(types) do self[#self + 1] = abi.name_record(self.order, type.id, type.name) end
 end
 
 function Writer:event(event, type)

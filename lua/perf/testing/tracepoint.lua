@@ -78,8 +78,8 @@ end
 ---@class perf.testing.Tracepoint
 ---@field name string
 ---@field id integer
----@field system string
----@field text string as in tracefs
+---@field group string
+---@field format string as in tracefs
 ---@field fields table in order, and by name
 local Tracepoint = {}
 Tracepoint.__index = Tracepoint
@@ -100,7 +100,7 @@ function tracepoint.new(name, id, format, payloads)
     fields[#fields + 1], fields[field.name] = field, field
   end
   local text = ("name: %s\nID: %d\n%s"):format(event, id, body)
-  return setmetatable({ name = name, id = id, system = system, text = text, fields = fields }, Tracepoint)
+  return setmetatable({ name = name, id = id, group = system, format = text, fields = fields }, Tracepoint)
 end
 
 local function pack_value(order, value, size)
@@ -134,21 +134,13 @@ function Tracepoint:payload(order, values, tid)
   return fixed .. tail
 end
 
-local PAGE_HEADER = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-  .. "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
-  .. "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n"
-
----The formats as a recording holds them: see trace-cmd.dat.v6(5).
----@param order string
----@param tracepoints perf.testing.Tracepoint[]
----@return string
-function tracepoint.tracing_data(order, tracepoints)
-  local parts = {
-    pack(order .. "zBBI4 zs8 zs8 I4 I4", "\23\8\68tracing0.6", order == ">" and 1 or 0, 8, 4096,
-      "header_page", PAGE_HEADER, "header_event", "", 0, #tracepoints),
-  }
-  for i, one in ipairs(tracepoints) do parts[i + 1] = pack(order .. "zI4s8", one.system, 1, one.text) end
-  return table.concat(parts) .. pack(order .. "s4s4s8", "", "", "")
-end
+-- What perf expects beside the formats.
+---@type perf.abi.Tracefs
+tracepoint.TRACEFS = {
+  long_size = 8, page_size = 4096, header_event = "", printk_formats = "",
+  header_page = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+    .. "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+    .. "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n",
+}
 
 return tracepoint

@@ -2,6 +2,7 @@
  * Preloaded, this makes perf_event_open() behave as on another machine. REFUSE lists, separated by
  * spaces, conditions that each end in =ERRNO; a call that meets one fails. Each call is logged to
  * the file CALLS as "caller tid cpu type config errno".
+ * Before the Nth call on the target, the shell command in BEFORE_CALL_N is run.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -65,6 +66,19 @@ static void log_call(const struct perf_event_attr *attr, int tid, int cpu, int e
     }
 }
 
+static void run_hook(void)
+{
+    static _Atomic int calls;
+    char name[32];
+
+    snprintf(name, sizeof(name), "BEFORE_CALL_%d", ++calls);
+
+    const char *command = getenv(name);
+
+    if (command && system(command)) /* NOLINT(cert-env33-c) */
+        abort();
+}
+
 long syscall(long number, ...)
 {
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
@@ -79,6 +93,8 @@ long syscall(long number, ...)
     int error = listed("pidfd=", number == SYS_pidfd_open);
 
     if (number == SYS_perf_event_open) {
+        if ((int)word[1])
+            run_hook();
         error = refusal((void *)word[0], word[1]);
         log_call((void *)word[0], word[1], word[2], error);
     }

@@ -3,8 +3,9 @@
  * workload work N       does N million steps, and prints how many nanoseconds that took
  * workload calls N      calls probed(i) and getppid() N times, and prints the same
  * workload linger N     makes those calls, prints its pid, and sleeps
- * workload idle N       starts N idle threads, prints its pid, and sleeps
- * workload busy N       the same, with one more thread that spins
+ * workload late N       once there is a file "go", starts a thread that makes them when perf.data
+ * is there too workload idle N       starts N idle threads, prints its pid, and sleeps workload
+ * busy N       the same, with one more thread that spins
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -59,6 +60,35 @@ static void spin_in_three(long ms)
     wait(NULL);
 }
 
+static void make_calls(long count)
+{
+    for (long i = 0; i < count; i = probed(i))
+        getppid();
+}
+
+static void await_file(const char *path)
+{
+    for (int tries = 0; access(path, F_OK) && tries < 10000; tries++)
+        usleep(10000);
+}
+
+static void *call_while_recorded(void *count)
+{
+    fclose(fopen("started", "w"));
+    await_file("perf.data");
+    make_calls(*(long *)count);
+    return NULL;
+}
+
+static void start_late(long count)
+{
+    pthread_t thread;
+
+    await_file("go");
+    pthread_create(&thread, NULL, call_while_recorded, &count);
+    pthread_join(thread, NULL);
+}
+
 static void *idle(void *unused)
 {
     pause();
@@ -93,8 +123,9 @@ int main(int count, char **words)
     if (strstr("work", mode))
         work(amount);
     if (strstr("calls linger", mode))
-        for (long i = 0; i < amount; i = probed(i))
-            getppid();
+        make_calls(amount);
+    if (strstr("late", mode))
+        start_late(amount);
     if (strstr("idle busy", mode))
         start_threads(amount, *mode == 'b');
     if (strstr("work calls", mode))
