@@ -15,11 +15,10 @@ local options = perf.script {
 local writer = gecko.new()
 local event ---@type perf.EventType?
 
-profile.follow(options.event, nil, function(type)
+profile.follow(options.event, { "comm", "pid", "tid", "time" }, function(type, session)
   if not type.has.time then perf.fail(("%s was recorded without times: record with -T"):format(type.name)) end
   event, writer = type, gecko.new()
-  local add = profile.by_thread(function(...) return writer:thread(...) end)
-  return function(e) add(e.comm, e.pid, e.tid, e.callpath, e.time) end
+  return profile.by_thread(function(comm, pid, tid) return writer:thread(session, comm, pid, tid) end)
 end)
 
 -- The Firefox Profiler counts each sample as one interval.

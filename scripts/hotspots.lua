@@ -24,50 +24,27 @@ local KEYS = {
   binary = { "binary" },
   line = { "file", "line", "function", "binary" },
 }
+local OF_FRAME = { ["function"] = "name", binary = "dso", file = "file", line = "line" }
 local keys = KEYS[options.by]
 local stacks = profile.attach {
   event = options.event,
   count = options.count,
   group = options.group,
-  addresses = options.by == "line",
+  detail = options.by == "line" and "address" or "function",
 }
 
--- A table that gives each frame's row, and appends those that are new to `rows`.
-local function row_finder(rows, group)
-  local by_place = {}
-  return setmetatable({}, {
-    __index = function(by_frame, frame)
-      local row = { group = group, binary = frame.dso, self = 0, total = 0 }
-      row["function"], row.file, row.line = frame.name, frame.file, frame.line
-      local place = ""
-      for _, key in ipairs(keys) do place = place .. "\0" .. (row[key] or "") end
-      if not by_place[place] then by_place[place], rows[#rows + 1] = row, row end
-      by_frame[frame] = by_place[place]
-      return by_place[place]
-    end,
-  })
-end
-
-local function tally()
-  local rows, finders, number = {}, {}, 0
-  for group, stack, weight in stacks:stacks() do
-    finders[group], number = finders[group] or row_finder(rows, group), number + 1
-    local row_of = finders[group]
-    for depth, frame in ipairs(stack:frames()) do
-      local row = row_of[frame]
-      if depth == 1 then row.self = row.self + weight end
-      -- A function that calls itself is in the stack many times, and counts once.
-      if row.counted ~= number then row.total, row.counted = row.total + weight, number end
-    end
-  end
-  return rows
+local function place_of(frame)
+  local place = ""
+  for _, key in ipairs(keys) do place = place .. "\0" .. (frame[OF_FRAME[key]] or "") end
+  return place
 end
 
 perf.on("report", function(report)
-  local rows = tally()
+  local rows = stacks:totals(place_of)
   local unit = ({ ns = "ms", samples = "samples" })[stacks.unit] or "events"
   local self, total = "self_" .. unit, "total_" .. unit
   for _, row in ipairs(rows) do
+    for _, key in ipairs(keys) do row[key] = row.frame[OF_FRAME[key]] end
     row[self], row[total] = row.self, row.total
     if unit == "ms" then row[self], row[total] = row.self / 1e6, row.total / 1e6 end
   end

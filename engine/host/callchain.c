@@ -6,11 +6,18 @@
 
 static const char stacks_by_hash;
 
+const struct event *check_current_sample(lua_State *L, const struct handle *handle)
+{
+    if (!handle->current || handle->current->record.kind != RECORD_SAMPLE)
+        luaL_error(L, "no sample is being handled");
+    return handle->current;
+}
+
 const struct stack *stack_of_event(struct session *session, const struct event *event,
-                                   bool by_function)
+                                   enum stack_detail detail)
 {
     return callchain_resolve_stack(session_frames(session), session_stacks(session), &event->record,
-                                   event->task, by_function);
+                                   event->task, detail);
 }
 
 void push_stack(lua_State *L, const struct stack *stack)
@@ -27,12 +34,13 @@ void push_stack(lua_State *L, const struct stack *stack)
     }
     lua_pop(L, 1);
 
-    /* Allocating may run a finalizer, and that may use the cursor in which the stack lies. */
+    /* The stack may lie in the cursor, which a finalizer may use. A string is made before one runs.
+     */
     size_t size = stack_size(stack->count);
-    void *copy = g_memdup2(stack, size);
+    const char *copy = lua_pushlstring(L, (const char *)stack, size);
 
     memcpy(lua_newuserdatauv(L, size, 0), copy, size);
-    g_free(copy);
+    lua_remove(L, -2);
     luaL_setmetatable(L, STACK_TYPE);
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, key);
@@ -42,7 +50,7 @@ void push_stack(lua_State *L, const struct stack *stack)
 void push_callchain(lua_State *L, struct session *session, const struct event *event,
                     bool by_function)
 {
-    push_stack(L, stack_of_event(session, event, by_function));
+    push_stack(L, stack_of_event(session, event, by_function ? BY_FUNCTION : BY_ADDRESS));
 }
 
 static const struct stack *check_stack(lua_State *L)
@@ -161,6 +169,4 @@ void open_stacks(lua_State *L)
     lua_pop(L, 1);
     lua_pushcfunction(L, counters);
     lua_setfield(L, -2, "counters");
-    lua_pushcfunction(L, gzip_string);
-    lua_setfield(L, -2, "gzip");
 }

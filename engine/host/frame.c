@@ -1,5 +1,4 @@
 /* Frames in Lua: one userdata for each interned frame, so that frames work as table keys. */
-#include "host/handle.h"
 #include "host/stacks.h"
 
 #define FRAME_TYPE "perf.frame"

@@ -1,9 +1,4 @@
-/* core.tally(): the weights of a profile. lua/perf/profile.lua is its only user. */
-#include "stack/tally.h"
-
-#include <inttypes.h>
-
-#include "host/handle.h"
+/* core.tally(): the weights of a profile, and the methods that add to them. */
 #include "host/stacks.h"
 
 #define TALLY_TYPE "perf.tally"
@@ -19,17 +14,19 @@ enum {
 struct postponed {
     struct event event;
     char *group;
-    int64_t weight;
-    bool by_function;
+    uint64_t weight;
     uint8_t bytes[];
 };
 
 struct lua_tally {
     struct tally tally;
     GQueue postponed;
-    size_t postponed_bytes;      /* so far, ever */
-    const struct handle *handle; /* theirs, which is the tally's user value */
-    GArray *lines; /* here while they are being read, so that a Lua error does not leak them */
+    size_t postponed_bytes; /* so far, ever */
+
+    /* What its sampler was given. The handle is its user value. */
+    const struct handle *handle;
+    enum stack_detail detail;
+    bool counts;
 };
 
 static struct lua_tally *usable(lua_State *L, struct lua_tally *self)
@@ -48,29 +45,34 @@ static void postponed_free(void *data)
     g_free(sample);
 }
 
+static void add_sample(struct lua_tally *self, const struct event *event, const char *group,
+                       uint64_t weight)
+{
+    tally_add(&self->tally, group, stack_of_event(self->handle->session, event, self->detail),
+              (struct weights){weight, 1});
+}
+
 static void catch_up(struct lua_tally *self)
 {
     for (struct postponed *sample; (sample = g_queue_pop_head(&self->postponed));
          postponed_free(sample))
-        tally_add(&self->tally, sample->group,
-                  stack_of_event(self->handle->session, &sample->event, sample->by_function),
-                  sample->weight);
+        add_sample(self, &sample->event, sample->group, sample->weight);
 }
 
-static struct lua_tally *check_tally(lua_State *L)
+struct tally *check_tally(lua_State *L)
 {
     struct lua_tally *self = usable(L, luaL_checkudata(L, 1, TALLY_TYPE));
 
     catch_up(self);
-    return self;
+    return &self->tally;
 }
 
 static void postpone(struct lua_tally *self, const struct event *event, const char *group,
-                     int64_t weight, bool by_function)
+                     uint64_t weight)
 {
     struct postponed *sample = g_malloc(sizeof(*sample) + event->record.size);
 
-    *sample = (struct postponed){*event, g_strdup(group), weight, by_function};
+    *sample = (struct postponed){*event, g_strdup(group), weight};
     sample->event.record.bytes = memcpy(sample->bytes, event->record.bytes, event->record.size);
     task_ref(event->task);
     g_queue_push_tail(&self->postponed, sample);
@@ -78,11 +80,6 @@ static void postpone(struct lua_tally *self, const struct event *event, const ch
     self->postponed_bytes += sizeof(*sample) + event->record.size;
     if (self->postponed_bytes >= POSTPONED_BYTES)
         catch_up(self);
-}
-
-static struct tally *tally_in_upvalue(lua_State *L)
-{
-    return &usable(L, lua_touserdata(L, lua_upvalueindex(1)))->tally;
 }
 
 static int new_tally(lua_State *L)
@@ -99,167 +96,85 @@ static int free_tally(lua_State *L)
 
     g_queue_clear_full(&self->postponed, postponed_free);
     tally_clear(&self->tally);
-    g_clear_pointer(&self->lines, g_array_unref);
     return 0;
 }
 
 static int length(lua_State *L)
 {
-    lua_pushinteger(L, check_tally(L)->tally.entries->len);
+    lua_pushinteger(L, check_tally(L)->entries->len);
     return 1;
 }
 
 /* tally:add(group, stack, weight) */
 static int add(lua_State *L)
 {
-    tally_add(&check_tally(L)->tally, luaL_checkstring(L, 2), luaL_checkudata(L, 3, STACK_TYPE),
-              luaL_checkinteger(L, 4));
+    tally_add(check_tally(L), luaL_checkstring(L, 2), luaL_checkudata(L, 3, STACK_TYPE),
+              (struct weights){luaL_checkinteger(L, 4), 0});
     return 0;
 }
 
-/* tally:add_line(line, weight) */
+/* tally:add_line(line, weight, second) */
 static int add_line(lua_State *L)
 {
-    tally_add(&check_tally(L)->tally, luaL_checkstring(L, 2), NULL, luaL_checkinteger(L, 3));
+    tally_add(check_tally(L), luaL_checkstring(L, 2), NULL,
+              (struct weights){luaL_checkinteger(L, 3), luaL_optinteger(L, 4, 0)});
     return 0;
 }
 
-/* It takes the event from the session, because making an `e` copies up to 64 KB of stack. */
 static int add_current_sample(lua_State *L)
 {
-    const struct handle *handle = lua_touserdata(L, lua_upvalueindex(2));
-    const struct event *event = handle->current;
-    bool counts = lua_toboolean(L, lua_upvalueindex(3));
-    bool by_address = lua_toboolean(L, lua_upvalueindex(4));
-
-    if (!event || event->record.kind != RECORD_SAMPLE)
-        return luaL_error(L, "no sample is being handled");
-
-    const char *group = luaL_optstring(L, 1, "");
-    bool has_period = event->period || event->record.type->period_offset;
-    int64_t weight = counts || !has_period ? 1 : (int64_t)event->period;
+    const char *name = luaL_optstring(L, 1, NULL), *group = !name ? "" : *name ? name : "[unnamed]";
     struct lua_tally *self = usable(L, lua_touserdata(L, lua_upvalueindex(1)));
+    const struct event *event = check_current_sample(L, self->handle);
+    bool has_period = event->period || event->record.type->period_offset;
+    uint64_t weight = self->counts || !has_period ? 1 : event->period;
 
-    group = *group || lua_isnoneornil(L, 1) ? group : "[unnamed]";
-    if (self->postponed_bytes < POSTPONED_BYTES && handle == self->handle &&
+    if (self->postponed_bytes < POSTPONED_BYTES &&
         record_cpumode(&event->record) == PERF_RECORD_MISC_KERNEL)
-        postpone(self, event, group, weight, !by_address);
+        postpone(self, event, group, weight);
     else
-        tally_add(&self->tally, group, stack_of_event(handle->session, event, !by_address), weight);
+        add_sample(self, event, group, weight);
     return 0;
 }
 
-/* tally:sampler(session, counts, by_address): function(group or nil), which adds the current sample
- */
+/* tally:sampler(session, counts, detail): function(group or nil), which adds the current sample */
 static int sampler(lua_State *L)
 {
-    check_tally(L)->handle = check_handle(L, 2);
-    lua_pushvalue(L, 2);
+    static const char *const details[] = {"address", "function", "binary", NULL};
+    struct lua_tally *self = luaL_checkudata(L, 1, TALLY_TYPE);
+
+    luaL_argcheck(L, !self->handle, 1, "it has a sampler");
+    self->counts = lua_toboolean(L, 3);
+    self->detail = luaL_checkoption(L, 4, "function", details);
+    self->handle = check_handle(L, 2);
+    lua_settop(L, 2);
     lua_setiuservalue(L, 1, 1);
-    lua_settop(L, 4);
-    lua_pushcclosure(L, add_current_sample, 4);
+    lua_pushcclosure(L, add_current_sample, 1);
     return 1;
-}
-
-static int next_stack(lua_State *L)
-{
-    GPtrArray *entries = tally_in_upvalue(L)->entries;
-
-    for (size_t i = lua_tointeger(L, lua_upvalueindex(2)); i < entries->len; i++) {
-        const struct tally_entry *entry = entries->pdata[i];
-
-        if (!entry->stack)
-            continue;
-        lua_pushinteger(L, i + 1);
-        lua_replace(L, lua_upvalueindex(2));
-        lua_pushstring(L, entry->group);
-        push_stack(L, entry->stack);
-        lua_pushinteger(L, entry->weight);
-        return 3;
-    }
-    return 0;
-}
-
-/* tally:stacks(): an iterator over group, stack and weight */
-static int stacks(lua_State *L)
-{
-    check_tally(L);
-    lua_settop(L, 1);
-    lua_pushinteger(L, 0);
-    lua_pushcclosure(L, next_stack, 2);
-    return 1;
-}
-
-/* tally:rows(annotate): an array of { stack, weight } */
-static int rows(lua_State *L)
-{
-    struct lua_tally *self = check_tally(L);
-
-    g_clear_pointer(&self->lines, g_array_unref);
-    self->lines = tally_fold(&self->tally, lua_toboolean(L, 2));
-    lua_createtable(L, self->lines->len, 0);
-    for (size_t i = 0; i < self->lines->len; i++) {
-        struct folded_line line = g_array_index(self->lines, struct folded_line, i);
-
-        lua_createtable(L, 0, 2);
-        host_set_string(L, "stack", line.text);
-        host_set_integer(L, "weight", line.weight);
-        lua_rawseti(L, -2, i + 1);
-    }
-    g_clear_pointer(&self->lines, g_array_unref);
-    return 1;
-}
-
-/* tally:write(file, annotate) */
-static int write_lines(lua_State *L)
-{
-    FILE *out = host_check_file(L, 2);
-    g_autoptr(GArray) lines = tally_fold(&check_tally(L)->tally, lua_toboolean(L, 3));
-
-    for (size_t i = 0; i < lines->len && !ferror(out); i++) {
-        struct folded_line line = g_array_index(lines, struct folded_line, i);
-
-        fputs(line.text, out);
-        fprintf(out, " %" PRId64 "\n", line.weight);
-    }
-    return luaL_fileresult(L, !ferror(out), NULL);
 }
 
 /* core.label(text) */
 static int label(lua_State *L)
 {
-    g_autofree char *text = label_new(luaL_checkstring(L, 1));
+    size_t length;
+    const char *name = luaL_checklstring(L, 1, &length);
+    luaL_Buffer buffer;
+    char *room = luaL_buffinitsize(L, &buffer, 3 * length + 1); /* a bad byte becomes U+FFFD */
+    char *text = label_new(name);
 
-    lua_pushstring(L, text);
-    return 1;
-}
-
-/* core.common_prefix(a, b): its length, by which sorted lines skip the callers that they share */
-static int common_prefix(lua_State *L)
-{
-    const char *a = luaL_checkstring(L, 1), *b = luaL_checkstring(L, 2);
-    size_t length = 0;
-
-    while (a[length] && a[length] == b[length])
-        length++;
-    lua_pushinteger(L, length);
+    luaL_addsize(&buffer, stpcpy(room, text) - room);
+    g_free(text);
+    luaL_pushresult(&buffer);
     return 1;
 }
 
 void open_tallies(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"tally", new_tally}, {"label", label}, {"common_prefix", common_prefix}, {NULL, NULL}};
-    static const luaL_Reg metamethods[] = {{"__gc", free_tally}, {"__len", length}, {NULL, NULL}};
-    static const luaL_Reg methods[] = {
-        {"add", add},   {"add_line", add_line}, {"sampler", sampler}, {"stacks", stacks},
-        {"rows", rows}, {"write", write_lines}, {NULL, NULL},
-    };
+    static const luaL_Reg functions[] = {{"tally", new_tally}, {"label", label}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"__gc", free_tally},   {"__len", length},    {"add", add},
+                                       {"add_line", add_line}, {"sampler", sampler}, {NULL, NULL}};
 
     luaL_setfuncs(L, functions, 0);
-    luaL_newmetatable(L, TALLY_TYPE);
-    luaL_setfuncs(L, metamethods, 0);
-    luaL_newlib(L, methods);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
+    host_register_methods(L, TALLY_TYPE, methods);
+    host_register_methods(L, TALLY_TYPE, tally_views);
 }

@@ -1,105 +1,54 @@
 #include "stack/callchain.h"
 
-#include <inttypes.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "stack/scratch.h"
 #include "stack/site.h"
 #include "stack/unwind.h"
 
 enum {
     DEFAULT_KERNEL_DEPTH = 127,
     DEFAULT_BRANCH_CAPACITY = 32,
-    MAX_STACK_COPY = 65528,
     MAX_UNWOUND = MAX_STACK_COPY / 8, /* signal frames could lead in a circle */
-};
-
-struct link_buffer {
-    struct callchain chain;
-    struct stack *stack; /* the links' functions */
-    size_t capacity;     /* of both */
 };
 
 /* One callchain in the making. */
 struct walk {
-    struct link_buffer *cursor;
+    struct scratch *scratch;
     struct stack_context *context;
     const struct record *record;
+    bool inlines;
     struct sample sample;
     struct space space;
 };
 
-static pthread_key_t cursor_key;
 static atomic_uint_fast64_t resolved_in_process;
 
-static void cursor_free(void *data)
+static void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t ip)
 {
-    struct link_buffer *cursor = data;
+    struct site *site = sighting->site;
 
-    g_free(cursor->chain.links);
-    g_free(cursor->stack);
-    g_free(cursor);
-}
+    if (!site->has_inlines)
+        site_load_inlines(site);
+    sighting->lacks_inlines = !site->inline_count;
+    for (unsigned i = 0; i < site->inline_count; i++) {
+        const struct frame *frame = &site->inlines[i].frame;
 
-static void create_cursor_key(void)
-{
-    if (pthread_key_create(&cursor_key, cursor_free))
-        g_error("no thread-specific key is left for the callchain cursor");
-}
-
-static void cursor_grow(struct link_buffer *cursor)
-{
-    cursor->capacity = MAX(256, 2 * cursor->capacity);
-    cursor->chain.links = g_renew(struct link, cursor->chain.links, cursor->capacity);
-    cursor->stack = g_realloc(cursor->stack, stack_size(cursor->capacity));
-}
-
-static struct link_buffer *empty_cursor(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, create_cursor_key);
-
-    struct link_buffer *cursor = pthread_getspecific(cursor_key);
-
-    if (!cursor) {
-        cursor = g_new0(struct link_buffer, 1);
-        cursor_grow(cursor);
-        pthread_setspecific(cursor_key, cursor);
+        scratch_add(walk->scratch, (struct link){frame, sighting->map, ip}, frame->function);
     }
-    cursor->chain =
-        (struct callchain){.links = cursor->chain.links, .serial = cursor->chain.serial + 1};
-    return cursor;
 }
 
-static inline void add_link(struct link_buffer *cursor, struct link link,
-                            const struct frame *function)
+static inline void add_sighting(struct walk *walk, struct sighting *sighting, uint64_t ip)
 {
-    if (G_UNLIKELY(cursor->chain.count == cursor->capacity))
-        cursor_grow(cursor);
-    cursor->stack->frames[cursor->chain.count] = function;
-    cursor->chain.links[cursor->chain.count++] = link;
+    if (walk->inlines && !sighting->lacks_inlines)
+        add_inlines(walk, sighting, ip);
+    scratch_add(walk->scratch, (struct link){&sighting->site->frame, sighting->map, ip},
+                sighting->function);
 }
 
-static inline void add_sighting(struct walk *walk, struct sighting sighting, uint64_t ip)
+static inline struct sighting *add_address(struct walk *walk, uint64_t ip, bool is_return)
 {
-    struct site *site = sighting.site;
-
-    if (walk->context->inlines) {
-        if (!site->has_inlines)
-            site_load_inlines(site);
-        for (unsigned i = 0; i < site->inline_count; i++) {
-            const struct frame *frame = &site->inlines[i].frame;
-
-            add_link(walk->cursor, (struct link){frame, sighting.map, ip}, frame->function);
-        }
-    }
-    add_link(walk->cursor, (struct link){&site->frame, sighting.map, ip}, sighting.function);
-}
-
-static inline struct sighting add_address(struct walk *walk, uint64_t ip, bool is_return)
-{
-    struct sighting sighting = space_find(&walk->space, ip, is_return);
+    struct sighting *sighting = space_find(&walk->space, ip, is_return);
 
     add_sighting(walk, sighting, ip);
     return sighting;
@@ -112,11 +61,11 @@ static void enter(struct walk *walk, unsigned cpumode)
 
 static void truncate_by(struct walk *walk, enum truncation cause, uint64_t limit)
 {
-    if (walk->cursor->chain.truncated)
+    if (walk->scratch->chain.truncated)
         return;
-    walk->cursor->chain.truncated = true;
-    walk->context->truncated[cause]++;
-    walk->context->limits[cause] = limit;
+    walk->scratch->chain.truncated = true;
+    walk->context->truncations.counts[cause]++;
+    walk->context->truncations.limits[cause] = limit;
 }
 
 static unsigned machine_of(struct walk *walk)
@@ -153,7 +102,7 @@ static unsigned cpumode_of(uint64_t marker)
 }
 
 /* On arm64 a function that has not saved its return address is missing its caller in the chain. */
-static void add_arm64_leaf_caller(struct walk *walk, struct sighting leaf, size_t next)
+static void add_arm64_leaf_caller(struct walk *walk, struct sighting *leaf, size_t next)
 {
     struct words chain = walk->sample.callchain;
 
@@ -170,25 +119,26 @@ static void add_arm64_leaf_caller(struct walk *walk, struct sighting leaf, size_
 static size_t add_context(struct walk *walk, size_t at)
 {
     struct words chain = walk->sample.callchain;
+
     /* The look-ups are independent, so their cache misses can overlap. */
     for (size_t i = at + 1; i < chain.count; i++)
-        __builtin_prefetch(space_recent(&walk->space, words_at(chain, i), true));
+        __builtin_prefetch(
+            &walk->space.frames->recent[space_slot(&walk->space, words_at(chain, i), true)]);
 
-    struct sighting callee = add_address(walk, words_at(chain, at++), false);
+    struct sighting *callee = add_address(walk, words_at(chain, at++), false);
     bool in_kernel = walk->space.cpumode == PERF_RECORD_MISC_KERNEL;
 
-    if (walk->sample.user_registers.values.count)
+    if (!in_kernel && walk->sample.user_registers.values.count)
         add_arm64_leaf_caller(walk, callee, at);
     for (uint64_t ip; at < chain.count && !is_marker(ip = words_at(chain, at)); at++)
-        callee = add_address(walk, ip, !(in_kernel && callee.site->is_trap));
+        callee = add_address(walk, ip, !(in_kernel && callee->is_trap));
     return at;
 }
 
-/* Through code without frame pointers the kernel can walk in a circle, which no limit would cure.
- */
+/* Without frame pointers the kernel can walk in a circle, which no limit would cure. */
 static bool went_astray(const struct walk *walk)
 {
-    const struct callchain *chain = &walk->cursor->chain;
+    const struct callchain *chain = &walk->scratch->chain;
 
     return !chain->links[chain->count - 1].map;
 }
@@ -268,28 +218,29 @@ static void add_branches(struct walk *walk, uint64_t user_ip)
 /* The copy of the user stack. */
 
 /* The vDSO calls nothing outside itself, so a return into it from there is from a signal. */
-static bool is_arm64_signal_return(struct walk *walk, struct sighting caller,
-                                   struct sighting callee)
+static bool is_arm64_signal_return(struct walk *walk, const struct site *caller,
+                                   const struct site *callee)
 {
-    return caller.site->frame.kind == BINARY_VDSO && callee.site &&
-           callee.site->frame.kind != BINARY_VDSO && machine_of(walk) == EM_AARCH64;
+    return machine_of(walk) == EM_AARCH64 && caller->frame.kind == BINARY_VDSO && callee &&
+           callee->frame.kind != BINARY_VDSO;
 }
 
 static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
 {
     enum unwind_result result = UNWIND_CALLER;
-    struct sighting callee = {0};
+    const struct site *callee = NULL;
 
     for (unsigned depth = 0; result == UNWIND_CALLER && depth < MAX_UNWOUND; depth++) {
         uint64_t ip = unwinder->pc - unwinder->is_return;
-        struct sighting here = space_find(&walk->space, ip, false);
+        struct sighting *here = space_find(&walk->space, ip, false);
 
-        if (!here.map && unwinder->is_return)
+        if (!here->map && unwinder->is_return)
             return UNWIND_LOST;
 
         const struct unwind_rule *rule = sighting_rule(here);
-        bool is_arm64_signal = is_arm64_signal_return(walk, here, callee);
+        bool is_arm64_signal = is_arm64_signal_return(walk, here->site, callee);
 
+        callee = here->site;
         /* Nothing called a signal trampoline: the "return address" is its first instruction. */
         if (is_arm64_signal || (rule && rule->is_signal))
             add_address(walk, unwinder->pc, false);
@@ -297,7 +248,6 @@ static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
             add_sighting(walk, here, ip);
         result =
             is_arm64_signal ? unwinder_leave_arm64_signal(unwinder) : unwinder_step(unwinder, rule);
-        callee = here;
     }
     return result;
 }
@@ -348,17 +298,18 @@ static void limit_depth(struct callchain *chain, unsigned depth)
     chain->count = count;
 }
 
-const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
-                                          const struct record *sample, const struct task *task)
+static struct scratch *resolve(struct frames *frames, struct stack_context *context,
+                               const struct record *sample, const struct task *task, bool inlines)
 {
     struct walk walk;
 
-    walk.cursor = empty_cursor();
+    walk.scratch = scratch_empty();
     walk.context = context;
     walk.record = sample;
+    walk.inlines = inlines;
     walk.space = space_of(frames, task, record_cpumode(sample), sample->time);
 
-    struct callchain *chain = &walk.cursor->chain;
+    struct callchain *chain = &walk.scratch->chain;
 
     if (sample_parse(sample, &walk.sample))
         add_stack(&walk);
@@ -369,26 +320,24 @@ const struct callchain *callchain_resolve(struct frames *frames, struct stack_co
     }
     if (context->max_depth)
         limit_depth(chain, context->max_depth);
-    context->resolved++;
+    context->truncations.stacks++;
     atomic_fetch_add_explicit(&resolved_in_process, 1, memory_order_relaxed);
-    return chain;
+    return walk.scratch;
+}
+
+const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
+                                          const struct record *sample, const struct task *task)
+{
+    return &resolve(frames, context, sample, task, context->inlines)->chain;
 }
 
 const struct stack *callchain_resolve_stack(struct frames *frames, struct stack_context *context,
                                             const struct record *sample, const struct task *task,
-                                            bool by_function)
+                                            enum stack_detail detail)
 {
-    const struct callchain *chain = callchain_resolve(frames, context, sample, task);
-    struct stack *stack = ((const struct link_buffer *)chain)->stack;
-    uint64_t hash = chain->truncated;
+    bool inlines = context->inlines && detail != BY_BINARY;
 
-    for (size_t i = 0; i < chain->count; i++) {
-        if (!by_function)
-            stack->frames[i] = chain->links[i].frame;
-        hash = (hash << 7 | hash >> 57) * 5 + hash_mix((uintptr_t)stack->frames[i]);
-    }
-    *stack = (struct stack){hash, chain->count, chain->truncated};
-    return stack;
+    return scratch_stack(resolve(frames, context, sample, task, inlines), detail);
 }
 
 uint64_t callchains_resolved(void)
@@ -396,42 +345,7 @@ uint64_t callchains_resolved(void)
     return atomic_load(&resolved_in_process);
 }
 
-static char *explain(enum truncation cause, uint64_t limit)
-{
-    if (cause == TRUNCATED_BY_COPY && limit < MAX_STACK_COPY)
-        return g_strdup_printf("they are deeper than the %" PRIu64
-                               " bytes that were copied; record with --call-graph dwarf,%" PRIu64,
-                               limit, MIN(4 * limit, MAX_STACK_COPY));
-    if (cause == TRUNCATED_BY_COPY)
-        return g_strdup("they are deeper than the most that the kernel can copy; build with "
-                        "-fno-omit-frame-pointer and record with --call-graph fp");
-    if (cause == TRUNCATED_BY_KERNEL)
-        return g_strdup_printf(
-            "the kernel stopped at %" PRIu64 " frames; raise the sysctl "
-            "kernel.perf_event_max_stack and record with --call-graph fp,%" PRIu64,
-            limit, 4 * limit);
-    if (cause == TRUNCATED_BY_HARDWARE)
-        return g_strdup_printf("the processor keeps only %" PRIu64
-                               " calls; record with --call-graph dwarf or fp",
-                               limit);
-    return g_strdup(
-        "they lead through code with neither unwind tables nor frame pointers, or the "
-        "recording lacks their user part; symbols.lua shows which binaries are missing");
-}
-
 void stack_warnings(const struct stack_context *context, GPtrArray *warnings)
 {
-    for (enum truncation cause = 0; cause < TRUNCATION_CAUSES; cause++) {
-        uint64_t count = context->truncated[cause];
-
-        /* Any recording has a few, taken in the middle of an exec or while the stack grew. */
-        if (!count || (cause == TRUNCATED_BY_UNWINDER && count <= 1 + context->resolved / 100))
-            continue;
-
-        g_autofree char *why = explain(cause, context->limits[cause]);
-
-        warnings_add(warnings,
-                     "%.3g%% of the stacks (%" PRIu64 " of %" PRIu64 ") are truncated: %s",
-                     100.0 * count / context->resolved, count, context->resolved, why);
-    }
+    truncation_warnings(&context->truncations, warnings);
 }

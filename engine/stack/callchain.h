@@ -3,15 +3,7 @@
 
 #include "data/sample.h"
 #include "stack/stack.h"
-
-/* Why a stack stops short of its root. */
-enum truncation {
-    TRUNCATED_BY_COPY,     /* the recorded part of the stack ended */
-    TRUNCATED_BY_KERNEL,   /* at its depth limit */
-    TRUNCATED_BY_HARDWARE, /* the LBR was full */
-    TRUNCATED_BY_UNWINDER, /* it found no way to a caller */
-    TRUNCATION_CAUSES,
-};
+#include "stack/truncation.h"
 
 /* What a session asks of its callchains, and what it learns from them. */
 struct stack_context {
@@ -20,10 +12,8 @@ struct stack_context {
     bool inlines;
 
     /* The rest starts as zeros. */
-    uint64_t resolved;
-    uint64_t truncated[TRUNCATION_CAUSES];
-    uint64_t limits[TRUNCATION_CAUSES]; /* the size or depth that proved too small */
-    unsigned machine, branch_capacity;  /* from the header, once needed */
+    struct truncations truncations;
+    unsigned machine, branch_capacity; /* from the header, once needed */
 };
 
 struct link {
@@ -48,12 +38,17 @@ struct callchain {
 const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
                                           const struct record *sample, const struct task *task);
 
-/* The same as frames alone, or with by_function as their functions. It lies in the cursor too. */
+enum stack_detail {
+    BY_ADDRESS,
+    BY_FUNCTION,
+    BY_BINARY, /* a frame for each run of named, or of nameless, code in one binary; no inlines */
+};
+
+/* The same as frames alone. It lies in the cursor too. */
 const struct stack *callchain_resolve_stack(struct frames *frames, struct stack_context *context,
                                             const struct record *sample, const struct task *task,
-                                            bool by_function);
+                                            enum stack_detail detail);
 
-/* Says what share of the stacks was cut short, and how to record them whole. */
 void stack_warnings(const struct stack_context *context, GPtrArray *warnings);
 
 /* How many callchains this process has resolved: the proof that resolving is lazy. */

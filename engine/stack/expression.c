@@ -65,12 +65,16 @@ static void push_register(struct evaluation *run, uint64_t number, uint64_t offs
     push(run, value + offset);
 }
 
+/* Any size up to a word's is allowed, even an odd one. */
 static void dereference(struct evaluation *run, uint64_t size)
 {
+    bool is_big_endian = run->memory->swap != (G_BYTE_ORDER == G_BIG_ENDIAN);
+    const uint8_t *bytes = size <= 8 ? stack_bytes(run->memory, pop(run), size) : NULL;
     uint64_t value = 0;
 
-    run->failed |= (size != 1 && size != 2 && size != 4 && size != 8) ||
-                   !stack_read(run->memory, pop(run), size, &value);
+    for (size_t i = 0; bytes && i < size; i++)
+        value = value << 8 | bytes[is_big_endian ? i : size - 1 - i];
+    run->failed |= !bytes;
     push(run, value);
 }
 

@@ -10,8 +10,9 @@ struct code {
     struct frames *frames;
     struct code *next;        /* the same code under another path */
     struct frame nameless;    /* the function of addresses that have no symbol */
+    struct frame named;       /* all the others as one */
     struct table sites[2];    /* by is_return, then by site_key() */
-    GHashTable *functions[2]; /* by inlined, then by name */
+    GHashTable *functions[2]; /* by inlined, then by name; made for the first */
     struct unwind_rules *rules;
     char path[];
 };
@@ -45,7 +46,7 @@ static void codes_free(void *first)
         next = code->next;
         for (int i = 0; i < 2; i++) {
             table_clear(&code->sites[i], NULL);
-            g_hash_table_unref(code->functions[i]);
+            g_clear_pointer(&code->functions[i], g_hash_table_unref);
         }
         unwind_rules_free(code->rules);
         g_free(code);
@@ -54,10 +55,9 @@ static void codes_free(void *first)
 
 struct frames *frames_new(void)
 {
-    struct frames *frames = g_new0(struct frames, 1);
+    struct frames *frames = g_aligned_alloc0(1, sizeof(*frames), CACHE_LINE);
 
     frames->labels = g_string_chunk_new(1 << 14);
-    frames->rules = g_ptr_array_new_with_free_func((GDestroyNotify)unwind_rule_free);
     for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
         struct site *site = &frames->unmapped[in_kernel];
 
@@ -71,11 +71,10 @@ struct frames *frames_new(void)
 
 void frames_free(struct frames *frames)
 {
-    g_ptr_array_unref(frames->rules);
     table_clear(&frames->codes, codes_free);
     arena_clear(&frames->sites);
     g_string_chunk_free(frames->labels);
-    g_free(frames);
+    g_aligned_free(frames);
 }
 
 static struct code *code_new(struct frames *frames, uint64_t id, const struct binary *binary)
@@ -95,8 +94,9 @@ static struct code *code_new(struct frames *frames, uint64_t id, const struct bi
         .function = &code->nameless,
     };
     set_label(frames, &code->nameless, label);
-    for (int i = 0; i < 2; i++)
-        code->functions[i] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    code->named = code->nameless;
+    code->named.name = code->named.label;
+    code->named.function = &code->named;
     return code;
 }
 
@@ -119,11 +119,14 @@ static const struct frame *function_of(struct code *code, const char *name, bool
 {
     if (!name)
         return &code->nameless;
+    if (!code->functions[inlined])
+        code->functions[inlined] = g_hash_table_new(g_str_hash, g_str_equal);
 
     struct frame *function = g_hash_table_lookup(code->functions[inlined], name);
 
     if (!function) {
-        function = g_memdup2(&code->nameless, sizeof(*function));
+        function = arena_take(&code->frames->sites, sizeof(*function));
+        *function = code->nameless;
         function->name = name;
         function->inlined = inlined;
         function->function = function;
@@ -167,6 +170,13 @@ void site_load_inlines(struct site *site)
             .inline_depth = site->inline_count - i,
             .code = site->code,
         };
+}
+
+const struct frame *site_binary(const struct site *site)
+{
+    if (!site->code)
+        return &site->frame;
+    return site->frame.name ? &site->code->named : &site->code->nameless;
 }
 
 static void site_load_source(struct site *site)
@@ -267,19 +277,36 @@ static const struct map *find_map(struct space *space, uint64_t address)
     return space->map;
 }
 
-struct sighting space_search(struct space *space, uint64_t address, bool is_return,
-                             struct recent_sighting *recent)
+static struct sighting sight(struct space *space, uint64_t address, bool is_return)
 {
     const struct map *map = find_map(space, address - is_return);
     bool in_kernel = space->cpumode == PERF_RECORD_MISC_KERNEL ||
                      space->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
     struct site *site =
         map ? site_of(space, address, is_return) : &space->frames->unmapped[in_kernel];
-    struct sighting sighting = {site, map, site->frame.function};
 
-    if (map && map->binary->kind != BINARY_JIT)
-        *recent = (struct recent_sighting){space->key | is_return, address, sighting};
-    return sighting;
+    return (struct sighting){
+        .space = map && binary_names_change(map->binary) ? 0 : space->key | is_return,
+        .address = address,
+        .site = site,
+        .map = map,
+        .function = site->frame.function,
+        .is_trap = site->is_trap,
+    };
+}
+
+/* What has to make way goes next door, so that two hot addresses can share a slot. */
+struct sighting *space_search(struct space *space, uint64_t address, bool is_return)
+{
+    size_t slot = space_slot(space, address, is_return);
+    struct sighting *recent = space->frames->recent;
+
+    if (sighting_is(&recent[slot ^ 1], space, address, is_return))
+        return &recent[slot ^ 1];
+    if (recent[slot].space)
+        recent[slot ^ 1] = recent[slot];
+    recent[slot] = sight(space, address, is_return);
+    return &recent[slot];
 }
 
 const struct frame *frames_at(struct frames *frames, const struct task *task, unsigned cpumode,
@@ -287,7 +314,7 @@ const struct frame *frames_at(struct frames *frames, const struct task *task, un
 {
     struct space space = space_of(frames, task, cpumode, time);
 
-    return &space_find(&space, address, false).site->frame;
+    return &space_find(&space, address, false)->site->frame;
 }
 
 static const struct unwind_rule *rule_at(struct site *site, struct binary *binary)
@@ -301,12 +328,12 @@ static const struct unwind_rule *rule_at(struct site *site, struct binary *binar
     return unwind_rules_find(site->code->rules, binary, site_lookup_address(site));
 }
 
-const struct unwind_rule *sighting_load_rule(struct sighting sighting)
+const struct unwind_rule *sighting_load_rule(struct sighting *sighting)
 {
-    struct site *site = sighting.site;
+    struct site *site = sighting->site;
 
+    if (!site->has_rule)
+        site->rule = rule_at(site, sighting->map->binary);
     site->has_rule = true;
-    site->rule = rule_at(site, sighting.map->binary);
-    g_ptr_array_add(site->code->frames->rules, (void *)site->rule);
-    return site->rule;
+    return sighting->rule = site->rule;
 }

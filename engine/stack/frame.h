@@ -22,8 +22,7 @@ struct frame {
     const struct frame *function; /* stands for all of the function: it has no address or line */
 };
 
-/* Names come from outside. As a line, text is UTF-8 without controls; as a label, without ';' too.
- */
+/* Names come from outside. A line is UTF-8 without controls, and a label has no ';' either. */
 char *line_new(const char *text);
 char *label_new(const char *name);
 

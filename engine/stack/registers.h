@@ -3,6 +3,10 @@
 
 #include "symbols/unwind_rules.h"
 
+enum {
+    CACHE_LINE = 64
+};
+
 struct register_set {
     uint64_t values[UNWIND_REGISTERS]; /* by DWARF number */
     uint32_t known;                    /* one bit for each */
@@ -29,16 +33,22 @@ static inline void register_put(struct register_set *set, unsigned number, uint6
     set->known |= UINT32_C(1) << number;
 }
 
-/* size is 1, 2, 4 or 8. */
-static inline bool stack_read(struct stack_copy *stack, uint64_t address, size_t size,
-                              uint64_t *value)
+/* NULL unless they were all copied. */
+static inline const uint8_t *stack_bytes(struct stack_copy *stack, uint64_t address, size_t size)
 {
     uint64_t offset = address - stack->address;
 
-    if (offset > stack->bytes.size || size > stack->bytes.size - offset) {
-        stack->ran_out |= address >= stack->address;
-        return false;
-    }
-    *value = load_sized(stack->bytes.data + offset, size, stack->swap);
-    return true;
+    if (offset <= stack->bytes.size && size <= stack->bytes.size - offset)
+        return stack->bytes.data + offset;
+    stack->ran_out |= address >= stack->address;
+    return NULL;
+}
+
+static inline bool stack_read(struct stack_copy *stack, uint64_t address, uint64_t *word)
+{
+    const uint8_t *bytes = stack_bytes(stack, address, sizeof(*word));
+
+    if (bytes)
+        *word = load64(bytes, stack->swap);
+    return bytes != NULL;
 }

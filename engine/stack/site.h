@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "stack/frame.h"
-#include "symbols/unwind_rules.h"
+#include "stack/registers.h"
 
 struct site {
     struct frame frame;
@@ -20,11 +20,18 @@ struct site {
     struct code *code; /* NULL if nothing was mapped */
 };
 
-/* An address of a process, resolved. */
+/*
+ * An address of a process, resolved. It repeats what a walk needs of the site, so that each frame
+ * costs one cache line. It is valid until the next look-up.
+ */
 struct sighting {
+    _Alignas(CACHE_LINE) uint64_t space; /* its key and is_return; 0 if it must not be reused */
+    uint64_t address;
     struct site *site;
     const struct map *map;
-    const struct frame *function; /* the site's, to spare a look at it */
+    const struct frame *function;
+    const struct unwind_rule *rule; /* NULL until it is asked for, and if there is none */
+    bool is_trap, lacks_inlines;
 };
 
 enum {
@@ -34,15 +41,11 @@ enum {
 struct frames {
     struct table codes; /* by code id */
     GStringChunk *labels;
-    struct arena sites;
-    GPtrArray *rules;        /* those of the sites */
+    struct arena sites;      /* and functions */
     struct site unmapped[2]; /* in user space and in the kernel */
 
     /* Most addresses were seen a moment ago in the same address space. */
-    struct recent_sighting {
-        uint64_t space, address;
-        struct sighting sighting;
-    } recent[RECENT_SIGHTINGS];
+    struct sighting recent[RECENT_SIGHTINGS];
 };
 
 /* One of a task's address spaces at one moment. */
@@ -61,31 +64,37 @@ struct space {
 struct space space_of(struct frames *frames, const struct task *task, unsigned cpumode,
                       uint64_t time);
 
-struct sighting space_search(struct space *space, uint64_t address, bool is_return,
-                             struct recent_sighting *recent);
+struct sighting *space_search(struct space *space, uint64_t address, bool is_return);
 
-static inline struct recent_sighting *space_recent(const struct space *space, uint64_t address,
-                                                   bool is_return)
+static inline size_t space_slot(const struct space *space, uint64_t address, bool is_return)
 {
-    return &space->frames->recent[hash_mix(address + (space->key | is_return)) % RECENT_SIGHTINGS];
+    return hash_mix(address + (space->key | is_return)) % RECENT_SIGHTINGS;
 }
 
-static inline struct sighting space_find(struct space *space, uint64_t address, bool is_return)
+static inline bool sighting_is(const struct sighting *sighting, const struct space *space,
+                               uint64_t address, bool is_return)
 {
-    uint64_t key = space->key | is_return;
-    struct recent_sighting *recent = space_recent(space, address, is_return);
+    return sighting->address == address && sighting->space == (space->key | is_return);
+}
 
-    if (G_LIKELY(recent->address == address && recent->space == key))
-        return recent->sighting;
-    return space_search(space, address, is_return, recent);
+static inline struct sighting *space_find(struct space *space, uint64_t address, bool is_return)
+{
+    struct sighting *recent = &space->frames->recent[space_slot(space, address, is_return)];
+
+    if (G_LIKELY(sighting_is(recent, space, address, is_return)))
+        return recent;
+    return space_search(space, address, is_return);
 }
 
 void site_load_inlines(struct site *site);
 
-const struct unwind_rule *sighting_load_rule(struct sighting sighting);
+/* The frame that stands for all of the named code in the site's binary, or all of the nameless. */
+const struct frame *site_binary(const struct site *site);
+
+const struct unwind_rule *sighting_load_rule(struct sighting *sighting);
 
 /* How to unwind from there; NULL if that is not known. */
-static inline const struct unwind_rule *sighting_rule(struct sighting sighting)
+static inline const struct unwind_rule *sighting_rule(struct sighting *sighting)
 {
-    return sighting.site->has_rule ? sighting.site->rule : sighting_load_rule(sighting);
+    return sighting->rule ?: sighting_load_rule(sighting);
 }

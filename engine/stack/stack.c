@@ -1,6 +1,6 @@
 #include "stack/stack.h"
 
-static const char *annotation_of(const struct frame *frame)
+const char *frame_annotation(const struct frame *frame)
 {
     if (frame->inlined)
         return "_[i]";
@@ -14,7 +14,7 @@ char *stack_fold(const struct stack *stack, bool annotate, char *text)
     for (size_t i = stack->count; i--;) {
         text = mempcpy(text, stack->frames[i]->label, stack->frames[i]->label_length);
         if (annotate)
-            text = stpcpy(text, annotation_of(stack->frames[i]));
+            text = stpcpy(text, frame_annotation(stack->frames[i]));
         if (i)
             *text++ = ';';
     }

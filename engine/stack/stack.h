@@ -20,10 +20,10 @@ static inline bool stack_equals(const struct stack *a, const struct stack *b)
     return a->count == b->count && !memcmp(a, b, stack_size(a->count));
 }
 
-/*
- * Writes the frames' labels, root first and joined by ';', and returns the end. With annotate,
- * kernel, JIT and inlined frames get the suffixes by which flame graph tools choose colours.
- */
+/* The suffix by which flame graph tools colour a kernel, JIT or inlined frame; else "". */
+const char *frame_annotation(const struct frame *frame);
+
+/* Writes the frames' labels, root first and joined by ';', and returns the end. */
 char *stack_fold(const struct stack *stack, bool annotate, char *text);
 
 /* Enough room for that. */

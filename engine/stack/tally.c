@@ -2,14 +2,18 @@
 
 void tally_init(struct tally *tally)
 {
-    *tally = (struct tally){.entries = g_ptr_array_new(), .groups = g_string_chunk_new(1 << 12)};
+    *tally = (struct tally){.entries = g_ptr_array_new(),
+                            .frames = g_ptr_array_new(),
+                            .groups = g_string_chunk_new(1 << 12)};
 }
 
 void tally_clear(struct tally *tally)
 {
     g_clear_pointer(&tally->entries, g_ptr_array_unref);
     g_clear_pointer(&tally->groups, g_string_chunk_free);
+    g_clear_pointer(&tally->frames, g_ptr_array_unref);
     table_clear(&tally->by_hash, NULL);
+    table_clear(&tally->frame_numbers, NULL);
     arena_clear(&tally->memory);
 }
 
@@ -25,11 +29,12 @@ static struct tally_entry *entry_new(struct tally *tally, const char *group,
     size_t size = stack ? stack_size(stack->count) : 0;
     struct tally_entry *entry = arena_take(&tally->memory, sizeof(*entry) + size);
 
-    *entry = (struct tally_entry){group, 0, stack ? memcpy(entry + 1, stack, size) : NULL};
+    *entry = (struct tally_entry){group, {0}, stack ? memcpy(entry + 1, stack, size) : NULL};
     return entry;
 }
 
-void tally_add(struct tally *tally, const char *group, const struct stack *stack, int64_t weight)
+void tally_add(struct tally *tally, const char *group, const struct stack *stack,
+               struct weights weights)
 {
     if (!tally->latest_group || strcmp(group, tally->latest_group) != 0)
         tally->latest_group = g_string_chunk_insert_const(tally->groups, group);
@@ -44,60 +49,64 @@ void tally_add(struct tally *tally, const char *group, const struct stack *stack
         entry = entry_new(tally, group, stack);
         table_put(&tally->by_hash, key, entry);
         g_ptr_array_add(tally->entries, entry);
+        tally->has_truncated |= stack && stack->truncated;
     }
-    entry->weight += (uint64_t)weight;
+    weights_add(&entry->weights, weights);
 }
 
-static char *fold_entry(const struct tally_entry *entry, bool annotate)
+void tally_list_frames(struct tally *tally)
 {
-    static const char cut[] = "[truncated];", empty[] = "[unknown]";
-    const struct stack *stack = entry->stack;
+    for (size_t i = 0; i < tally->entries->len; i++) {
+        const struct stack *stack = ((struct tally_entry *)tally->entries->pdata[i])->stack;
 
-    if (!stack)
-        return line_new(entry->group);
-
-    g_autofree char *group = label_new(entry->group);
-    char *text = g_malloc(strlen(group) + sizeof(cut) + sizeof(empty) + stack_fold_room(stack));
-    char *end = stpcpy(text, group);
-
-    if (*group)
-        *end++ = ';';
-    if (stack->truncated)
-        end = stpcpy(end, cut);
-    stpcpy(stack_fold(stack, annotate, end), stack->count ? "" : empty);
-    return text;
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(((const struct folded_line *)a)->text, ((const struct folded_line *)b)->text);
-}
-
-static void clear_line(void *line)
-{
-    g_free(((struct folded_line *)line)->text);
-}
-
-GArray *tally_fold(const struct tally *tally, bool annotate)
-{
-    size_t count = tally->entries->len;
-    g_autofree struct folded_line *all = g_new(struct folded_line, count + 1);
-    GArray *lines = g_array_sized_new(false, false, sizeof(*all), count);
-
-    for (size_t i = 0; i < count; i++) {
-        const struct tally_entry *entry = tally->entries->pdata[i];
-
-        all[i] = (struct folded_line){fold_entry(entry, annotate), entry->weight};
-    }
-    qsort(all, count, sizeof(*all), compare_lines);
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 == count || compare_lines(&all[i], &all[i + 1])) {
-            g_array_append_val(lines, all[i]);
-        } else {
-            all[i + 1].weight += (uint64_t)all[i].weight;
-            clear_line(&all[i]);
+        for (size_t depth = 0; stack && depth < stack->count; depth++) {
+            if (tally_frame_number(tally, stack->frames[depth]))
+                continue;
+            g_ptr_array_add(tally->frames, (void *)stack->frames[depth]);
+            table_put(&tally->frame_numbers, (uintptr_t)stack->frames[depth],
+                      GSIZE_TO_POINTER(tally->frames->len));
         }
     }
-    g_array_set_clear_func(lines, clear_line);
-    return lines;
+}
+
+static struct place_total *total_of(GArray *totals, struct table *numbers, const char *group,
+                                    uint32_t place)
+{
+    size_t number = GPOINTER_TO_SIZE(table_get(numbers, place));
+
+    if (!number) {
+        g_array_append_vals(totals, &(struct place_total){.group = group, .place = place}, 1);
+        table_put(numbers, place, GSIZE_TO_POINTER(number = totals->len));
+    }
+    return &g_array_index(totals, struct place_total, number - 1);
+}
+
+static void numbers_free(void *numbers)
+{
+    table_clear(numbers, NULL);
+    g_free(numbers);
+}
+
+GArray *tally_totals(const struct tally *tally, const uint32_t *places)
+{
+    GArray *totals = g_array_new(false, false, sizeof(struct place_total));
+    g_autoptr(GHashTable) by_group = g_hash_table_new_full(NULL, NULL, NULL, numbers_free);
+
+    for (uint32_t i = 1; i <= tally->entries->len; i++) {
+        const struct tally_entry *entry = tally->entries->pdata[i - 1];
+        struct table *numbers = g_hash_table_lookup(by_group, entry->group);
+
+        if (!numbers)
+            g_hash_table_insert(by_group, (char *)entry->group, numbers = g_new0(struct table, 1));
+        for (size_t depth = 0; entry->stack && depth < entry->stack->count; depth++) {
+            uint32_t place = places[tally_frame_number(tally, entry->stack->frames[depth])];
+            struct place_total *total = total_of(totals, numbers, entry->group, place);
+
+            /* A function that calls itself is in the stack many times, and counts once. */
+            total->self += depth ? 0 : entry->weights.weight;
+            total->total += total->counted == i ? 0 : entry->weights.weight;
+            total->counted = i;
+        }
+    }
+    return totals;
 }

@@ -7,9 +7,21 @@
 #include "base/arena.h"
 #include "stack/stack.h"
 
+/* Sums wrap. */
+struct weights {
+    uint64_t weight;
+    uint64_t second; /* of samples, their number; in a comparison, the weight in the base */
+};
+
+static inline void weights_add(struct weights *sum, struct weights more)
+{
+    sum->weight += more.weight;
+    sum->second += more.second;
+}
+
 struct tally_entry {
     const char *group;
-    int64_t weight;
+    struct weights weights;
     struct stack *stack; /* follows the entry in memory; NULL for a line */
 };
 
@@ -19,20 +31,35 @@ struct tally {
     GStringChunk *groups;
     const char *latest_group; /* saves a look-up while one thread keeps running */
     struct arena memory;
+    bool has_truncated;
+
+    GPtrArray *frames; /* see tally_list_frames() */
+    struct table frame_numbers;
 };
 
 void tally_init(struct tally *tally);
 void tally_clear(struct tally *tally);
 
 /* Copies the group and the stack. Without a stack, the group is a line that is already folded. */
-void tally_add(struct tally *tally, const char *group, const struct stack *stack, int64_t weight);
+void tally_add(struct tally *tally, const char *group, const struct stack *stack,
+               struct weights weights);
 
-struct folded_line {
-    char *text;
-    int64_t weight;
+/* Brings `frames` up to date: each frame once, as the entries have them, from leaf to root. */
+void tally_list_frames(struct tally *tally);
+
+/* Its place in that list, from 1; 0 if it came later. */
+static inline size_t tally_frame_number(const struct tally *tally, const struct frame *frame)
+{
+    return GPOINTER_TO_SIZE(table_get(&tally->frame_numbers, (uintptr_t)frame));
+}
+
+/* What a group spent in a place: a function, say, or a line. */
+struct place_total {
+    const char *group;
+    uint32_t place;
+    uint32_t counted; /* the last entry in the total, from 1 */
+    uint64_t self, total;
 };
 
-/*
- * An array of struct folded_line, "group;root;...;leaf", in byte order. Entries that differ only
- * in what the text leaves out, such as the binary, share a line. */
-GArray *tally_fold(const struct tally *tally, bool annotate);
+/* An array of struct place_total, in the order in which they came. places is by frame number. */
+GArray *tally_totals(const struct tally *tally, const uint32_t *places);

@@ -3,7 +3,6 @@
 #include "stack/expression.h"
 
 enum {
-    CACHE_LINE = 64,
     PREFETCH_BYTES = 2048,
     ARM64_LR = 30,
     ARM64_PC = 32,
@@ -116,9 +115,40 @@ static inline bool recover(struct unwinder *unwinder, const struct register_rule
     if (!rule->is_saved)
         return true;
     /* Rules do not follow an epilogue's pops: what lies below sp is back in its register. */
-    if (*value < unwinder->stack.address && !unwinder->is_return)
+    if (*value < unwinder->registers.values[unwinder->architecture->sp] && !unwinder->is_return)
         return register_get(&unwinder->registers, rule->number, value);
-    return stack_read(&unwinder->stack, *value, 8, value);
+    return stack_read(&unwinder->stack, *value, value);
+}
+
+/* Only a leaf can do without a frame, and only a signal can change stacks. */
+static bool moves_up(const struct unwinder *unwinder, uint64_t cfa, uint64_t old_sp)
+{
+    return cfa > old_sp || (cfa == old_sp && !unwinder->is_return);
+}
+
+/* Nearly every step: all that the rule asks for lies in the copy, so one check covers it. */
+static bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
+{
+    struct register_set *registers = &unwinder->registers;
+    const struct stack_copy *stack = &unwinder->stack;
+    unsigned sp = unwinder->architecture->sp;
+    uint64_t cfa;
+
+    if (unwinder->sp_is_guess || !register_get(registers, rule->cfa.base, &cfa))
+        return false;
+    cfa += rule->cfa.offset;
+
+    uint64_t first = cfa + rule->lowest - stack->address, size = stack->bytes.size;
+
+    if (first > size || (uint64_t)rule->highest - rule->lowest + 8 > size - first ||
+        !moves_up(unwinder, cfa, registers->values[sp]))
+        return false;
+    register_put(registers, sp, cfa);
+    for (const struct register_rule *at = rule->registers; at < rule->registers + rule->count; at++)
+        register_put(
+            registers, at->number,
+            load64(stack->bytes.data + (cfa + at->location.offset - stack->address), stack->swap));
+    return true;
 }
 
 static enum unwind_result step_by_rule(struct unwinder *unwinder, const struct unwind_rule *rule)
@@ -146,8 +176,7 @@ static enum unwind_result step_by_rule(struct unwinder *unwinder, const struct u
 
     if (!register_get(registers, rule->return_register, &pc))
         return failure(unwinder);
-    /* Only a leaf can do without a frame, and only a signal can change stacks. */
-    if (!rule->is_signal && (cfa < old_sp || (cfa == old_sp && unwinder->is_return)))
+    if (!rule->is_signal && !moves_up(unwinder, cfa, old_sp))
         return UNWIND_LOST;
     return arrive(unwinder, pc, !rule->is_signal);
 }
@@ -165,8 +194,7 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
     /* Without rules the register may hold anything: believe only what looks like a frame. */
     if (fp % 8 || fp - registers->values[architecture->sp] > 1 << 20)
         return UNWIND_LOST;
-    if (!stack_read(&unwinder->stack, fp, 8, &caller_fp) ||
-        !stack_read(&unwinder->stack, fp + 8, 8, &pc))
+    if (!stack_read(&unwinder->stack, fp, &caller_fp) || !stack_read(&unwinder->stack, fp + 8, &pc))
         return failure(unwinder);
     register_put(registers, architecture->fp, caller_fp);
     register_put(registers, architecture->sp, fp + 16);
@@ -176,6 +204,8 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
 
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
+    if (rule && rule->is_plain && step_plainly(unwinder, rule))
+        return arrive(unwinder, unwinder->registers.values[rule->return_register], true);
     return rule ? step_by_rule(unwinder, rule) : step_by_frame_pointer(unwinder);
 }
 
@@ -186,7 +216,7 @@ enum unwind_result unwinder_leave_arm64_signal(struct unwinder *unwinder)
     if (unwinder->sp_is_guess)
         return step_by_frame_pointer(unwinder);
     for (unsigned i = 0; i <= ARM64_PC; i++) {
-        if (!stack_read(&unwinder->stack, saved + 8 * i, 8, &value))
+        if (!stack_read(&unwinder->stack, saved + 8 * i, &value))
             return failure(unwinder);
         if (i < ARM64_PC)
             register_put(&unwinder->registers, i, value);

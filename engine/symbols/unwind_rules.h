@@ -67,7 +67,3 @@ const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, struct b
 /* The same in a symbol of JIT code, from its jitdump. */
 const struct unwind_rule *unwind_rule_in_jit(struct binary *binary, const struct symbol *symbol,
                                              uint64_t address);
-
-static inline void unwind_rule_free(G_GNUC_UNUSED const struct unwind_rule *rule)
-{
-}

@@ -23,36 +23,33 @@ local FRAME_SCHEMA = json.encode(schema("location", "relevantForJS", "innerWindo
   "line", "column", "category", "subcategory"))
 local MARKERS = { schema = schema("name", "startTime", "endTime", "phase", "category", "data"), data = {} }
 
-local function index_of(node) return node > 0 and node - 1 or json.null end
-
 -- As JSON. A frame's binary follows its name.
 local function location_of(frame)
+  if not frame then return '"[truncated]"' end
   local binary = frame.dso and frame.dso:match("[^/]*$"):gsub("[()]", "")
   return json.encode(binary and ("%s (in %s)"):format(frame.symbol or frame.name, binary) or frame.name)
 end
 
--- Each thread has tables of its own, but they have most in common. So they are joined from pieces of JSON, each made
--- once. The result gives the members frameTable, stringTable and stackTable of a call tree.
-local function table_encoder()
-  local locations = memo(location_of)
-  local starts = memo(function(number) return ("[%d,"):format(number - 1) end)
-  local prefixes = memo(function(parent) return json.encode(index_of(parent)) .. "]," end)
-  local details = memo(function(frame)
-    local category = not frame.dso and 0 or frame.kernel and 2 or frame.jit and 3 or 1
-    return ("false,null,null,null,null,null,%d,%d],"):format(category, frame.inlined and 1 or 0)
-  end)
-  local pieces = {}
-  local function rows(count) return table.concat(pieces, "", 1, 2 * count):sub(1, -2) end
+-- A frame's row, after its number.
+local function details_of(frame)
+  local category = not (frame and frame.dso) and 0 or frame.kernel and 2 or frame.jit and 3 or 1
+  return ("false,null,null,null,null,null,%d,%d]"):format(category, frame and frame.inlined and 1 or 0)
+end
 
+-- Each thread has tables of its own, but they have most in common. So they are joined from pieces of JSON, each made
+-- once. The result writes the members frameTable, stringTable and stackTable of a call tree.
+local function table_writer(out)
+  local locations, details, pieces = memo(location_of), memo(details_of), {}
+  local starts = memo(function(number) return (number == 1 and "[%d," or ",[%d,"):format(number - 1) end)
   return function(tree)
-    local frames, frame_numbers, parents = tree:arrays()
-    for i = 1, #frames do pieces[i] = locations[frames[i]] end
-    local strings = table.concat(pieces, ",", 1, #frames)
+    local frames = tree:frames()
     for i = 1, #frames do pieces[2 * i - 1], pieces[2 * i] = starts[i], details[frames[i]] end
-    local frame_rows = rows(#frames)
-    for i = 1, #parents do pieces[2 * i - 1], pieces[2 * i] = starts[frame_numbers[i]], prefixes[parents[i]] end
-    return '"frameTable":{"schema":', FRAME_SCHEMA, ',"data":[', frame_rows, ']},"stringTable":[', strings,
-      '],"stackTable":{"schema":{"frame":0,"prefix":1},"data":[', rows(#parents), "]}"
+    out:write('"frameTable":{"schema":', FRAME_SCHEMA, ',"data":[', table.concat(pieces, "", 1, 2 * #frames))
+    for i = 1, #frames do pieces[i] = locations[frames[i]] end
+    out:write(']},"stringTable":[', table.concat(pieces, ",", 1, #frames))
+    out:write '],"stackTable":{"schema":{"frame":0,"prefix":1},"data":['
+    tree:write_nodes(out)
+    out:write "]}"
   end
 end
 
@@ -79,16 +76,17 @@ function Gecko:spill()
 end
 
 --- Starts a thread, and returns the handler of its samples.
+---@param session perf.Session
 ---@param name string
 ---@param pid integer?
 ---@param tid integer?
----@return fun(callpath: perf.Callchain, time: integer)
-function Gecko:thread(name, pid, tid)
+---@return fun(time: integer)
+function Gecko:thread(session, name, pid, tid)
   local tree, slots, latest = core.call_tree(), self.slots, 0
   local thread = { name = name, pid = pid or 0, tid = tid or 0, tree = tree, spilled = {} }
   table.insert(self.threads, thread)
 
-  return function(callpath, time)
+  return function(time)
     local samples, count = self.waiting[thread], self.waiting_count + 1
     if not samples then
       samples, self.start = {}, self.start or time
@@ -97,7 +95,7 @@ function Gecko:thread(name, pid, tid)
     time = time - self.start
     if time > latest then latest = time end -- the format wants them in order, even those that came late
     local sample = slots[count]
-    sample[1], sample[2] = index_of(tree:add(callpath)), latest / 1e6
+    sample[1], sample[2] = tree:add(session) or json.null, latest / 1e6
     samples[#samples + 1], self.waiting_count = sample, count
     if count == BATCH then self:spill() end
   end
@@ -113,7 +111,7 @@ function Gecko:write_samples(out, thread)
   if self.waiting[thread] then out:write(separator, json.encode(self.waiting[thread]):sub(2, -2)) end
 end
 
-function Gecko:write_thread(out, thread, process_name, encode_tables)
+function Gecko:write_thread(out, thread, process_name, write_tables)
   local head = json.encode {
     name = thread.name,
     processName = process_name,
@@ -124,7 +122,8 @@ function Gecko:write_thread(out, thread, process_name, encode_tables)
     unregisterTime = json.null,
     markers = MARKERS,
   }
-  out:write(head:sub(1, -2), ",", encode_tables(thread.tree))
+  out:write(head:sub(1, -2), ",")
+  write_tables(thread.tree)
   out:write ',"samples":{"schema":{"stack":0,"time":1,"eventDelay":2},"data":['
   self:write_samples(out, thread)
   out:write "]}}"
@@ -133,7 +132,7 @@ end
 ---@param out file*
 ---@param about { product: string, interval_ms: number, clock: table? } clock is the recording header's
 function Gecko:write(out, about)
-  local clock, process_names, encode_tables = about.clock, {}, table_encoder()
+  local clock, process_names, write_tables = about.clock, {}, table_writer(out)
   local meta = {
     version = 24,
     product = about.product,
@@ -152,7 +151,7 @@ function Gecko:write(out, about)
   out:write('{"meta":', json.encode(meta), ',"libs":[],"processes":[],"pausedRanges":[],"threads":[')
   for i, thread in ipairs(self.threads) do
     out:write(i > 1 and ",\n" or "\n")
-    self:write_thread(out, thread, process_names[thread.pid], encode_tables)
+    self:write_thread(out, thread, process_names[thread.pid], write_tables)
   end
   out:write "\n]}\n"
 end

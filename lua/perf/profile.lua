@@ -34,6 +34,27 @@ end
 ---@return fun(): string, perf.Callchain, integer
 function Profile:stacks() return self.tally:stacks() end
 
+---@class perf.ProfileTotal
+---@field group string
+---@field frame perf.Frame the first that was seen in the place
+---@field self integer the weight of the stacks that end there
+---@field total integer the weight of those that pass through it, each counted once
+
+--- What each group spent in each place. Stacks that were added as text are left out.
+---@param place_of fun(frame: perf.Frame): any frames for which it gives equal values are one place
+---@return perf.ProfileTotal[]
+function Profile:totals(place_of)
+  local firsts, places, frames = {}, {}, self.tally:frames()
+  for number, frame in ipairs(frames) do
+    local place = place_of(frame)
+    places[number] = firsts[place] or number
+    firsts[place] = places[number]
+  end
+  local totals = self.tally:totals(places)
+  for _, total in ipairs(totals) do total.frame, total.place = frames[total.place], nil end
+  return totals
+end
+
 --- Text from a recording as the name of one frame.
 ---@type fun(text: string): string
 profile.frame_name = core.label
@@ -54,22 +75,27 @@ end
 ---@field only string[]? the formats that show the table; JSON and CSV if not given
 ---@field as_text boolean? the format "text" is folded lines too
 
+-- By a report's table: what it was made from, which is quicker to draw than its rows.
+local origins = setmetatable({}, { __mode = "k" })
+
 --- Adds a table of "group;root;...;leaf" and weights to a report.
 ---@param report perf.Report
 ---@param settings perf.ProfileTable
 ---@return string key
 function Profile:table(report, settings)
   local key = settings.key or "stacks"
+  local tally, annotations = self.tally, settings.annotate and "add" or "keep"
   report:table {
     key = key,
     title = settings.title or "Stacks",
     measures = self:measures(),
     columns = { { "weight", title = self.unit, merge = "sum" }, { "stack", merge = "key" } },
-    rows = self.tally:rows(settings.annotate),
+    rows = function() return tally:rows(annotations) end,
     sort = "weight",
     limit = 50,
     only = settings.only or { "json", "csv" },
   }
+  origins[report.tables[key]] = { tally = tally, annotations = annotations }
   return key
 end
 
@@ -78,20 +104,26 @@ end
 ---@param settings perf.ProfileTable?
 function Profile:report(report, settings)
   settings = settings or {}
-  local context = perf.context()
-  if context.format == "folded" and context.settings.render_only then -- nothing would read the table
-    report:format("folded", function(out) self.tally:write(out, settings.annotate) end)
-  else
-    report:view("folded", { table = self:table(report, settings), as_text = settings.as_text })
-  end
+  report:view("folded", { table = self:table(report, settings), as_text = settings.as_text })
 end
 
---- For a view: calls visit(line, weight) for each row of such a table, which may have come from a file.
+local function each_row(report, key, visit)
+  for _, row in ipairs(report:rows(key, true) or {}) do visit(tostring(row.stack), math.tointeger(row.weight) or 0) end
+end
+
+--- For a view: the tally of such a table, which may have come from a file, and the annotations that its lines have.
 ---@param report perf.Report
 ---@param key string
----@param visit fun(line: string, weight: integer)
-function profile.each_row(report, key, visit)
-  for _, row in ipairs(report:rows(key, true) or {}) do visit(tostring(row.stack), math.tointeger(row.weight) or 0) end
+---@param base_key string? another table, whose weights become the second ones
+---@return any tally
+---@return "add"|"keep" annotations
+function profile.tally_of(report, key, base_key)
+  local origin = not base_key and origins[report.tables[key]]
+  if origin then return origin.tally, origin.annotations end
+  local tally = core.tally()
+  each_row(report, key, function(line, weight) tally:add_line(line, weight) end)
+  each_row(report, base_key, function(line, weight) tally:add_line(line, 0, weight) end)
+  return tally, "keep"
 end
 
 profile.event_option = { "--event", argument = "NAME", help = "the event to profile, if there are several" }
@@ -184,7 +216,7 @@ end
 function profile.by_thread(start)
   local by_comm = {}
   return function(comm, pid, tid, ...)
-    local handlers, key = by_comm[comm] or {}, tid or -1
+    local handlers, key = by_comm[comm] or {}, (pid or -1) << 32 ~ (tid or -1)
     if not handlers[key] then by_comm[comm], handlers[key] = handlers, start(comm, pid, tid) end
     return handlers[key](...)
   end
@@ -198,17 +230,23 @@ function profile.unit(type)
   return is_clock and "ns" or type.name
 end
 
-local function group_name(group, session, comm, pid, tid)
-  if group == "thread" then return ("%s-%d/%d"):format(comm, pid, tid) end
-  local leader = session:thread(pid)
-  return ("%s-%d"):format(leader and leader.comm or comm, pid)
-end
+--- Gives the group of a thread.
+---@alias perf.ProfileGrouping fun(comm: string, pid: integer?, tid: integer?, session: perf.Session): string
+
+---@type table<string, perf.ProfileGrouping>
+local GROUPINGS = {
+  thread = function(comm, pid, tid) return ("%s-%d/%d"):format(comm, pid or -1, tid or -1) end,
+  process = function(comm, pid, _, session)
+    local leader = session:thread(pid or -1)
+    return ("%s-%d"):format(leader and leader.comm or comm, pid or -1)
+  end,
+}
 
 local function grouped(add, group, session)
   if group == "comm" then return add end
   if group == "none" then return function() add() end end
   return profile.by_thread(function(comm, pid, tid)
-    local name = group_name(group, session, comm, pid or -1, tid or -1)
+    local name = (GROUPINGS[group] or group)(comm, pid, tid, session)
     return function() add(name) end
   end)
 end
@@ -216,8 +254,8 @@ end
 ---@class perf.ProfileOptions
 ---@field event string?
 ---@field count boolean?
----@field group "comm"|"process"|"thread"|"none"|nil
----@field addresses boolean? keep callchains, which have lines, instead of callpaths
+---@field group "comm"|"process"|"thread"|"none"|perf.ProfileGrouping|nil
+---@field detail "address"|"function"|"binary"|nil what a frame stands for; a function if not given
 
 --- The profile of the script's recording, which fills as the samples arrive.
 ---@param options perf.ProfileOptions?
@@ -225,10 +263,11 @@ end
 function profile.attach(options)
   options = options or {}
   local self, group = profile.new(), options.group or "comm"
-  profile.follow(options.event, { "comm", "pid", "tid" }, function(type, session)
+  local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
+  profile.follow(options.event, keys, function(type, session)
     self.tally, self.grouped = core.tally(), group ~= "none"
     self.event, self.unit = type.name, options.count and "samples" or profile.unit(type)
-    return grouped(self.tally:sampler(session, options.count, options.addresses), group, session)
+    return grouped(self.tally:sampler(session, options.count, options.detail), group, session)
   end)
   perf.on("end", function()
     if #self.tally == 0 then perf.warn("there are no samples" .. (self.event and " of " .. self.event or "")) end
@@ -250,7 +289,7 @@ function profile.of(path, like)
 
   local report, other = perf.run(context.path, path, { args = args, session = session }), profile.new(like.unit)
   other.event = like.event
-  profile.each_row(report, "stacks", function(line, weight) other:add("", line, weight) end)
+  each_row(report, "stacks", function(line, weight) other:add("", line, weight) end)
   for _, warning in ipairs(report.warnings) do perf.warn(path .. ": " .. warning) end
   return other
 end

@@ -18,7 +18,6 @@ local run = {}
 ---@field isolate? boolean leave the script's error in `context.error`
 ---@field source? string the code, if it is not to be read from the path
 ---@field declare_only? boolean
----@field render_only? boolean nothing will read the report but its renderer
 ---@field filtering? fun(): fun(e: perf.Event) the plugin's side of `perf.filter`
 
 -- Thrown by `perf.script` when only the declaration is wanted.

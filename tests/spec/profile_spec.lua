@@ -63,6 +63,23 @@ describe("stackcollapse.lua", function()
     assert.same({ ["[unnamed];main"] = 1 }, (workload.folded("--count", recording { sample("", 10, 1, "main") })))
   end)
 
+  it("sorts its lines by their bytes, whichever names begin with others", function()
+    local names, events, weights, expected = { "a", "a.b", "a<", "ab", "b" }, {}, {}, {}
+    math.randomseed(9)
+    for i = 1, 500 do
+      local frames, line = {}, ""
+      for depth = 1, math.random(4) do
+        frames[depth] = names[math.random(#names)]
+        line = ";" .. frames[depth] .. line
+      end
+      events[i], weights["app" .. line] = sample("app", 10, 1, table.unpack(frames)), (weights["app" .. line] or 0) + 1
+    end
+    for line in pairs(weights) do expected[#expected + 1] = line end
+    table.sort(expected)
+    for i, line in ipairs(expected) do expected[i] = line .. " " .. weights[line] end
+    assert.same(expected, support.lines(support.output("-s", "stackcollapse", "--count", recording(events))))
+  end)
+
   it("adds up to perf's periods", function()
     local data, total = workload.record(pending, { event = "page-faults:u", record = "-g" }), 0
     for period in support.must({ "perf", "script", "-G", "-F", "period", "-i", data }).stdout:gmatch "%d+" do
@@ -84,6 +101,16 @@ describe("stackcollapse.lua", function()
   end)
 end)
 
+describe("a profile by binary", function()
+  it("has one frame for each run of calls within one", function()
+    assert.equal("app\t[perf.data.elf]\t6000000\nworker\t[perf.data.elf]\t4000000\n", support.lua([[
+      local stacks = require("perf.profile").attach { detail = "binary" }
+      perf.on("end", function()
+        for group, stack, weight in stacks:stacks() do print(group, stack, weight) end
+      end)]], usual()))
+  end)
+end)
+
 describe("hotspots.lua", function()
   it("counts a recursive function once in its total", function()
     local found = {}
@@ -96,6 +123,14 @@ describe("hotspots.lua", function()
       { "main", 0, 0, 6, 60 },
       { "work", 0, 0, 4, 40 },
     }, found)
+  end)
+
+  it("keeps groups apart", function()
+    local found = {}
+    for _, row in ipairs(support.report("hotspots", "--group", "comm", usual()).hotspots) do
+      if row["function"] == "walk" then found[row.group] = { row.self_ms, row.total_ms } end
+    end
+    assert.same({ app = { 2, 2 }, worker = { 0, 4 } }, found)
   end)
 
   it("ranks binaries and lines", function()
@@ -126,6 +161,20 @@ describe("flamegraph.lua", function()
     local main = found["main (6.000 ms, 60.00%)"]
     assert.near(0.6 * found["all (10.000 ms, 100.00%)"].width, main.width, 0.1)
     assert.near(main.x + main.width, found["work (4.000 ms, 40.00%)"].x, 0.1)
+  end)
+
+  it("gives a function one box, though another's name sorts among its stacks", function()
+    local data = recording { sample("app", 10, 1, "f"), sample("app", 10, 2, "f.cold"), sample("app", 10, 1, "g", "f") }
+    assert.truthy(boxes(data)["f (2.000 ms, 50.00%)"])
+  end)
+
+  it("draws the same from a stored result", function()
+    local data = support.data "recordings/system-modules.data"
+    local stored = written("result.json", "-s", "flamegraph", data)
+    for _, format in ipairs { "svg", "folded" } do
+      assert.equal(support.output("-s", "flamegraph", "--format", format, data),
+        support.output("merge", "--format", format, stored))
+    end
   end)
 
   it("colours a difference", function()
@@ -209,6 +258,25 @@ describe("export-pprof.lua", function()
     for i, message in ipairs(profile[5]) do names[i] = profile[6][decode(message)[2][1] + 1] end
     table.sort(names)
     assert.same({ "", 3, { "main", "parse", "walk", "work" } }, { profile[6][1], #profile[2], names })
+  end)
+
+  it("lists samples as they first came, with their counts and weights", function()
+    local events, expected, found = {}, {}, {}
+    for i = 1, 100 do
+      expected[i] = string.char(2, i)
+      events[i] = { "page-faults", pid = 1, period = i, callchain = { "f" .. i } }
+      events[100 + i] = { "page-faults", pid = 1, period = 0, callchain = { "f" .. i } }
+    end
+    for i, message in ipairs(decode(support.must({ "gzip", "-dc", exported(recording(events)) }).stdout)[2]) do
+      found[i] = decode(message)[2][1]
+    end
+    assert.same(expected, found)
+  end)
+
+  it("makes the program the first mapping", function()
+    local data = workload.record(pending, { mode = "thread" })
+    local profile = decode(support.must({ "gzip", "-dc", exported(data) }).stdout)
+    assert.matches("/app$", profile[6][decode(profile[3][1])[5][1] + 1])
   end)
 
   it("is read by go tool pprof", function()

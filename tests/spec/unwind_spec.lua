@@ -33,6 +33,7 @@ describe("unwinding a copy of the stack", function()
 
   for mode, callers in pairs {
     realigned = ROOT .. ";realigned;middle",
+    computed = ROOT .. ".*;middle",
     noreturn = ROOT .. ";ends_with_call;finish;middle",
     signal = ROOT .. ";interrupted;.*;on_signal;middle",
     thread = "^app;[^;]*;[^;]*;in_thread;middle",
@@ -44,6 +45,10 @@ describe("unwinding a copy of the stack", function()
       assert.equal(0, workload.weight(weights, "truncated.*leaf"))
     end)
   end
+
+  it("stops at the interrupted function when a handler has a stack of its own", function()
+    assert_callers(unwound { mode = "altstack" }, "^app;%[truncated%];[^;]*;[^;]*;on_signal;middle")
+  end)
 
   it("leaves the vDSO", function()
     assert_callers(unwound { mode = "vdso" }, ROOT .. ";ask_time;.*", "[^;]*vdso[^;]*")

@@ -51,7 +51,6 @@ local function run_on(job, input, format, output)
     session = job.session,
     live = job.live,
     filtering = job.filtering,
-    render_only = #job.inputs == 1 and not (job.fail_if or {})[1],
   })
   local own_format = context.declaration.default_format
   if own_format and not context:listens_to "report" then -- it writes a document of its own, as it goes

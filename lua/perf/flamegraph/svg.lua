@@ -7,12 +7,12 @@ local WIDTH, MARGIN, ROW, TOP, CHARACTER, NARROWEST = 1200, 10, 16, 56, 7.25, 0.
 -- The frames that are wide enough to see. Each has where it starts and what it weighs, and the root comes last.
 local function boxes_of(graph)
   local least = graph.total * NARROWEST / WIDTH
-  local boxes, open, starts, base_starts, at, base_at = {}, { [0] = "all" }, { [0] = 0 }, { [0] = 0 }, 0, 0
+  local boxes, open, starts, base_starts, at, base_at = {}, { [0] = { "all", "other" } }, { [0] = 0 }, { [0] = 0 }, 0, 0
   local function close(from)
     for depth = #open, from, -1 do
       local weight = at - starts[depth]
       if weight > least then
-        local name, kind = graph:frame(open[depth], depth)
+        local name, kind = table.unpack(open[depth])
         local base = graph.diff and base_at - base_starts[depth]
         local box = { name = name, kind = kind, depth = depth, start = starts[depth], weight = weight, base = base }
         boxes[#boxes + 1] = box
@@ -20,13 +20,15 @@ local function boxes_of(graph)
       open[depth] = nil
     end
   end
-  graph:sweep(function(labels, shared, weight, base_weight)
+  for _, stack in ipairs(graph.stacks) do
+    local shared, weight, base_weight = stack[1], stack[2], stack[3]
     close(shared + 1)
-    for depth = shared + 1, #labels do
-      open[depth], starts[depth], base_starts[depth] = labels[depth], at, base_at
+    for i = 4, #stack do
+      local depth = shared + i - 3
+      open[depth], starts[depth], base_starts[depth] = graph.frames[stack[i] + 1], at, base_at
     end
     at, base_at = at + weight, base_at + base_weight
-  end)
+  end
   close(0)
   return boxes
 end

@@ -228,6 +228,20 @@ function tables.column(self, key)
   end
 end
 
+-- A function is not called until something reads the rows.
+local function take_rows(self, given)
+  if type(given) == "function" then
+    return setmetatable(self, {
+      __index = function(_, key) return key == "rows" and take_rows(setmetatable(self, nil), given()).rows or nil end,
+    })
+  end
+  self.rows = copy_rows(given, self.columns)
+  for _, column in ipairs(self.columns) do
+    if type(column.merge) == "table" then derive(self.rows, column.key, column.merge) end
+  end
+  return self
+end
+
 ---Raises a message without a position if the description is wrong.
 ---@param given table
 ---@return perf.Table
@@ -239,7 +253,6 @@ function tables.new(given)
     key = given.key,
     title = optional(given.title, "string", "title"),
     columns = columns,
-    rows = copy_rows(given.rows, columns),
     sort = list_of_names(given.sort, "sort"),
     ascending = given.ascending and true or nil,
     limit = optional_count(given.limit, "limit"),
@@ -247,15 +260,13 @@ function tables.new(given)
     only = list_of_names(given.only, "only"),
     measures = optional(given.measures, "string", "measures"),
   }
-  for _, column in ipairs(columns) do
-    if type(column.merge) == "table" then derive(self.rows, column.key, column.merge) end
-  end
+  take_rows(self, given.rows)
   for _, key in ipairs(self.sort or {}) do
     expect(by_key[key] and by_key[key].merge ~= "histogram", "it cannot be sorted by '%s'", key)
   end
   self.unsorted = self.sort and true
   if self.keep or not self.only then tables.ordered(self) end
-  for i = #self.rows, math.min(self.keep or #self.rows, #self.rows) + 1, -1 do self.rows[i] = nil end
+  while self.keep and #self.rows > self.keep do self.rows[#self.rows] = nil end
   return self
 end
 

@@ -73,6 +73,45 @@ FRAME void interrupted(void)
     sink++;
 }
 
+FRAME void *interrupted_elsewhere(void *stack)
+{
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = 1 << 16}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    return NULL;
+}
+
+/* The handler's stack is here, above that of the thread. */
+FRAME void lend_stack(void)
+{
+    char stack[1 << 16];
+    pthread_t thread;
+
+    if (!pthread_create(&thread, NULL, interrupted_elsewhere, stack))
+        pthread_join(thread, NULL);
+}
+
+#ifdef __x86_64__
+/* Its CFA, rsp + 16, is worked out the long way round. Each line leaves the value in its comment. */
+void computed(void (*callee)(void));
+__asm__(".text; .type computed, @function; computed: .cfi_startproc; push $0x7f000005\n"
+        ".cfi_escape 0x0f, 51\n"                      /* def_cfa_expression */
+        ".cfi_escape 0x77, 0, 0x94, 3\n"              /* breg7 deref_size: 5 */
+        ".cfi_escape 0x09, 0xec, 0x16, 0x1b, 0x19\n"  /* const1s -20, swap div abs: 4 */
+        ".cfi_escape 0x31, 0x32, 0x17, 0x1c, 0x1e\n"  /* lit1 lit2 rot minus mul: 6 */
+        ".cfi_escape 0x1f, 0x31, 0x26, 0x20\n"        /* neg lit1 shra not: 2 */
+        ".cfi_escape 0x12, 0x14, 0x24, 0x22\n"        /* dup over shl plus: 10 */
+        ".cfi_escape 0x37, 0x1d, 0x36, 0x27\n"        /* lit7 mod lit6 xor: 5 */
+        ".cfi_escape 0x09, 0xff, 0x15, 1, 0x2d\n"     /* const1s -1, pick 1, lt: 5 1 */
+        ".cfi_escape 0x28, 1, 0, 0x13\n"              /* bra over a drop: 5 */
+        ".cfi_escape 0x2f, 1, 0, 0x13, 0x96\n"        /* skip over a drop, nop: 5 */
+        ".cfi_escape 0x38, 0x21, 0x3e, 0x1a, 0x23, 4\n" /* lit8 or lit14 and plus_uconst: 16 */
+        ".cfi_escape 0x92, 7, 0, 0x22, 0x96\n"        /* bregx plus nop */
+        "call *%rdi; pop %rax; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .size computed, .-computed");
+#else
+#define computed(callee) callee()
+#endif
+
 FRAME void ask_time(void)
 {
     struct timespec now;
@@ -104,6 +143,10 @@ int main(int argc, char **argv)
         ends_with_call();
     else if (!strcmp(mode, "signal"))
         interrupted();
+    else if (!strcmp(mode, "altstack"))
+        lend_stack();
+    else if (!strcmp(mode, "computed"))
+        computed(middle);
     else if (!strcmp(mode, "vdso"))
         ask_time();
     else if (!strcmp(mode, "plt"))

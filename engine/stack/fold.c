@@ -1,0 +1,215 @@
+#include "stack/fold.h"
+
+/* A folding in the making. */
+struct folder {
+    struct folding *folding;
+    enum annotations annotations;
+    enum fold_order order;
+    GHashTable *by_text;
+    struct table by_frame; /* word numbers from 1, by address, plus 1 for a last word */
+    GString *text;
+};
+
+static bool is_annotated(const char *label, size_t length)
+{
+    const char *suffix = label + length - MIN(length, 4);
+
+    return length >= 4 && !memcmp(suffix, "_[", 2) && strchr("kji", suffix[2]) && suffix[3] == ']';
+}
+
+static struct word *word_of(struct folder *folder, const char *label, size_t length,
+                            const char *annotation, bool is_last)
+{
+    GString *text = g_string_truncate(folder->text, 0);
+
+    if (folder->annotations == ANNOTATIONS_REMOVE && is_annotated(label, length))
+        length -= strlen("_[k]");
+    g_string_append_len(text, label, length);
+    g_string_append(text, annotation);
+    if (!is_last || folder->order == FOLD_AS_TREE)
+        g_string_append_c(text, ';');
+
+    struct word *word = g_hash_table_lookup(folder->by_text, text->str);
+
+    if (!word) {
+        word = arena_take(&folder->folding->memory, sizeof(*word) + text->len + 1);
+        *word = (struct word){folder->folding->words->len, text->len};
+        g_hash_table_insert(folder->by_text, memcpy(word->text, text->str, text->len + 1), word);
+        g_ptr_array_add(folder->folding->words, word);
+    }
+    return word;
+}
+
+static uint32_t number_of_text(struct folder *folder, const char *label, bool is_last)
+{
+    return word_of(folder, label, strlen(label), "", is_last)->number;
+}
+
+static uint32_t number_of_frame(struct folder *folder, const struct frame *frame, bool is_last)
+{
+    uint64_t key = (uintptr_t)frame + is_last;
+    size_t known = GPOINTER_TO_SIZE(table_get(&folder->by_frame, key));
+
+    if (!known) {
+        const char *suffix = folder->annotations == ANNOTATIONS_ADD ? frame_annotation(frame) : "";
+
+        known = 1 + word_of(folder, frame->label, frame->label_length, suffix, is_last)->number;
+        table_put(&folder->by_frame, key, GSIZE_TO_POINTER(known));
+    }
+    return known - 1;
+}
+
+static struct folded_line *line_with_room(struct folder *folder, size_t words)
+{
+    struct folded_line *line =
+        arena_take(&folder->folding->memory, sizeof(*line) + words * sizeof(*line->words));
+
+    line->count = 0;
+    return line;
+}
+
+static struct folded_line *fold_stack(struct folder *folder, const char *group,
+                                      const struct stack *stack)
+{
+    struct folded_line *line = line_with_room(folder, stack->count + 3);
+
+    if (*group) {
+        g_autofree char *label = label_new(group);
+
+        line->words[line->count++] = number_of_text(folder, label, false);
+    }
+    if (stack->truncated)
+        line->words[line->count++] = number_of_text(folder, "[truncated]", false);
+    if (!stack->count)
+        line->words[line->count++] = number_of_text(folder, "[unknown]", true);
+    for (size_t i = stack->count; i--;)
+        line->words[line->count++] = number_of_frame(folder, stack->frames[i], !i);
+    return line;
+}
+
+static struct folded_line *fold_text(struct folder *folder, const char *given)
+{
+    g_autofree char *text = line_new(given);
+    size_t count = 1;
+
+    for (const char *at = text; (at = strchr(at, ';')); at++)
+        count++;
+
+    struct folded_line *line = line_with_room(folder, count);
+
+    for (const char *at = text, *end; line->count < count; at = end + 1) {
+        end = strchrnul(at, ';');
+        line->words[line->count++] = word_of(folder, at, end - at, "", !*end)->number;
+    }
+    return line;
+}
+
+static int compare_words(const void *a, const void *b)
+{
+    return strcmp((*(struct word **)a)->text, (*(struct word **)b)->text);
+}
+
+/* Numbers the words again, in their order. */
+static void sort_words(struct folding *folding)
+{
+    g_autofree uint32_t *ranks = g_new(uint32_t, folding->words->len);
+
+    g_ptr_array_sort(folding->words, compare_words);
+    for (uint32_t rank = 0; rank < folding->words->len; rank++) {
+        struct word *word = folding->words->pdata[rank];
+
+        ranks[word->number] = rank;
+        word->number = rank;
+    }
+    for (size_t i = 0; i < folding->lines->len; i++) {
+        struct folded_line *line = folding->lines->pdata[i];
+
+        for (size_t at = 0; at < line->count; at++)
+            line->words[at] = ranks[line->words[at]];
+    }
+}
+
+static size_t shared_words(const struct folded_line *a, const struct folded_line *b)
+{
+    size_t shared = 0, most = MIN(a->count, b->count);
+
+    while (shared < most && a->words[shared] == b->words[shared])
+        shared++;
+    return shared;
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+    const struct folded_line *a = *(struct folded_line **)first,
+                             *b = *(struct folded_line **)second;
+    size_t at = shared_words(a, b);
+
+    if (at == a->count || at == b->count)
+        return (at < a->count) - (at < b->count);
+    return a->words[at] < b->words[at] ? -1 : 1;
+}
+
+static void sort_and_merge_lines(GPtrArray *lines)
+{
+    struct folded_line **all = (struct folded_line **)lines->pdata;
+    size_t kept = 0;
+
+    g_ptr_array_sort(lines, compare_lines);
+    for (size_t i = 0; i < lines->len; i++) {
+        if (kept && !compare_lines(&all[kept - 1], &all[i]))
+            weights_add(&all[kept - 1]->weights, all[i]->weights);
+        else
+            all[kept++] = all[i];
+    }
+    g_ptr_array_set_size(lines, kept);
+}
+
+struct folding *folding_new(const struct tally *tally, enum annotations annotations,
+                            enum fold_order order)
+{
+    struct folding *folding = g_new0(struct folding, 1);
+    g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct folder folder = {folding, annotations, order, by_text, {0}, text};
+
+    folding->words = g_ptr_array_new();
+    folding->lines = g_ptr_array_sized_new(tally->entries->len);
+    for (size_t i = 0; i < tally->entries->len; i++) {
+        const struct tally_entry *entry = tally->entries->pdata[i];
+        struct folded_line *line = entry->stack ? fold_stack(&folder, entry->group, entry->stack)
+                                                : fold_text(&folder, entry->group);
+
+        line->weights = entry->weights;
+        g_ptr_array_add(folding->lines, line);
+    }
+    table_clear(&folder.by_frame, NULL);
+    sort_words(folding);
+    sort_and_merge_lines(folding->lines);
+    return folding;
+}
+
+void folding_free(struct folding *folding)
+{
+    g_ptr_array_unref(folding->words);
+    g_ptr_array_unref(folding->lines);
+    arena_clear(&folding->memory);
+    g_free(folding);
+}
+
+size_t folding_shared(const struct folding *folding, size_t index)
+{
+    return index ? shared_words(folding->lines->pdata[index - 1], folding->lines->pdata[index]) : 0;
+}
+
+void folding_spell(const struct folding *folding, size_t index, GString *text)
+{
+    const struct folded_line *line = folding->lines->pdata[index];
+    const struct word *const *words = (const struct word *const *)folding->words->pdata;
+    size_t shared = folding_shared(folding, index), length = 0;
+
+    for (size_t at = 0; at < shared; at++)
+        length += words[line->words[at]]->length;
+    g_string_truncate(text, length);
+    for (size_t at = shared; at < line->count; at++)
+        g_string_append_len(text, words[line->words[at]]->text, words[line->words[at]]->length);
+}

@@ -1,0 +1,47 @@
+/*
+ * A tally as sorted lines, "group;root;...;leaf". Stacks have far more frames than functions, so a
+ * line is an array of word numbers: each word is compared as text once, and no line is spelt out.
+ */
+#pragma once
+
+#include "stack/tally.h"
+
+enum annotations {
+    ANNOTATIONS_KEEP, /* those in lines that were added as text */
+    ANNOTATIONS_ADD,
+    ANNOTATIONS_REMOVE,
+};
+
+enum fold_order {
+    FOLD_AS_TEXT, /* in byte order */
+    FOLD_AS_TREE, /* the last word ends with ';' too, which keeps lines with equal callers together
+                   */
+};
+
+/* A label and the ';' after it. */
+struct word {
+    uint32_t number, length;
+    char text[];
+};
+
+struct folded_line {
+    struct weights weights;
+    uint32_t count;
+    uint32_t words[];
+};
+
+/* Entries that differ only in what the text leaves out, such as the binary, share a line. */
+struct folding {
+    GPtrArray *words, *lines; /* both in order */
+    struct arena memory;
+};
+
+struct folding *folding_new(const struct tally *tally, enum annotations annotations,
+                            enum fold_order order);
+void folding_free(struct folding *folding);
+
+/* How many words a line shares with the one before it. */
+size_t folding_shared(const struct folding *folding, size_t index);
+
+/* Makes text, which has the line before, that of a line. */
+void folding_spell(const struct folding *folding, size_t index, GString *text);
