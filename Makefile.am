@@ -72,8 +72,10 @@ check-local: all
 # Records its inputs into BENCH_INPUTS once. BENCH takes job names and --peers DIR: see docs/performance.md.
 BENCH_INPUTS = bench-data
 bench: all
-	test -e $(BENCH_INPUTS)/done || PERFSCRIPT=$(abs_builddir)/perfscript \
-		$(srcdir)/tests/bench/record-workloads $(BENCH_INPUTS)
+	for size in tiny:0.002 usual:1 large:10; do \
+		test -e "$(BENCH_INPUTS)/$${size%:*}/done" || PERFSCRIPT=$(abs_builddir)/perfscript \
+			$(srcdir)/tests/bench/record-workloads "$(BENCH_INPUTS)/$${size%:*}" "$${size#*:}" || exit; \
+	done
 	$(srcdir)/tests/bench/compare $(abs_builddir) $(BENCH_INPUTS) $(BENCH)
 
 print-tidy-flags:
