@@ -199,38 +199,6 @@ static int register_text(lua_State *L)
     return 1;
 }
 
-static void push_attrs(lua_State *L, const GPtrArray *types)
-{
-    lua_createtable(L, types->len, 0);
-    for (unsigned i = 0; i < types->len; i++) {
-        const struct event_type *type = types->pdata[i];
-
-        lua_pushlstring(L, (const char *)&type->attr, sizeof(type->attr));
-        lua_rawseti(L, -2, i + 1);
-    }
-}
-
-/* raw_header(session): feature sections by number, native attrs, mtime, data offset and size. */
-static int raw_header(lua_State *L)
-{
-    const struct header *header = session_header(check_session(L, 1));
-
-    lua_newtable(L);
-    for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
-        struct bytes section = header->features[feature];
-
-        if (section.data) {
-            lua_pushlstring(L, (const char *)section.data, section.size);
-            lua_rawseti(L, -2, feature);
-        }
-    }
-    push_attrs(L, header->types);
-    lua_pushinteger(L, header->modified);
-    lua_pushinteger(L, header->data_offset);
-    lua_pushinteger(L, header->data_size);
-    return 5;
-}
-
 void open_printer(lua_State *L)
 {
     static const luaL_Reg methods[] = {
@@ -241,7 +209,6 @@ void open_printer(lua_State *L)
         {"data_source_text", data_source_text},
         {"printer", output_new},
         {"register_text", register_text},
-        {"raw_header", raw_header},
         {NULL, NULL},
     };
 

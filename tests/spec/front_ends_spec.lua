@@ -81,6 +81,23 @@ describe("the plugin", function()
       through_plugin({ "-i", SCHED, "-fC1" }, "count-by-comm").stdout)
   end)
 
+  with_perf("leaves a hardware trace to perf", function()
+    -- Turns feature section 16, the PMU mappings, into 18, an empty index of AUX data.
+    local data = support.read(SCHED)
+    local data_offset, data_size, features = string.unpack("<I8I8 xxxxxxxx xxxxxxxx I8", data, 41)
+    assert.equal(1, features >> 16 & 7)
+    local entry = data_offset + data_size
+    for bit = 0, 15 do entry = entry + 16 * (features >> bit & 1) end
+    for at, word in pairs { [72] = features ~ 5 << 16, [string.unpack("<I8", data, entry + 1)] = 0 } do
+      data = data:sub(1, at) .. string.pack("<I8", word) .. data:sub(at + 9)
+    end
+    local path = support.write(support.scratch() .. "/perf.data", data)
+    local alone = support.sh { support.perfscript, "-s", "count-by-comm", path }
+    local inside = through_plugin({ "-i", path }, "count-by-comm")
+    assert.matches("not decoded", alone.stderr)
+    assert.same({ alone.stdout, "" }, { inside.stdout, inside.stderr })
+  end)
+
   with_perf("can filter perf's own output", function()
     assert.equal(support.must({ "perf", "script", "-f", "-i", SCHED, "-C", "2" }).stdout,
       through_plugin({ "-i", SCHED }, "--eval", "perf.filter(function(e) return e.cpu == 2 end)").stdout)

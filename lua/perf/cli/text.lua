@@ -1,9 +1,9 @@
 -- With no script, the command line prints what `perf script` prints.
+local FEATURE = require("perf.abi").FEATURE
 local core = require "perf.core"
 local failure = require "perf.failure"
 
 local CHUNK_SIZE = 1 << 16
-local STAT_FEATURE = 19
 
 local text = {}
 
@@ -80,7 +80,7 @@ function text.run(session, options, output)
   local write, chunk_size = writer(output, options.live)
   if options.header or options.header_only then write(require "perf.cli.header"(session, options.show_info)) end
   if options.header_only then return end
-  if session.header.features[STAT_FEATURE] then return print_counts(session, write) end
+  if session.header.features[FEATURE.STAT] then return print_counts(session, write) end
 
   local printer, why, is_usage = core.printer(session, options)
   if not printer then error(failure.new(why, is_usage and 2 or 1)) end
