@@ -27,6 +27,8 @@ function addresses.ksymbol(address, size, name)
   return record(17, 1, ("<i8I4I2I2z"):pack(address, size, 1, 0, name))
 end
 
+function addresses.exit(pid) return record(4, 0, ("<i4i4i4i4i8"):pack(pid, 1, pid, 1, 1)) end
+
 -- A sample, and the end of a round after it.
 function addresses.sample(address, time, pid)
   pid = pid or addresses.PID

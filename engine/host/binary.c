@@ -1,4 +1,4 @@
-/* Binaries in Lua: where a session found its names, and what any ELF file holds. */
+/* Binaries in Lua: where a session found its names, and where a file has its functions. */
 #include <errno.h>
 
 #include "base/error.h"
@@ -6,6 +6,10 @@
 #include "symbols/elf_file.h"
 
 #define ELF_READER "perf.elf_reader"
+
+enum {
+    VERSION_IS_HIDDEN = 0x8000
+};
 
 static void append(lua_State *L)
 {
@@ -105,40 +109,6 @@ static int close_reader(lua_State *L)
     return 0;
 }
 
-static void push_needed(lua_State *L, const struct elf_file *elf)
-{
-    struct section section = elf_section_of_type(elf, SHT_DYNAMIC);
-    Elf_Data *data = elf_getdata(section.scn, NULL);
-    GElf_Dyn entry;
-
-    lua_newtable(L);
-    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
-        if (entry.d_tag == DT_NEEDED) {
-            lua_pushstring(L, elf_strptr(elf->elf, section.header.sh_link, entry.d_un.d_val));
-            append(L);
-        }
-    }
-}
-
-/* Pushes the names of the versions that the file defines, by their indexes. */
-static void push_versions(lua_State *L, const struct elf_file *elf)
-{
-    struct section section = elf_section_of_type(elf, SHT_GNU_verdef);
-    Elf_Data *data = elf_getdata(section.scn, NULL);
-    GElf_Verdef version;
-    GElf_Verdaux name;
-
-    lua_newtable(L);
-    for (uint64_t at = 0; at < INT_MAX && gelf_getverdef(data, at, &version);) {
-        if (!(version.vd_flags & VER_FLG_BASE) &&
-            gelf_getverdaux(data, at + version.vd_aux, &name)) {
-            lua_pushstring(L, elf_strptr(elf->elf, section.header.sh_link, name.vda_name));
-            lua_rawseti(L, -2, version.vd_ndx);
-        }
-        at = version.vd_next ? at + version.vd_next : INT_MAX;
-    }
-}
-
 static void set_offset(lua_State *L, const GArray *segments, uint64_t address)
 {
     for (size_t i = 0; i < segments->len; i++) {
@@ -149,7 +119,7 @@ static void set_offset(lua_State *L, const GArray *segments, uint64_t address)
     }
 }
 
-/* Appends to the array on top of the stack. The table of versions is below it. */
+/* Appends to the array on top of the stack. Of a name's versions, programs use the default. */
 static void append_functions(lua_State *L, const struct elf_reader *reader, unsigned section_type)
 {
     const struct elf_file *elf = &reader->elf;
@@ -163,23 +133,16 @@ static void append_functions(lua_State *L, const struct elf_reader *reader, unsi
 
         if (!name || !elf_is_function(&symbol))
             continue;
-        lua_createtable(L, 0, 8);
+        lua_createtable(L, 0, 3);
         host_set_string(L, "name", name);
-        host_set_integer(L, "address", symbol.st_value);
-        host_set_integer(L, "size", symbol.st_size);
         set_offset(L, reader->segments, symbol.st_value);
-        host_set_boolean(L, "dynamic", section_type == SHT_DYNSYM);
-        host_set_boolean(L, "indirect", GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC);
-        if (section_type == SHT_DYNSYM && gelf_getversym(versions, i, &version)) {
-            lua_rawgeti(L, -3, version & 0x7fff);
-            lua_setfield(L, -2, "version");
-            host_set_boolean(L, "default", !(version & 0x8000));
-        }
+        if (section_type == SHT_DYNSYM && gelf_getversym(versions, i, &version))
+            host_set_boolean(L, "default", !(version & VERSION_IS_HIDDEN));
         append(L);
     }
 }
 
-/* core.elf(path): a table, or nil and a message. */
+/* core.elf(path): { machine, functions = { { name, offset, default }... } }, or nil. */
 static int read_elf(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
@@ -189,28 +152,15 @@ static int read_elf(lua_State *L)
     luaL_setmetatable(L, ELF_READER);
     lua_toclose(L, -1);
     reader->file = file_open(path);
-    if (!elf_file_begin(&reader->elf, reader->file)) {
-        const char *why = reader->file ? "not an ELF file" : file_failure(errno);
-
-        luaL_pushfail(L);
-        lua_pushfstring(L, "%s: %s", path, why);
-        return 2;
-    }
+    if (!elf_file_begin(&reader->elf, reader->file))
+        return 0;
     reader->segments = elf_segments(&reader->elf);
-
-    struct build_id id = elf_build_id(&reader->elf);
-
     lua_newtable(L);
     host_set_integer(L, "machine", reader->elf.header.e_machine);
-    host_set_build_id(L, "build_id", &id);
-    push_needed(L, &reader->elf);
-    lua_setfield(L, -2, "needed");
-    push_versions(L, &reader->elf);
     lua_newtable(L);
     append_functions(L, reader, SHT_SYMTAB);
     append_functions(L, reader, SHT_DYNSYM);
-    lua_setfield(L, -3, "functions");
-    lua_pop(L, 1);
+    lua_setfield(L, -2, "functions");
     return 1;
 }
 

@@ -96,7 +96,7 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
         };
 
         if (is_wanted(&symbol, name, placement))
-            symbol_table_add(table, entry);
+            symbol_table_add(table, &entry);
     }
     return symbol_table_count(table) > before;
 }

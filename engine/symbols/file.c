@@ -197,8 +197,9 @@ uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse,
     g_autofree uint8_t *buffer = g_malloc(capacity);
     ssize_t got;
 
-    while ((got = TEMP_FAILURE_RETRY(
-                pread(file->fd, buffer + held, capacity - held, offset + held))) > 0) {
+    if (offset && lseek(file->fd, offset, SEEK_SET) < 0)
+        return offset;
+    while ((got = TEMP_FAILURE_RETRY(read(file->fd, buffer + held, capacity - held))) > 0) {
         size_t used = parse(context, (struct bytes){buffer, held + got});
 
         offset += used;
@@ -208,32 +209,4 @@ uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse,
             buffer = g_realloc(buffer, capacity *= 2);
     }
     return offset;
-}
-
-uint64_t cursor_hex(struct cursor *line)
-{
-    /* Each digit's value plus one. */
-    static const uint8_t digits[256] = {
-        ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
-        ['a'] = 11, 12, 13, 14, 15, 16,              //
-        ['A'] = 11, 12, 13, 14, 15, 16,
-    };
-    const uint8_t *at = line->at;
-    uint64_t value = 0;
-
-    if (cursor_left(line) > 2 && at[0] == '0' && at[1] == 'x')
-        at += 2;
-
-    const uint8_t *first = at;
-
-    for (; at < line->end && digits[*at]; at++)
-        value = value << 4 | (digits[*at] - 1);
-
-    const uint8_t *last = at;
-
-    while (at < line->end && (*at == ' ' || *at == '\t'))
-        at++;
-    line->overrun |= last == first || last - first > 16 || at == last;
-    line->at = at;
-    return value;
 }

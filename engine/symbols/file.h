@@ -47,20 +47,8 @@ void file_identify(const struct file *file, GString *key);
 /* Gets a buffer at a time. Returns how many bytes it used, and sees the rest again with more. */
 typedef size_t (*file_parser)(void *context, struct bytes bytes);
 
-/* Parses from an offset to the end, and returns the offset at which to go on if the file grows. */
+/*
+ * Parses a file that was just opened from an offset to its end, and returns the offset at which to
+ * go on if it grows.
+ */
 uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse, void *context);
-
-/* For parsers of text: steps over the next whole line and returns it without its newline. */
-static inline bool cursor_line(struct cursor *text, struct cursor *line)
-{
-    const uint8_t *newline = cursor_left(text) ? memchr(text->at, '\n', cursor_left(text)) : NULL;
-
-    if (!newline)
-        return false;
-    *line = cursor_over(text->at, newline - text->at, false);
-    text->at = newline + 1;
-    return true;
-}
-
-/* A hexadecimal number, perhaps after 0x, and the blanks that must follow it. */
-uint64_t cursor_hex(struct cursor *line);

@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "base/table.h"
-#include "symbols/file.h"
+#include "symbols/lines.h"
 
 enum {
     JITDUMP_MAGIC = 0x4a695444,

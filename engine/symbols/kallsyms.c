@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "symbols/file.h"
+#include "symbols/lines.h"
 
 /* No sizes are given. This keeps a symbol from claiming the gap before a distant one. */
 enum {
@@ -52,7 +52,7 @@ static struct symbol_table *module_table(struct kallsyms *kallsyms, struct curso
 
 static void note_landmark(struct kallsyms *kallsyms, struct bytes name, uint64_t address)
 {
-    if (name.size > strlen("_stext"))
+    if (name.size > strlen("_stext") || name.data[0] != '_')
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(landmarks); i++)
         if (name.size == strlen(landmarks[i]) && memcmp(name.data, landmarks[i], name.size) == 0)
@@ -88,7 +88,7 @@ static void parse_line(struct kallsyms *kallsyms, struct cursor line)
     if (cursor_u8(&line) != ' ' || line.overrun || !address || !cursor_left(&line))
         return;
 
-    const uint8_t *tab = memchr(line.at, '\t', cursor_left(&line));
+    const uint8_t *tab = line.end[-1] == ']' ? memchr(line.at, '\t', cursor_left(&line)) : NULL;
     struct bytes name = cursor_bytes(&line, (tab ? tab : line.end) - line.at);
     struct symbol_table *table = cursor_u8(&line) ? module_table(kallsyms, line) : kallsyms->kernel;
 
@@ -97,7 +97,7 @@ static void parse_line(struct kallsyms *kallsyms, struct cursor line)
     if (!table || binding < 0 || !name.size || name.data[0] == '$')
         return;
     symbol_table_add(table,
-                     (struct symbol_entry){
+                     &(struct symbol_entry){
                          .name = symbol_table_add_text(table, (const char *)name.data, name.size),
                          .start = address,
                          .end = address + MIN(LONGEST_SYMBOL, UINT64_MAX - address),

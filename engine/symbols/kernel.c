@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "symbols/kallsyms.h"
+#include "symbols/relay.h"
 #include "symbols/shared.h"
 
 #define OWN_KALLSYMS "/proc/kallsyms"
@@ -46,7 +47,10 @@ static void *load_kallsyms(void *context)
     struct kallsyms *kallsyms = kallsyms_new();
 
     symbol_table_reserve(kallsyms_kernel(kallsyms), MANY_SYMBOLS, MANY_SYMBOLS * USUAL_NAME_SIZE);
-    file_parse(request->file, 0, kallsyms_parse, kallsyms);
+    if (g_str_equal(request->file->path, OWN_KALLSYMS))
+        relay_parse(request->file, kallsyms_parse, kallsyms);
+    else
+        file_parse(request->file, 0, kallsyms_parse, kallsyms);
     symbol_table_shift(kallsyms_kernel(kallsyms), distance_moved(kallsyms, request->placing));
     return kallsyms;
 }
@@ -96,7 +100,7 @@ struct wanted {
 };
 
 enum trust {
-    TRUST_GIVEN,       /* the user says that it is the right one */
+    TRUST_GIVEN,       /* the user, or the recorder, says that it is the right one */
     TRUST_SAME_KERNEL, /* but perhaps of another boot */
     TRUST_UNKNOWN,
 };
@@ -184,11 +188,12 @@ static struct symbol_table *try_own_kallsyms(struct search *search, const struct
 static struct symbol_table *find_kallsyms(struct search *search, const struct wanted *wanted)
 {
     const struct symbol_options *options = search->options;
+    const char *given = options->kallsyms ?: search->header->kallsyms;
     const struct build_id *id = &wanted->kernel->build_id;
     struct symbol_table *table = NULL;
 
-    if (options->kallsyms)
-        return try_kallsyms(search, wanted, options->kallsyms, TRUST_GIVEN);
+    if (given)
+        return try_kallsyms(search, wanted, given, TRUST_GIVEN);
     if (id->size) {
         g_autofree char *cached = search_cached(search, id, "kallsyms");
 

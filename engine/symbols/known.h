@@ -1,5 +1,4 @@
-/* What a session knows of its binaries: binaries.c keeps the list, and binary.c answers for each.
- */
+/* What a session knows of its binaries: binaries.c lists them, and binary.c answers for each. */
 #pragma once
 
 #include "base/table.h"

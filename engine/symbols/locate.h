@@ -13,7 +13,6 @@ struct elf_files {
 struct elf_files locate_file(struct search *search, const struct mmap_record *mmap);
 struct elf_files locate_vdso(struct search *search, const struct mmap_record *mmap);
 
-/* The first of the paths (which end with NULL) that has the build-id; any will do if id is empty.
- */
+/* The first of the paths, which end with NULL, that has the build-id, if that is known. */
 struct elf_files locate_among(struct search *search, char **paths, const struct build_id *id,
                               const char *symfs_path);

@@ -128,7 +128,7 @@ static void add_stub(struct plt *plt, const struct target *target, uint64_t star
     g_autofree char *name = g_strconcat(function, "@plt", NULL);
     size_t text = symbol_table_add_text(plt->table, name, strlen(name));
 
-    symbol_table_add(plt->table, (struct symbol_entry){text, start, end, STB_GLOBAL, true});
+    symbol_table_add(plt->table, &(struct symbol_entry){text, start, end, STB_GLOBAL, true});
 }
 
 static bool skip(struct cursor *code, const char *bytes)

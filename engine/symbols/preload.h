@@ -1,5 +1,4 @@
-/* Asks for a kernel's names on another thread, so that they are in the shared tables when needed.
- */
+/* Asks for a kernel's names on another thread, so that they are at hand when they are needed. */
 #pragma once
 
 #include "symbols/binary.h"

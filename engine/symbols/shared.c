@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <pthread.h>
 
+#include "base/cursor.h"
+#include "base/table.h"
+
 struct entry {
     pthread_mutex_t lock;
     void *value;
@@ -39,19 +42,39 @@ void *shared_get(const char *key, void *(*load)(void *context), void *context)
     return entry->value;
 }
 
-const void *shared_copy(const void *bytes, size_t size)
+static unsigned bytes_hash(const void *data)
+{
+    const struct bytes *bytes = data;
+    struct cursor at = cursor_over(bytes->data, bytes->size, false);
+    uint64_t hash = 0;
+
+    while (cursor_left(&at))
+        hash = hash_mix(hash + (cursor_left(&at) >= 8 ? cursor_u64(&at) : cursor_u8(&at)));
+    return hash;
+}
+
+static gboolean bytes_equal(const void *first, const void *second)
+{
+    const struct bytes *a = first, *b = second;
+
+    return a->size == b->size && (!a->size || memcmp(a->data, b->data, a->size) == 0);
+}
+
+const void *shared_copy(const void *data, size_t size)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static GHashTable *copies;
-    GBytes *copy = g_bytes_new(bytes, size), *earlier;
 
     pthread_mutex_lock(&lock);
     if (!copies)
-        copies = g_hash_table_new(g_bytes_hash, g_bytes_equal);
-    if ((earlier = g_hash_table_lookup(copies, copy)))
-        g_bytes_unref(copy);
-    else
+        copies = g_hash_table_new(bytes_hash, bytes_equal);
+
+    struct bytes *copy = g_hash_table_lookup(copies, &(struct bytes){data, size});
+
+    if (!copy) {
+        copy = g_memdup2(&(struct bytes){g_memdup2(data, size), size}, sizeof(*copy));
         g_hash_table_add(copies, copy);
+    }
     pthread_mutex_unlock(&lock);
-    return g_bytes_get_data(earlier ? earlier : copy, NULL);
+    return copy->data;
 }

@@ -10,4 +10,4 @@
 void *shared_get(const char *key, void *(*load)(void *context), void *context);
 
 /* The one copy of these bytes, aligned for any type. */
-const void *shared_copy(const void *bytes, size_t size);
+const void *shared_copy(const void *data, size_t size);

@@ -11,7 +11,7 @@ enum {
     TAG_BINDING = 3,
     TAG_UNSIZED = 4,
     /* Few of a compiler's 20 MB of names are ever wanted, and reading those beats copying all. */
-    MOST_COPIED = 2 << 20,
+    MOST_COPIED = 8 << 20,
 };
 
 struct symbol_table {
@@ -84,13 +84,13 @@ size_t symbol_table_add_strings(struct symbol_table *table, struct bytes strings
     return 0;
 }
 
-void symbol_table_add(struct symbol_table *table, struct symbol_entry entry)
+void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry)
 {
-    unsigned binding = entry.binding <= STB_WEAK ? entry.binding : STB_GLOBAL;
+    unsigned binding = entry->binding <= STB_WEAK ? entry->binding : STB_GLOBAL;
 
-    if (entry.name <= UINT32_MAX)
-        ranges_add(&table->ranges, entry.start, entry.end, entry.name,
-                   binding | (entry.is_unsized ? TAG_UNSIZED : 0));
+    if (entry->name <= UINT32_MAX)
+        ranges_add(&table->ranges, entry->start, entry->end, entry->name,
+                   binding | (entry->is_unsized ? TAG_UNSIZED : 0));
 }
 
 void symbol_table_shift(struct symbol_table *table, uint64_t distance)

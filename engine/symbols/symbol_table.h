@@ -29,7 +29,7 @@ struct symbol_entry {
     bool is_unsized; /* it ends where the next symbol starts, and at `end` at the latest */
 };
 
-void symbol_table_add(struct symbol_table *table, struct symbol_entry entry);
+void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry);
 
 /* Moves all that was added. */
 void symbol_table_shift(struct symbol_table *table, uint64_t distance);

@@ -1,5 +1,6 @@
 -- Where the names of a recording's binaries came from, what would give more, and taking them along.
 local core = require "perf.core"
+local perf = require "perf"
 
 local binaries = {}
 
@@ -62,6 +63,41 @@ function binaries.advice(binary)
   if binary.lines then return nil end
   return ("for %s, install its debug package (-dbgsym, -dbg or -debuginfo), pass --debuginfod, or build it with -g")
     :format(binary.names == "symtab" and "lines and inlined functions" or "all its names")
+end
+
+local UNMAPPED = "[unknown]"
+local WHEN_UNMAPPED = "no mapping holds these addresses. If frame pointers led to them, "
+  .. "build with -fno-omit-frame-pointer or record with --call-graph dwarf"
+
+---@class perf.BinaryUse
+---@field binary string its path, or "[unknown]" for addresses that nothing was mapped at
+---@field samples integer those that were taken in it
+---@field stacks integer those that pass through it
+---@field unnamed integer those with a frame in it that has no name
+---@field advice? string
+
+local function count_uses(tally, uses)
+  for _, stack, count in tally:stacks() do
+    local passed, missed = {}, {}
+    for depth, frame in ipairs(stack) do
+      local path = frame.dso or UNMAPPED
+      local use = uses[path] or { binary = path, samples = 0, stacks = 0, unnamed = 0 }
+      uses[path] = use
+      if depth == 1 then use.samples = use.samples + count end
+      if not passed[use] then use.stacks, passed[use] = use.stacks + count, true end
+      if not (frame.symbol or missed[use]) then use.unnamed, missed[use] = use.unnamed + count, true end
+    end
+  end
+  if uses[UNMAPPED] then uses[UNMAPPED].advice = WHEN_UNMAPPED end
+end
+
+---Follows the stacks of all the samples in the script's recording. The result is filled in at their end.
+---@return table<string, perf.BinaryUse> by path
+function binaries.attach()
+  local tally, uses = core.tally(), {}
+  perf.on("begin", function(session) perf.on("sample", { "comm" }, tally:sampler(session, true, "binary")) end)
+  perf.on("end", function() count_uses(tally, uses) end)
+  return uses
 end
 
 -- A path from a recording must not lead out of the bundle.

@@ -78,14 +78,14 @@ describe("ELF symbols", function()
   it("are read from a large table as they are wanted, and not once it is overwritten", function()
     local long = ("n"):rep(3000)
     local app = build("-g0", nil, nil,
-      ("void %s(void) {} void %s(void) {} int main(void) {}"):format(long, ("x"):rep(3 << 20)))
+      ("void %s(void) {} void %s(void) {} int main(void) {}"):format(long, ("x"):rep(9 << 20)))
     local recording = addresses.recording { mmap { path = app }, addresses.of(app, long), addresses.of(app, "main") }
     assert.equal(long .. "\nmain\n", support.lua([[perf.on("sample", function(e) print(e.symbol) end)]], recording))
     assert.equal(long .. "\nnil\n", support.lua(([[
       perf.on("sample", function(e)
         print(e.symbol)
         local file <close> = io.open(%q, "w")
-        file:write(("wrong\0"):rep(1 << 20))
+        file:write(("wrong\0"):rep(2 << 20))
       end)]]):format(app), recording))
   end)
 

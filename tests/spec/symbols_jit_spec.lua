@@ -104,6 +104,19 @@ describe("JIT symbols", function()
       recording, support.perfscript, script, symfs)).stdout)
   end)
 
+  it("are let go of when their process has exited, and come back for an event that was kept", function()
+    local about = { ANONYMOUS, CODE, CODE + 0x10, CODE }
+    for pid = addresses.PID, addresses.PID + 2000 do about[#about + 1] = addresses.exit(pid) end
+    assert.equal("one\ttwo\ttrue\ttrue\n", support.lua([[
+      local counters = require("perf.core").counters
+      local kept, first = {}, nil
+      perf.on("sample", function(e) kept[#kept + 1], first = e, first or e.callchain[1] end)
+      perf.on("end", function()
+        local opened = counters().binaries_opened
+        print(first.symbol, kept[2].symbol, kept[3].callchain[1] == first, counters().binaries_opened > opened)
+      end)]], "--symfs", symfs_with(MAP, "10000 10 one\n10010 10 two\n"), addresses.recording(about)))
+  end)
+
   it("lead the unwinder through Python's trampolines, which keep no frame pointer", function()
     support.need(pending, "recording")
     if support.sh("python3.13 -V").status ~= 0 then pending "needs python3.13" end

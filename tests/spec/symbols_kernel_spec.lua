@@ -59,6 +59,13 @@ describe("kernel symbols", function()
     assert.same({ "?" }, (names { home = home, kernel(MOVED, ID), module(MODULE - 0x800), MODULE + 0x44 }))
   end)
 
+  it("come from the copy that `perf record --kcore` made", function()
+    local folder = support.scratch()
+    support.must({ "install", "-D", file_with(KALLSYMS), "kcore_dir/kallsyms" }, folder)
+    support.must({ "cp", addresses.recording { kernel(MOVED), MOVED + 0x110 }, "data" }, folder)
+    assert.equal("second\n", support.lua([[perf.on("sample", function(e) print(e.symbol) end)]], folder))
+  end)
+
   it("never come from a zeroed table or a missing one, which get a warning", function()
     local about = { kernel(TEXT), TEXT + 0x110 }
     local found, warnings = names(about, "--kallsyms", file_with((KALLSYMS:gsub("ffff%x+", ("0"):rep(16)))))

@@ -1,0 +1,45 @@
+/* What kallsyms and JIT maps are made of: lines that start with hexadecimal numbers. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* Steps over the next whole line and returns it without its newline. */
+static inline bool cursor_line(struct cursor *text, struct cursor *line)
+{
+    const uint8_t *newline = cursor_left(text) ? memchr(text->at, '\n', cursor_left(text)) : NULL;
+
+    if (!newline)
+        return false;
+    *line = cursor_over(text->at, newline - text->at, false);
+    text->at = newline + 1;
+    return true;
+}
+
+/* A hexadecimal number, perhaps after 0x, and the blanks that must follow it. */
+static inline uint64_t cursor_hex(struct cursor *line)
+{
+    /* Each digit's value plus one. */
+    static const uint8_t digits[256] = {
+        ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
+        ['a'] = 11, 12, 13, 14, 15, 16,              //
+        ['A'] = 11, 12, 13, 14, 15, 16,
+    };
+    const uint8_t *at = line->at;
+    uint64_t value = 0;
+
+    if (cursor_left(line) > 2 && at[0] == '0' && at[1] == 'x')
+        at += 2;
+
+    const uint8_t *first = at;
+
+    for (; at < line->end && digits[*at]; at++)
+        value = value << 4 | (digits[*at] - 1);
+
+    const uint8_t *last = at;
+
+    while (at < line->end && (*at == ' ' || *at == '\t'))
+        at++;
+    line->overrun |= last == first || last - first > 16 || at == last;
+    line->at = at;
+    return value;
+}
