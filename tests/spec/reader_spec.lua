@@ -134,6 +134,10 @@ describe("the reader", function()
     assert.equal("1\t1\t1\n", support.lua(LIST, "--time", "50%", path))
   end)
 
+  it("refuses a share of the time that is not a number", function()
+    assert.matches("expected START,STOP", support.run("--time", "1.2.3%", streams.write { { "cpu-clock" } }).stderr)
+  end)
+
   describe("of a directory", function()
     local function copy(commands)
       local folder = support.scratch()
