@@ -64,6 +64,7 @@ struct tally *check_tally(lua_State *L)
     struct lua_tally *self = usable(L, luaL_checkudata(L, 1, TALLY_TYPE));
 
     catch_up(self);
+    tally_flush(&self->tally);
     return &self->tally;
 }
 

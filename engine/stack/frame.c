@@ -13,6 +13,7 @@ struct code {
     struct frame named;       /* all the others as one */
     struct table sites[2];    /* by is_return, then by site_key() */
     GHashTable *functions[2]; /* by inlined, then by name; made for the first */
+    struct table by_symbol;   /* some of those again, to spare reading the name */
     struct unwind_rules *rules;
     char path[];
 };
@@ -48,6 +49,7 @@ static void codes_free(void *first)
             table_clear(&code->sites[i], NULL);
             g_clear_pointer(&code->functions[i], g_hash_table_unref);
         }
+        table_clear(&code->by_symbol, NULL);
         unwind_rules_free(code->rules);
         g_free(code);
     }
@@ -136,10 +138,22 @@ static const struct frame *function_of(struct code *code, const char *name, bool
     return function;
 }
 
-static struct frame frame_in(struct code *code, const char *name, bool inlined,
+static const struct frame *function_at(struct code *code, const struct symbol *symbol)
+{
+    const struct frame *function =
+        symbol ? table_get(&code->by_symbol, (uintptr_t)symbol) : &code->nameless;
+
+    if (!function) {
+        function = function_of(code, symbol->name, false);
+        table_put(&code->by_symbol, (uintptr_t)symbol, (void *)function);
+    }
+    return function;
+}
+
+static struct frame frame_in(const struct frame *function, bool inlined,
                              const struct symbol *symbol, uint64_t address)
 {
-    struct frame frame = *function_of(code, name, inlined);
+    struct frame frame = *function;
 
     frame.symbol = symbol;
     frame.address = address;
@@ -164,8 +178,8 @@ void site_load_inlines(struct site *site)
     site->inlines = arena_take(&site->code->frames->sites, site->inline_count * sizeof(*site));
     for (size_t i = 0; i < site->inline_count; i++)
         site->inlines[i] = (struct site){
-            .frame = frame_in(site->code, places[i].function, true, site->frame.symbol,
-                              site->frame.address),
+            .frame = frame_in(function_of(site->code, places[i].function, true), true,
+                              site->frame.symbol, site->frame.address),
             .is_return = site->is_return,
             .inline_depth = site->inline_count - i,
             .code = site->code,
@@ -235,7 +249,7 @@ static struct site *site_new(struct code *code, struct binary *binary, uint64_t 
     const struct symbol *symbol = symbol_at(binary, address, is_return, time);
     struct site *site = memset(arena_take(&code->frames->sites, sizeof(*site)), 0, sizeof(*site));
 
-    site->frame = frame_in(code, symbol ? symbol->name : NULL, false, symbol, address);
+    site->frame = frame_in(function_at(code, symbol), false, symbol, address);
     site->is_return = is_return;
     site->is_trap = symbol && binary->kind == BINARY_KERNEL && is_trap_entry(symbol->name);
     site->code = code;

@@ -3,10 +3,6 @@
 
 #include "symbols/unwind_rules.h"
 
-enum {
-    CACHE_LINE = 64
-};
-
 struct register_set {
     uint64_t values[UNWIND_REGISTERS]; /* by DWARF number */
     uint32_t known;                    /* one bit for each */

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "stack/frame.h"
-#include "stack/registers.h"
+#include "symbols/unwind_rules.h"
 
 struct site {
     struct frame frame;
@@ -35,7 +35,7 @@ struct sighting {
 };
 
 enum {
-    RECENT_SIGHTINGS = 1 << 13
+    RECENT_SIGHTINGS = 15 << 10 /* just small enough for the heap, which has huge pages */
 };
 
 struct frames {
@@ -68,7 +68,7 @@ struct sighting *space_search(struct space *space, uint64_t address, bool is_ret
 
 static inline size_t space_slot(const struct space *space, uint64_t address, bool is_return)
 {
-    return hash_mix(address + (space->key | is_return)) % RECENT_SIGHTINGS;
+    return (hash_mix(address + (space->key | is_return)) >> 32) * RECENT_SIGHTINGS >> 32;
 }
 
 static inline bool sighting_is(const struct sighting *sighting, const struct space *space,

@@ -15,6 +15,8 @@ void tally_clear(struct tally *tally)
     table_clear(&tally->by_hash, NULL);
     table_clear(&tally->frame_numbers, NULL);
     arena_clear(&tally->memory);
+    for (size_t i = 0; i < TALLY_BATCH; i++)
+        g_clear_pointer(&tally->waiting[i].entry.stack, g_free);
 }
 
 static bool entry_is(const struct tally_entry *entry, const char *group, const struct stack *stack)
@@ -33,14 +35,9 @@ static struct tally_entry *entry_new(struct tally *tally, const char *group,
     return entry;
 }
 
-void tally_add(struct tally *tally, const char *group, const struct stack *stack,
-               struct weights weights)
+static void add_now(struct tally *tally, uint64_t key, const char *group, const struct stack *stack,
+                    struct weights weights)
 {
-    if (!tally->latest_group || strcmp(group, tally->latest_group) != 0)
-        tally->latest_group = g_string_chunk_insert_const(tally->groups, group);
-    group = tally->latest_group;
-
-    uint64_t key = hash_mix((uintptr_t)group) + (stack ? stack->hash : 0);
     struct tally_entry *entry;
 
     while ((entry = table_get(&tally->by_hash, key)) && !entry_is(entry, group, stack))
@@ -52,6 +49,51 @@ void tally_add(struct tally *tally, const char *group, const struct stack *stack
         tally->has_truncated |= stack && stack->truncated;
     }
     weights_add(&entry->weights, weights);
+}
+
+void tally_flush(struct tally *tally)
+{
+    const struct waiting_entry *at, *end = tally->waiting + tally->waiting_count;
+
+    for (at = tally->waiting; at < end; at++) {
+        const char *likely = table_get(&tally->by_hash, at->key);
+        size_t size = sizeof(at->entry) + stack_size(at->entry.stack->count);
+
+        for (size_t offset = 0; likely && offset < size; offset += CACHE_LINE)
+            __builtin_prefetch(likely + offset);
+    }
+    for (at = tally->waiting; at < end; at++)
+        add_now(tally, at->key, at->entry.group, at->entry.stack, at->entry.weights);
+    tally->waiting_count = 0;
+}
+
+static void add_later(struct tally *tally, uint64_t key, const char *group,
+                      const struct stack *stack, struct weights weights)
+{
+    struct waiting_entry *waiting = &tally->waiting[tally->waiting_count++];
+    struct stack *copy = waiting->entry.stack;
+    size_t size = stack_size(stack->count);
+
+    if (tally->by_hash.capacity)
+        __builtin_prefetch(&tally->by_hash.slots[hash_mix(key) & (tally->by_hash.capacity - 1)]);
+    if (size > waiting->room)
+        copy = g_realloc(copy, waiting->room = 2 * size);
+    waiting->key = key;
+    waiting->entry = (struct tally_entry){group, weights, memcpy(copy, stack, size)};
+    if (tally->waiting_count == TALLY_BATCH)
+        tally_flush(tally);
+}
+
+void tally_add(struct tally *tally, const char *group, const struct stack *stack,
+               struct weights weights)
+{
+    if (!tally->latest_group || strcmp(group, tally->latest_group) != 0)
+        tally->latest_group = g_string_chunk_insert_const(tally->groups, group);
+    group = tally->latest_group;
+    if (stack)
+        add_later(tally, hash_mix((uintptr_t)group) + stack->hash, group, stack, weights);
+    else
+        add_now(tally, (uintptr_t)group, group, NULL, weights);
 }
 
 void tally_list_frames(struct tally *tally)

@@ -25,6 +25,10 @@ struct tally_entry {
     struct stack *stack; /* follows the entry in memory; NULL for a line */
 };
 
+enum {
+    TALLY_BATCH = 16
+};
+
 struct tally {
     GPtrArray *entries; /* in the order in which they came */
     struct table by_hash;
@@ -32,6 +36,14 @@ struct tally {
     const char *latest_group; /* saves a look-up while one thread keeps running */
     struct arena memory;
     bool has_truncated;
+
+    /* What was added but not yet looked up. In a batch, the cache misses overlap. */
+    struct waiting_entry {
+        struct tally_entry entry;
+        uint64_t key;
+        size_t room; /* of its stack */
+    } waiting[TALLY_BATCH];
+    size_t waiting_count;
 
     GPtrArray *frames; /* see tally_list_frames() */
     struct table frame_numbers;
@@ -43,6 +55,9 @@ void tally_clear(struct tally *tally);
 /* Copies the group and the stack. Without a stack, the group is a line that is already folded. */
 void tally_add(struct tally *tally, const char *group, const struct stack *stack,
                struct weights weights);
+
+/* Brings the entries up to date. Call it before reading them. */
+void tally_flush(struct tally *tally);
 
 /* Brings `frames` up to date: each frame once, as the entries have them, from leaf to root. */
 void tally_list_frames(struct tally *tally);

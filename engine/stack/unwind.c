@@ -1,6 +1,7 @@
 #include "stack/unwind.h"
 
 #include "stack/expression.h"
+#include "stack/frame.h"
 
 enum {
     PREFETCH_BYTES = 2048,

@@ -5,6 +5,7 @@ local json = require "perf.json"
 local memo = require "perf.memo"
 
 local BATCH = 8192 -- samples held in memory
+local PIECE = "jj" -- before each piece in the file: where its thread's previous one is, and its length
 
 local CATEGORIES = {
   { name = "Other", color = "grey", subcategories = { "Other" } },
@@ -68,9 +69,8 @@ function Gecko:spill()
   self.spool = self.spool or assert(io.tmpfile())
   for thread, samples in pairs(self.waiting) do
     local text = json.encode(samples):sub(2, -2)
-    table.insert(thread.spilled, { self.spool_size, #text })
-    self.spool_size = self.spool_size + #text
-    assert(self.spool:write(text))
+    assert(self.spool:write(PIECE:pack(thread.last_piece, #text), text))
+    thread.last_piece, self.spool_size = self.spool_size, self.spool_size + PIECE:packsize() + #text
   end
   self.waiting, self.waiting_count = {}, 0
 end
@@ -83,7 +83,7 @@ end
 ---@return fun(time: integer)
 function Gecko:thread(session, name, pid, tid)
   local tree, slots, latest = core.call_tree(), self.slots, 0
-  local thread = { name = name, pid = pid or 0, tid = tid or 0, tree = tree, spilled = {} }
+  local thread = { name = name, pid = pid or 0, tid = tid or 0, tree = tree, last_piece = -1 }
   table.insert(self.threads, thread)
 
   return function(time)
@@ -102,10 +102,15 @@ function Gecko:thread(session, name, pid, tid)
 end
 
 function Gecko:write_samples(out, thread)
-  local separator = ""
-  for _, piece in ipairs(thread.spilled) do
-    assert(self.spool:seek("set", piece[1]))
-    out:write(separator, assert(self.spool:read(piece[2])))
+  local separator, starts, lengths, at = "", {}, {}, thread.last_piece
+  while at >= 0 do
+    assert(self.spool:seek("set", at))
+    starts[#starts + 1] = at + PIECE:packsize()
+    at, lengths[#starts] = PIECE:unpack(assert(self.spool:read(PIECE:packsize())))
+  end
+  for i = #starts, 1, -1 do
+    assert(self.spool:seek("set", starts[i]))
+    out:write(separator, assert(self.spool:read(lengths[i])))
     separator = ","
   end
   if self.waiting[thread] then out:write(separator, json.encode(self.waiting[thread]):sub(2, -2)) end
