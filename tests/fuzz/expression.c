@@ -62,5 +62,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rule->registers[0] = (struct register_rule){{.expression = expression}, 16, size % 2};
     unwind(EM_X86_64, &sample, rule);
     unwind(EM_AARCH64, &sample, rule);
+
+    /* The first two operands are also the offsets of a plain rule. */
+    struct cursor cursor = cursor_over(data, size, false);
+
+    rule->cfa = (struct location){.base = 7, .offset = (int32_t)operand(&cursor)};
+    rule->lowest = rule->highest = (int32_t)operand(&cursor);
+    rule->registers[0] = (struct register_rule){{NULL, rule->lowest, BASE_CFA}, 16, true};
+    rule->is_plain = true;
+    unwind(EM_X86_64, &sample, rule);
     return 0;
 }
