@@ -38,6 +38,11 @@ end
 ---@type fun(number: number, decimals: integer?): string
 display.grouped = core.grouped
 
+-- As opposed to an identifier or a name.
+local function is_quantity(column)
+  return column.merge and column.merge ~= "key" and column.merge ~= "first"
+end
+
 local function decimals(key)
   if key:find "_pct$" or key:find "_us$" then return 1 end
   if key:find "_ms$" then return 3 end
@@ -48,9 +53,8 @@ end
 ---@param column perf.Column
 ---@return fun(value: any): string
 function display.formatter(column)
-  local places, rule = decimals(column.key), column.merge
+  local places, quantity = decimals(column.key), is_quantity(column)
   local has_decimals = column.key:find "_pct$" or column.key:find "_ms$"
-  local quantity = rule and rule ~= "key" and rule ~= "first"
   return function(value)
     local kind = type(value)
     if kind == "string" then return value end
@@ -62,6 +66,14 @@ function display.formatter(column)
     if has_decimals or math.type(value) == "float" then return display.grouped(value, places) end
     return quantity and display.grouped(value) or tostring(value)
   end
+end
+
+local function is_numeric(column, rows)
+  if is_quantity(column) then return true end
+  for _, row in ipairs(rows) do
+    if type(row[column.key] or 0) ~= "number" then return false end
+  end
+  return true
 end
 
 ---@class perf.ShownColumn
@@ -77,15 +89,8 @@ function display.columns(block)
   local shown = {}
   for _, column in ipairs(block.columns) do
     if not column.hidden then
-      local numeric = true
-      for _, row in ipairs(block.rows) do
-        if type(row[column.key] or 0) ~= "number" then
-          numeric = false
-          break
-        end
-      end
       local heading, show = display.heading(column), display.formatter(column)
-      shown[#shown + 1] = { key = column.key, heading = heading, show = show, numeric = numeric }
+      shown[#shown + 1] = { key = column.key, heading = heading, show = show, numeric = is_numeric(column, block.rows) }
     end
   end
   return shown

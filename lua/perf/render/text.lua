@@ -52,15 +52,14 @@ end
 
 local function write_table(block, out)
   if not block.rows[1] then return out:write "(none)\n" end
-  local rows, columns, rules = block.rows, {}, {}
+  local rows, columns, cells, rules = block.rows, display.columns(block), {}, {}
   local shown = math.min(#rows, block.limit or #rows)
-  for i, column in ipairs(display.columns(block)) do
-    local cells, show, key = { column.heading, right = column.numeric }, column.show, column.key
-    for n = 1, shown do cells[n + 1] = show(rows[n][key]) end
-    columns[i] = cells
+  for i, column in ipairs(columns) do cells[i] = { column.heading, right = column.numeric } end
+  for n = 1, shown do
+    for i = 1, #columns do cells[i][n + 1] = columns[i].show(rows[n][columns[i].key]) end
   end
-  local line = aligned(columns)
-  for i, column in ipairs(columns) do rules[i] = ("─"):rep(column.width) end
+  local line = aligned(cells)
+  for i, column in ipairs(cells) do rules[i] = ("─"):rep(column.width) end
   out:write(line(1), "\n", table.concat(rules, "  "), "\n")
   for n = 1, shown do out:write(line(n + 1), "\n") end
   if shown < #rows then out:write("… and ", display.grouped(#rows - shown), " more\n") end
