@@ -11,25 +11,26 @@ local options = perf.script {
 local WAITS = { [0] = "WAIT", [6] = "LOCK_PI", [9] = "WAIT_BITSET", [11] = "WAIT_REQUEUE_PI", [13] = "LOCK_PI2" }
 local OPERATION_MASK = 0x7f
 
-local on = target.on(options.target)
-local locks = require "perf.group_by"({ "pid", "tid", "comm" }, { "address", "op" }, { waits = 0, total = 0 })
-local entries = {} -- by tid
+local locks = require "perf.group_by"({ "pid", "tid", "comm" }, { "address", "op" },
+  { waits = 0, total = 0, min = math.maxinteger, max = 0 })
+local find = locks:finder(target.matcher(options.target))
+local ops, addresses, starts = {}, {}, {} -- by tid, of its latest call
 
-on("syscalls:sys_enter_futex", function(e, f)
-  entries[e.tid] = WAITS[f.op & OPERATION_MASK] and e
+perf.on("syscalls:sys_enter_futex", { "tid", "time", "f.uaddr", "f.op" }, function(tid, time, address, op)
+  ops[tid], addresses[tid], starts[tid] = WAITS[op & OPERATION_MASK] or false, address, time
 end)
 
-on("syscalls:sys_exit_futex", function(e)
-  local entry = entries[e.tid]
-  if not entry then return end
-  entries[e.tid] = nil
-  local f, time = entry.fields, e.time - entry.time
-  local lock = locks:row(e, f.uaddr, WAITS[f.op & OPERATION_MASK])
-  lock.waits, lock.total = lock.waits + 1, lock.total + time
-  lock.min, lock.max = math.min(lock.min or time, time), math.max(lock.max or time, time)
+perf.on("syscalls:sys_exit_futex", { "pid", "tid", "comm", "time" }, function(pid, tid, comm, time)
+  local lock = ops[tid] and find(pid, tid, comm, addresses[tid], ops[tid])
+  ops[tid] = false
+  if not lock then return end
+  local wait = time - starts[tid]
+  lock.waits, lock.total = lock.waits + 1, lock.total + wait
+  if wait < lock.min then lock.min = wait end
+  if wait > lock.max then lock.max = wait end
 end)
 
-perf.on("lost", function() entries = {} end)
+perf.on("lost", function() ops = {} end)
 
 perf.on("report", function(report)
   report:table {

@@ -11,11 +11,17 @@ enum {
     CHUNK_SIZE = 1 << 19
 };
 
+/* In one piece, since fetching it is most of the cost of a frame. */
+struct frame_text {
+    size_t size;
+    char bytes[];
+};
+
 struct json_lines {
     const struct handle *handle;
     struct spool spool;
     GString *text;
-    struct table frames; /* the text of each, as a GString; a state keeps its frames for good */
+    struct table frames; /* the struct frame_text of each; a state keeps its frames for good */
     bool with_source;
 };
 
@@ -59,9 +65,9 @@ static void close_object(GString *out, size_t start)
     put_char(out, '}');
 }
 
-static GString *frame_text(const struct frame *frame, bool with_source)
+static struct frame_text *describe_frame(const struct frame *frame, bool with_source)
 {
-    GString *out = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(NULL);
     struct source_place source = with_source ? frame_source(frame) : (struct source_place){0};
 
     put_string_member(out, KEY("symbol"), frame->name);
@@ -74,7 +80,12 @@ static GString *frame_text(const struct frame *frame, bool with_source)
     if (source.line)
         put_number_member(out, KEY("line"), source.line);
     close_object(out, 0);
-    return out;
+
+    struct frame_text *text = g_malloc(sizeof(*text) + out->len);
+
+    text->size = out->len;
+    memcpy(text->bytes, out->str, out->len);
+    return text;
 }
 
 static void put_stack(struct json_lines *lines, const struct callchain *chain)
@@ -82,15 +93,15 @@ static void put_stack(struct json_lines *lines, const struct callchain *chain)
     put(lines->text, KEY("stack") "[");
     for (size_t i = 0; i < chain->count; i++) {
         const struct frame *frame = chain->links[i].frame;
-        GString *text = table_get(&lines->frames, (uintptr_t)frame);
+        struct frame_text *text = table_get(&lines->frames, (uintptr_t)frame);
 
         if (!text) {
-            text = frame_text(frame, lines->with_source);
+            text = describe_frame(frame, lines->with_source);
             table_put(&lines->frames, (uintptr_t)frame, text);
         }
         if (i)
             put_char(lines->text, ',');
-        put_bytes(lines->text, text->str, text->len);
+        put_bytes(lines->text, text->bytes, text->size);
     }
     put(lines->text, chain->truncated ? "]" KEY("truncated") "true" : "]");
 }
@@ -241,18 +252,14 @@ static int write_current(lua_State *L)
     return 0;
 }
 
-static void free_string(void *string)
-{
-    g_string_free(string, true);
-}
-
 static int lines_collect(lua_State *L)
 {
     struct json_lines *lines = luaL_checkudata(L, 1, JSON_LINES);
 
     spool_close(&lines->spool);
-    g_clear_pointer(&lines->text, free_string);
-    table_clear(&lines->frames, free_string);
+    if (lines->text)
+        g_string_free(g_steal_pointer(&lines->text), true);
+    table_clear(&lines->frames, g_free);
     return 0;
 }
 

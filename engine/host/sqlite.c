@@ -72,19 +72,29 @@ static int database_execute(lua_State *L)
     return 0;
 }
 
+/* As opposed to spaces and comments. */
+static bool has_statement(sqlite3 *database, const char *sql)
+{
+    sqlite3_stmt *statement;
+    bool found = sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK || statement;
+
+    sqlite3_finalize(statement);
+    return found;
+}
+
 static int database_prepare(lua_State *L)
 {
     sqlite3 *database = check_database(L);
-    const char *sql = luaL_checkstring(L, 2);
+    const char *sql = luaL_checkstring(L, 2), *rest;
     sqlite3_stmt **statement = lua_newuserdatauv(L, sizeof(*statement), 1);
 
     *statement = NULL;
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     luaL_setmetatable(L, STATEMENT);
-    if (sqlite3_prepare_v2(database, sql, -1, statement, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(database, sql, -1, statement, &rest) != SQLITE_OK)
         return raise_error(L, database);
-    luaL_argcheck(L, *statement, 2, "no statement");
+    luaL_argcheck(L, *statement && !has_statement(database, rest), 2, "one statement expected");
     return 1;
 }
 
@@ -120,7 +130,8 @@ static int statement_call(lua_State *L)
     for (int i = 1; i <= count; i++)
         if (bind_value(L, i + 1, statement, i) != SQLITE_OK)
             return raise_error(L, database);
-    sqlite3_step(statement);
+    while (sqlite3_step(statement) == SQLITE_ROW) /* some pragmas do their work row by row */
+        continue;
     if (sqlite3_reset(statement) != SQLITE_OK)
         return raise_error(L, database);
     lua_pushinteger(L, sqlite3_last_insert_rowid(database));

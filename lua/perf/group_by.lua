@@ -38,20 +38,21 @@ function Groups:row(e, ...)
   return node
 end
 
----A quicker `row` that needs no `e`, for groups by pid, tid or comm with at most one key of their own.
+---A quicker `row` that needs no `e`, for groups by pid, tid or comm with at most two keys of their own.
 ---@param is_wanted fun(thread: table): boolean
----@return fun(pid: integer?, tid: integer, comm: string, key: any): table|false false if the thread is not wanted
+---@return fun(pid: integer?, tid: integer, comm: string, key: any, second: any): table|false false if not wanted
 function Groups:finder(is_wanted)
-  return function(pid, tid, comm, key)
+  return function(pid, tid, comm, key, second)
     local thread = self.threads[tid]
     if not (thread and thread.comm == comm and thread.pid == pid) then
       thread = { pid = pid, tid = tid, comm = comm }
       self.threads[tid], thread.rows = thread, is_wanted(thread) and {}
     end
     local rows = thread.rows
+    if second and rows then rows = rows[second] or child(rows, second) end
     local row = rows and rows[key or false] ---@type table|false|nil
     if row == nil then
-      row = self:row(thread, key)
+      row = self:row(thread, key, second)
       rows[key or false] = row
     end
     return row

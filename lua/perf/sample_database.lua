@@ -47,13 +47,16 @@ CREATE VIEW threads_view AS
 CREATE INDEX call_paths_by_parent ON call_paths (parent_id);
 ]]
 
--- Hands out names that SQLite takes to differ from one another and from its own.
+-- Hands out names that SQLite takes to differ from one another and from its own. `taken` counts the uses of each.
 local function namer(taken)
   return function(name)
     name = name:gsub("[^%w_]", "_"):gsub("^[Ss][Qq][Ll][Ii][Tt][Ee]_", "_%0")
-    local free, tries = name, 1
-    while taken[free:lower()] do free, tries = ("%s_%d"):format(name, tries + 1), tries + 1 end
-    taken[free:lower()] = true
+    local free, stem = name, name:lower()
+    while taken[free:lower()] do
+      taken[stem] = taken[stem] + 1
+      free = ("%s_%d"):format(name, taken[stem])
+    end
+    taken[free:lower()] = 1
     return free
   end
 end
@@ -61,7 +64,7 @@ end
 -- Makes the table of a tracepoint's fields, and returns the function that adds to it.
 local function fields_writer(database, name, fields)
   local columns, names, arrays = { "sample_id INTEGER PRIMARY KEY REFERENCES samples" }, {}, {}
-  local column_name, values = namer { sample_id = true }, {}
+  local column_name, values = namer { sample_id = 1 }, {}
   for i, field in ipairs(fields) do
     names[i], arrays[i] = field.name, field.shape == "array"
     columns[i + 1] = sqlite.identifier(column_name(field.name)) .. (field.shape == "integer" and " INTEGER" or " TEXT")
@@ -115,8 +118,10 @@ return function(path)
     }
   end)
 
+  local who = {} -- `e` is only read, and never passed on, so that none has to be made
   local function add(e)
-    local event, thread = events[e.type], threads:row(e)
+    who.pid, who.tid, who.comm = e.pid, e.tid, e.comm
+    local event, thread = events[e.type], threads:row(who)
     thread.id = thread.id or insert.threads(nil, thread.pid, thread.tid, thread.comm)
     local id = insert.samples(nil, event.id, thread.id, e.time, e.cpu, e.period, e.ip, path_ids[e.callpath])
     if event.add_fields then event.add_fields(id, e.fields) end
