@@ -54,18 +54,41 @@ end
 
 ---@alias perf.OptionGroup { title: string?, options: perf.Option[] }
 
+---@param option perf.Option
+---@param flags string the words that start with a dash
+---@return boolean
+local function may_be_given(option, flags)
+  for name in option[1]:gmatch "%-+(%S+)" do
+    if flags:find(name, 1, true) then return true end
+  end
+  return arguments.is_positional(option)
+end
+
+---Without `flags`, the parser knows every option.
+---@return boolean ok
+---@return string problem
+local function try(groups, words, take, flags)
+  local parser = require "argparse"("perfscript"):add_help(false)
+  for _, group in ipairs(groups) do
+    for _, option in ipairs(group.options) do
+      if not flags or may_be_given(option, flags) then add_option(parser, option, take) end
+    end
+  end
+  return parser:pparse(words)
+end
+
 ---Calls `take` for each option in the words, in order. A mistake is a usage failure.
 ---@param groups perf.OptionGroup[]
 ---@param words string[]
 ---@param take fun(option: perf.Option, value: any)
 function arguments.each(groups, words, take)
   if not words[1] then return end
-  local parser = require "argparse"("perfscript"):add_help(false)
-  for _, group in ipairs(groups) do
-    for _, option in ipairs(group.options) do add_option(parser, option, take) end
-  end
-  local ok, message = parser:pparse(words)
-  if not ok then failure.usage((message:gsub("\n", "; "))) end
+  -- Teaching argparse all the options takes a tenth of a short run, and only its hints need them.
+  local flags = {}
+  for _, word in ipairs(words) do flags[#flags + 1] = word:match "^%-.*" end
+  if try(groups, words, take, table.concat(flags)) then return end
+  local _, problem = try(groups, words, take)
+  failure.usage((problem:gsub("\n", "; ")))
 end
 
 ---@param values table<string, any>

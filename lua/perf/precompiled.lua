@@ -5,14 +5,15 @@
 local here = select(2, ...):match "^(.*)/"
 local folder = (here:match "^(.*)/lua%-source/perf$" or here) .. "/precompiled/"
 
-local function read(path)
-  local file <close> = path and io.open(path, "rb")
-  return file and file:read "a"
+local function rest_of(file)
+  local at, size = file:seek(), file:seek "end"
+  return file:seek("set", at) and file:read(size - at) -- "a" would read it in small pieces
 end
 
 table.insert(package.searchers, 2, function(name)
-  local both = read(folder .. name)
-  local path = both and package.searchpath(name, package.path)
-  local source = read(path)
-  if source and both:sub(1, #source) == source then return load(both:sub(#source + 1), name, "b"), path end
+  local precompiled <close> = io.open(folder .. name, "rb")
+  local path = precompiled and package.searchpath(name, package.path)
+  local module <close> = path and io.open(path, "rb")
+  local source = module and rest_of(module)
+  if source and precompiled:read(#source) == source then return load(rest_of(precompiled), name, "b"), path end
 end)
