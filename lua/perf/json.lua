@@ -25,7 +25,7 @@ end
 ---@return string? problem
 function json.decode(text)
   local ran, value, position, problem = pcall(require("dkjson").decode, text)
-  if not ran then return nil, "it is nested too deeply" end
+  if not ran then return nil, tostring(value):find "stack overflow" and "it is nested too deeply" or value end
   if problem then return nil, problem end
   if text:find("%S", position) then return nil, ("more follows the value, at byte %d"):format(position) end
   return value

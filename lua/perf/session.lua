@@ -21,6 +21,7 @@ local engine = core.session
 ---@field first_time? integer
 ---@field last_time? integer
 ---@field clock? { id: integer, wall_ns: integer, clock_ns: integer }
+---@field file? { modified: integer?, data_offset: integer, data_size: integer } unless it is in pipe format
 ---@field pipe boolean
 ---@field big_endian boolean
 ---@field features table<integer, string> each section as recorded
@@ -43,7 +44,8 @@ function Session:counts()
 end
 
 local header_metatable = strict.metatable("a header", "hostname os_release version arch cpus cpus_online "
-  .. "cpu_description cpu_id memory_kb command_line build_ids first_time last_time clock pipe big_endian features")
+  .. "cpu_description cpu_id memory_kb command_line build_ids first_time last_time clock file pipe big_endian "
+  .. "features")
 
 local properties = {
   time_ranges = engine.time_ranges,

@@ -56,6 +56,21 @@ describe("perf.json", function()
     end
   end)
 
+  it("can be used by a finalizer that runs in the middle of it", function()
+    assert.equal("true\n", run [[
+      local object = {}
+      for i = 1, 5000 do object[("long key "):rep(9) .. i] = i end
+      local expected, again = json.encode(object), {}
+      function again.__gc()
+        json.encode { a = 1 }
+        setmetatable({}, again)
+      end
+      setmetatable({}, again)
+      local is_same = true
+      for _ = 1, 10 do is_same = is_same and json.encode(object) == expected end
+      print(is_same)]])
+  end)
+
   it("refuses what JSON cannot hold, and goes on working", function()
     assert.same({
       "the table contains itself, or is nested too deeply for JSON",

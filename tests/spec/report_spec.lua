@@ -82,6 +82,17 @@ idle,1,0,0,0,,0.0,
       report:table { key = "c", columns = { "z" }, rows = { { z = 4 } }, only = { "json" } }]]))
   end)
 
+  it("has no empty line in CSV, which readers would skip", function()
+    assert.equal('x\n""\n1\n', render("csv", 'report:table { key = "a", columns = { "x" }, rows = { {}, { x = 1 } } }'))
+  end)
+
+  it("sorts integers among floats, and values of different types apart", function()
+    assert.equal('n\ntrue\nfalse\n9007199254740993\n9007199254740992\n2.5\n-3\nb\na\n""\n', render("csv", [[
+      local rows = { {} }
+      for i, n in ipairs { "a", 2.5, false, 1 << 53, -3, "b", (1 << 53) + 1, true } do rows[i + 1] = { n = n } end
+      report:table { key = "t", columns = { "n" }, rows = rows, sort = "n" }]]))
+  end)
+
   it("breaks ties by key, puts unknown last, and leaves the script's rows alone", function()
     assert.equal("k,n\nc,1\na,2\nb,2\n", render("csv", [[
       local rows = { { k = "b", n = 2 }, { k = "d" }, { k = "a", n = 2 }, { k = "c", n = 1 } }

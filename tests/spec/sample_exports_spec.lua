@@ -99,7 +99,8 @@ end)
 
 describe("perf.sqlite", function()
   it("raises errors, and survives use after closing", function()
-    assert.same({ "UNIQUE", "takes 1 values", "syntax error", "string expected", "closed", "closed", "unable to open" },
+    assert.same({ "UNIQUE", "takes 1 values", "syntax error", "string expected", "one statement", "closed", "closed",
+      "unable to open" },
       support.lines(support.lua([[
         local sqlite = require "perf.sqlite"
         local function fails(text, ...) print((select(2, pcall(...)):match(text))) end
@@ -110,6 +111,8 @@ describe("perf.sqlite", function()
         fails("takes 1 values", insert, 1, 2)
         fails("syntax error", database.execute, database, "nonsense")
         fails("string expected", insert, {})
+        fails("one statement", database.prepare, database, "SELECT 1; SELECT 2")
+        database:prepare "SELECT 1; -- and a comment"
         database:close()
         fails("closed", insert, 2)
         fails("closed", database.prepare, database, "SELECT 1")

@@ -70,7 +70,7 @@ local function work(settings, common, requests, results)
   local workers <close> = core.workers("perf.batch.job", common, texts, settings.jobs)
   repeat
     local ended, done = workers:wait()
-    if settings.progress and not ended then settings.progress(math.min(done / math.max(bytes, 1), 1)) end
+    if settings.progress and not ended then settings.progress(done / math.max(bytes, 1)) end
   until ended
   for i, request in ipairs(requests) do
     local succeeded, reply = workers:result(i)

@@ -26,6 +26,7 @@ local site = require "perf.batch.site"
 ---@field stamp? string The digest of all that went into a result without errors
 ---@field facts table<string, any>
 ---@field analyses { script: string, totals: table?, files: string[] }[]
+---@field earlier_files? string[] Those of an earlier run, which errors kept this one from replacing
 ---@field warnings string[]
 ---@field errors string[]
 

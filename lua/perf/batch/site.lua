@@ -42,12 +42,12 @@ end
 ---@param result perf.BatchResult
 ---@return string[]
 function site.files_of(result)
-  local files = { "index.html" }
+  local files = { "index.html", table.unpack(result.earlier_files or {}) }
   for _, analysis in ipairs(result.analyses) do table.move(analysis.files, 1, #analysis.files, #files + 1, files) end
   return files
 end
 
----Writes a recording's page, then removes what an earlier run wrote and this one did not.
+---Writes a recording's page, then removes what an earlier run wrote and this one did not, unless this one failed.
 ---@param folder string
 ---@param result perf.BatchResult
 ---@param analyses table[]
@@ -56,7 +56,12 @@ function site.write_recording(folder, result, analyses)
   site.write(folder, "index.html", function(out) require("perf.batch.page").write(out, folder, result, analyses) end)
   for _, name in ipairs(site.files_of(result)) do is_current[name] = true end
   for _, name in ipairs(earlier and site.files_of(earlier) or {}) do
-    if not is_current[name] and not name:find "/" then os.remove(folder .. "/" .. name) end
+    if not is_current[name] and result.errors[1] then
+      result.earlier_files = result.earlier_files or {}
+      table.insert(result.earlier_files, name)
+    elseif not is_current[name] and not name:find "/" then
+      os.remove(folder .. "/" .. name)
+    end
   end
   write_json(folder, result)
 end

@@ -91,10 +91,22 @@ function execute.deliver(job, report, format, output)
 end
 
 ---@param job perf.Job
+---@return string[]
+local function files_read(job)
+  local files = require("perf.cli.options").files_read(job.inputs, job.session)
+  table.insert(files, job.script)
+  if not job.declaration.options then return files end
+  require("perf.arguments").each({ { options = job.declaration.options } }, job.args, function(option, value)
+    if option.argument == "FILE" then table.insert(files, value) end
+  end)
+  return files
+end
+
+---@param job perf.Job
 ---@return integer status
 function execute.run(job)
   local format = execute.format(job)
-  local output <close> = require("perf.output").open(job.output, { job.script, table.unpack(job.inputs) })
+  local output <close> = require("perf.output").open(job.output, job.output and files_read(job))
   io.output(output.file)
 
   local reports = {}

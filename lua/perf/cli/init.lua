@@ -9,8 +9,10 @@ local SUBCOMMANDS = { record = true, report = true, merge = true }
 ---@return integer? status
 local function main(words, plugin)
   if plugin then return require "perf.cli.plugin"(words, plugin) end
-  if SUBCOMMANDS[words[1]] then return require("perf.cli." .. words[1])({ table.unpack(words, 2) }) end
-  return require "perf.cli.script"(words)
+  local command = SUBCOMMANDS[words[1]] and table.remove(words, 1) or "script"
+  local status = require("perf.cli." .. command)(words)
+  require("perf.output").open():commit() -- for what went straight to the standard output, such as the help
+  return status
 end
 
 ---@param words string[]

@@ -15,6 +15,17 @@ function messages.warn(warnings)
   for _, warning in ipairs(warnings) do messages.say("warning: " .. warning) end
 end
 
+---Draws a progress bar over the last one.
+---@param share number from 0 to 1
+---@param text string
+function messages.bar(share, text)
+  io.stderr:write(("\r[%-30s] %s\27[K\r"):format(("#"):rep(math.floor(math.min(share, 1) * 30)), text))
+end
+
+function messages.clear_bar()
+  io.stderr:write "\27[K"
+end
+
 ---Shows how far a session has read, on a terminal and once it has taken a while. Close the result to remove the bar.
 ---@param session_of fun(): perf.Session?
 ---@return table?
@@ -25,15 +36,14 @@ function messages.progress(session_of)
     local session = session_of()
     local counts = session and session:counts() or {}
     if counts.bytes_total then
-      local done = math.min(30, 30 * counts.bytes_read // counts.bytes_total)
-      io.stderr:write(("\r[%-30s] %d samples\27[K\r"):format(("#"):rep(done), counts.samples))
+      messages.bar(counts.bytes_read / counts.bytes_total, counts.samples .. " samples")
       is_shown = true
     end
   end)
   return setmetatable({}, {
     __close = function()
       timer:cancel()
-      if is_shown then io.stderr:write "\27[K" end
+      if is_shown then messages.clear_bar() end
     end,
   })
 end

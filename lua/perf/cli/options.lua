@@ -53,6 +53,19 @@ function options.for_session(values)
   return chosen
 end
 
+---The recordings, and the other files that the options of `perf.open` name.
+---@param recordings string[]
+---@param chosen table<string, any>
+---@return string[]
+function options.files_read(recordings, chosen)
+  local files = table.move(recordings, 1, #recordings, 1, {})
+  for key, value in pairs(chosen) do
+    if key == "kallsyms" or key == "vmlinux" then table.insert(files, value) end
+    for path in tostring(value):gmatch "file://([^,]+)" do table.insert(files, path) end
+  end
+  return files
+end
+
 -- perf script's flags that have no counterpart here.
 local UNSUPPORTED = [[ -a --all-cpus -D --dump-raw-trace --dump-unsorted-raw-trace -d --debug-mode -v --verbose
   --dlfilter --dlarg --list-dlfilters --addr-range --per-event-dump --show-kernel-path

@@ -27,7 +27,7 @@ local GROUPS = {
 }
 
 local function show_progress(share)
-  io.stderr:write(("\r[%-30s] %3.0f%%\27[K\r"):format(("#"):rep(math.floor(share * 30)), share * 100))
+  messages.bar(share, ("%3.0f%%"):format(share * 100))
 end
 
 local function settings_from(values, rest)
@@ -62,7 +62,7 @@ return function(words)
   end
   local settings = settings_from(values, rest)
   local results, skipped = require("perf.batch").run(settings)
-  if settings.progress then io.stderr:write "\27[K" end
+  if settings.progress then messages.clear_bar() end
 
   local failed = 0
   for _, result in ipairs(results) do

@@ -80,8 +80,9 @@ end
 ---@param values table<string, any>
 ---@param input string
 local function print_events(values, input)
-  local output <close> = require("perf.output").open(values.output, { input })
-  local session <close> = require("perf.session").open(input, options.for_session(values))
+  local chosen = options.for_session(values)
+  local output <close> = require("perf.output").open(values.output, options.files_read({ input }, chosen))
+  local session <close> = require("perf.session").open(input, chosen)
   do
     local _ <close> = not core.terminal(output.file) and values.output and messages.progress(function()
       return session
@@ -148,5 +149,4 @@ return function(words, adjust, input)
   else
     without_script(values, rest)
   end
-  require("perf.output").open():commit()
 end

@@ -83,7 +83,7 @@ end
 ---@return string? problem
 return function(text)
   local document, problem = json.decode(text)
-  if problem then return nil, "it is not JSON: " .. problem end
+  if problem then return nil, problem == "not enough memory" and problem or "it is not JSON: " .. problem end
   local built, result = pcall(rebuild, document)
   if built then return result end
   return nil, (result:gsub("^[^\n]-%.lua:%d+: ", ""))
