@@ -4,6 +4,16 @@
 #include "host/bindings.h"
 #include "host/utf8.h"
 
+enum medium {
+    ANYWHERE,
+    TERMINAL,
+    MARKUP
+};
+
+static const char *const entities[0x80] = {
+    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
+};
+
 /* C0 and C1 controls, then the marks that end a line or turn the direction of the rest of it. */
 static bool is_control(gunichar c)
 {
@@ -11,7 +21,7 @@ static bool is_control(gunichar c)
            (c >= 0x2066 && c <= 0x2069);
 }
 
-static void add_character(luaL_Buffer *out, gunichar c, bool as_hex)
+static void add_bytes(luaL_Buffer *out, gunichar c, bool as_hex)
 {
     char bytes[6];
     int count = g_unichar_to_utf8(c, bytes);
@@ -24,38 +34,62 @@ static void add_character(luaL_Buffer *out, gunichar c, bool as_hex)
     }
 }
 
-static int push_cleaned(lua_State *L, bool shows_controls)
+static void add_character(luaL_Buffer *out, gunichar c, enum medium medium)
+{
+    if (!c || (medium == MARKUP && (c == 0xfffe || c == 0xffff)))
+        add_bytes(out, REPLACEMENT_CHARACTER, false);
+    else if (medium == MARKUP && c < 0x80 && entities[c])
+        luaL_addstring(out, entities[c]);
+    else if (medium == MARKUP)
+        add_bytes(out, c, c < ' ' && c != '\t' && c != '\n');
+    else
+        add_bytes(out, c, medium == TERMINAL && is_control(c));
+}
+
+/* A Lua string ends with a NUL, which is not plain. */
+static const char *skip_plain(const char *at, enum medium medium)
+{
+    while (*at >= ' ' && *at <= '~' && !(medium == MARKUP && entities[(int)*at]))
+        at++;
+    return at;
+}
+
+/* lua/perf/escape.lua says what each does. */
+static int push_escaped(lua_State *L, enum medium medium)
 {
     size_t length;
-    const char *text = luaL_checklstring(L, 1, &length), *at = text, *end = text + length;
+    const char *at = luaL_checklstring(L, 1, &length), *end = at + length;
     luaL_Buffer out;
 
     lua_settop(L, 1);
-    while (*at >= ' ' && *at <= '~') /* a Lua string ends with a NUL */
-        at++;
-    if (at == end)
+    if (skip_plain(at, medium) == end)
         return 1;
     luaL_buffinit(L, &out);
-    luaL_addlstring(&out, text, at - text);
     while (at < end) {
-        gunichar c = utf8_take(&at, end);
+        const char *start = at;
 
-        add_character(&out, c ? c : REPLACEMENT_CHARACTER, shows_controls && c && is_control(c));
+        at = skip_plain(at, medium);
+        luaL_addlstring(&out, start, at - start);
+        if (at < end)
+            add_character(&out, utf8_take(&at, end), medium);
     }
     luaL_pushresult(&out);
     return 1;
 }
 
-/* core.utf8(bytes): the same with U+FFFD for each NUL and each byte that is not UTF-8. */
 static int make_valid(lua_State *L)
 {
-    return push_cleaned(L, false);
+    return push_escaped(L, ANYWHERE);
 }
 
-/* core.printable(bytes): as core.utf8, and with control characters as \xNN. */
 static int make_printable(lua_State *L)
 {
-    return push_cleaned(L, true);
+    return push_escaped(L, TERMINAL);
+}
+
+static int make_markup(lua_State *L)
+{
+    return push_escaped(L, MARKUP);
 }
 
 /* core.text_width(text): how many cells of a terminal it takes. */
@@ -107,9 +141,13 @@ static int sha256(lua_State *L)
 void open_strings(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"utf8", make_valid},       {"printable", make_printable},
-        {"text_width", text_width}, {"grouped", grouped},
-        {"sha256", sha256},         {NULL, NULL},
+        {"utf8", make_valid},
+        {"printable", make_printable},
+        {"text_width", text_width},
+        {"markup", make_markup},
+        {"grouped", grouped},
+        {"sha256", sha256},
+        {NULL, NULL},
     };
 
     luaL_setfuncs(L, functions, 0);

@@ -3,20 +3,13 @@ local core = require "perf.core"
 
 local escape = {}
 
----Replaces each byte that is not UTF-8 with U+FFFD.
+---Replaces each NUL, and each byte that is not UTF-8, with U+FFFD.
 ---@type fun(text: string): string
 escape.utf8 = core.utf8
 
-local MARKUP = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;" }
-for byte = 1, 31 do MARKUP[string.char(byte)] = core.printable(string.char(byte)) end
-
 ---For an element's content or a quoted attribute, in HTML or XML, which forbids most control characters.
----@param text string|number
----@return string
-function escape.html(text)
-  text = core.utf8(text):gsub("[&<>\"'\1-\8\11-\31]", MARKUP)
-  return (text:gsub("\xef\xbf[\xbe\xbf]", "\u{fffd}"))
-end
+---@type fun(text: string|number): string
+escape.html = core.markup
 
 ---Shows control characters, newlines among them, as \xNN.
 ---@type fun(text: string|number): string
