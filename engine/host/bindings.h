@@ -12,6 +12,7 @@ void open_system(lua_State *L);
 void open_stacks(lua_State *L);
 void open_binaries(lua_State *L);
 void open_printer(lua_State *L);
+void open_compat(lua_State *L);
 void open_scheduler(lua_State *L);
 void open_histograms(lua_State *L);
 void open_rows(lua_State *L);

@@ -1,5 +1,4 @@
-#include "host/compat.h"
-
+/* What the Lua layer with perf's handler names needs in perf's own shape. */
 #include "host/bindings.h"
 #include "text/print_format.h"
 #include "text/printer.h"

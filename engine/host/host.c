@@ -69,7 +69,7 @@ int host_open_core(lua_State *L)
         open_system,   open_timers,    open_sessions,   open_events,     open_dispatch,
         open_stacks,   open_binaries,  open_printer,    open_histograms, open_rows,
         open_strings,  open_json,      open_json_lines, open_sqlite,     open_workers,
-        open_syscalls, open_scheduler, open_spans,      open_recorder,
+        open_syscalls, open_scheduler, open_spans,      open_recorder,   open_compat,
     };
 
     if (host_of(L))

@@ -3,7 +3,6 @@
 #include "text/printer.h"
 
 #include "host/bindings.h"
-#include "host/compat.h"
 
 #define PRINTER_TYPE "perf.printer"
 
@@ -214,5 +213,4 @@ void open_printer(lua_State *L)
 
     host_register_methods(L, PRINTER_TYPE, methods);
     luaL_setfuncs(L, functions, 0);
-    open_compat(L);
 }
