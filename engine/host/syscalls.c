@@ -32,11 +32,25 @@ static int errno_name(lua_State *L)
     return 1;
 }
 
+/*
+ * is_32_bit(e): whether the event's process has its loader and vdso where a 32-bit one does. Lower
+ * maps prove nothing: they may be all that was recorded of a 64-bit program.
+ */
+static int is_32_bit(lua_State *L)
+{
+    struct session *session;
+    const struct map *top = maps_highest(check_event(L, 1, &session)->task->user);
+
+    lua_pushboolean(L, top && top->end > UINT64_C(1) << 30 && top->end <= UINT64_C(1) << 32);
+    return 1;
+}
+
 void open_syscalls(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"syscall_name", syscall_name},
         {"errno_name", errno_name},
+        {"is_32_bit", is_32_bit},
         {NULL, NULL},
     };
 

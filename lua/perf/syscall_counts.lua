@@ -2,6 +2,7 @@
 local perf = require "perf"
 local syscalls = require "perf.syscalls"
 local group_by = require "perf.group_by"
+local memo = require "perf.memo"
 local target = require "perf.target"
 
 local failed = syscalls.failed
@@ -10,7 +11,11 @@ local ENTER, EXIT = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
 -- What a return from a signal handler exits as. Its result is a register of the interrupted code.
 local NO_SYSCALL = -1
 
-local ERRNOS = 4096 -- an error's key is its call's number times this, plus its own
+local NO_CALLS = { calls = 0, errors = 0, timed = 0, total = 0, min = math.maxinteger, max = 0 }
+
+local names_by_arch = memo(function(arch)
+  return memo(function(number) return syscalls.name(number, arch or nil) end)
+end)
 
 local syscall_counts = { ENTER = ENTER, EXIT = EXIT }
 
@@ -22,7 +27,8 @@ local syscall_counts = { ENTER = ENTER, EXIT = EXIT }
 ---@field package has_exits perf.EventType?
 ---@field package find_error function
 ---@field package is_wanted fun(thread: table): boolean
----@field package threads table<integer, table> by tid: its `rows` by number, and its latest call's `row` and `start`
+---@field package threads table<integer, table> by tid: its `rows` by number; its latest call's `id`, `row`, `start`
+---@field package names table<integer, table<integer, string>> by tid: the names of its calls by number
 local Counts = {}
 Counts.__index = Counts
 
@@ -34,7 +40,6 @@ end
 
 function Counts:rows()
   return self.calls:map(function(row)
-    row.syscall = syscalls.name(row.id, self.arch)
     if not self.has_exits then row.errors = nil end
     if self.has_enters and self.has_exits then row.total_ms = row.total / 1e6 end
     if row.timed > 0 then row.min_ms, row.max_ms = row.min / 1e6, row.max / 1e6 end
@@ -58,10 +63,7 @@ end
 ---Adds the table `errors`.
 ---@param report perf.Report
 function Counts:report_errors(report)
-  local rows = self.errors:map(function(row)
-    row.syscall = syscalls.name(row.key // ERRNOS, self.arch)
-    row.error = syscalls.errno_name(row.key % ERRNOS, self.arch)
-  end)
+  local rows = self.errors:map(function(row) row.error = syscalls.errno_name(row.errno, self.arch) end)
   report:table {
     key = "errors", title = "Failed system calls", rows = rows, sort = "count",
     columns = self.errors:columns {
@@ -74,12 +76,12 @@ end
 ---@package
 function Counts:row(id)
   local e = assert(perf.event())
-  return self.is_wanted(e) and self.calls:row(e, id)
+  return self.is_wanted(e) and self.calls:row(e, self.names[e.tid][id])
 end
 
 ---@package
 function Counts:count_error(pid, tid, comm, id, result)
-  local failure = self.find_error(pid, tid, comm, id * ERRNOS - result)
+  local failure = self.find_error(pid, tid, comm, self.names[tid][id], -result)
   failure.count = failure.count + 1
 end
 
@@ -104,7 +106,7 @@ function Counts:follow_entries(tells_threads_apart)
   perf.on(ENTER, keys, function(time, tid, id, comm, pid)
     local thread = threads[tid]
     if not thread or comm and (thread.comm ~= comm or thread.pid ~= pid) then
-      thread = { rows = {}, row = false, start = false, comm = comm, pid = pid }
+      thread = { rows = {}, id = id, row = false, start = false, comm = comm, pid = pid }
       threads[tid] = thread
     end
     local row = thread.rows[id]
@@ -113,7 +115,7 @@ function Counts:follow_entries(tells_threads_apart)
       thread.rows[id] = row
     end
     if row then row.calls = row.calls + 1 end
-    thread.row, thread.start = row, time
+    thread.id, thread.row, thread.start = id, row, time
   end)
 end
 
@@ -125,7 +127,7 @@ function Counts:follow_exits()
     local thread = threads[tid] or NO_THREAD
     local row, start = thread.row, thread.start
     thread.start = false
-    if not (row and start and (row.id == id or id == NO_SYSCALL)) then return self:count_lone_exit(id, result) end
+    if not (row and start and (thread.id == id or id == NO_SYSCALL)) then return self:count_lone_exit(id, result) end
     time = time - start
     row.timed, row.total = row.timed + 1, row.total + time
     if time < row.min then row.min = time end
@@ -141,6 +143,19 @@ function Counts:follow_exits()
   end)
 end
 
+---A thread that starts another program may number its calls in another way.
+---@package
+function Counts:follow_programs()
+  local function forget(tid) self.threads[tid], self.names[tid] = nil, nil end
+
+  perf.on("fork", function(_, f) forget(f.tid) end)
+  perf.on("exit", function(_, f) forget(f.tid) end)
+  perf.on("comm", function(_, f)
+    self.names[f.tid] = nil
+    if self.threads[f.tid] then self.threads[f.tid].rows = {} end
+  end)
+end
+
 ---@class perf.SyscallSettings
 ---@field by string[]? the keys of an event that tell rows apart
 ---@field target string?
@@ -152,11 +167,13 @@ end
 function syscall_counts.attach(settings)
   local by = settings.by or {}
   local self = setmetatable({
-    calls = group_by(by, { "id" }, { calls = 0, errors = 0, timed = 0, total = 0, min = math.maxinteger, max = 0 }),
-    errors = group_by(by, { "key" }, { count = 0 }),
+    calls = group_by(by, { "syscall" }, NO_CALLS),
+    errors = group_by(by, { "syscall", "errno" }, { count = 0 }),
     is_wanted = target.matcher(settings.target), threads = {},
   }, Counts)
   self.find_error = self.errors:finder(function() return true end)
+  self.names = memo(function() return names_by_arch[syscalls.arch_of(assert(perf.event()), self.arch) or false] end)
+  self:follow_programs()
 
   perf.on("begin", function(session)
     self.arch, self.has_enters, self.has_exits = session.header.arch, session:find(ENTER), session:find(EXIT)

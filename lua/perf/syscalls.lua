@@ -8,6 +8,9 @@ local ARCHITECTURES = {
   { "^i%d86$", "x86" }, { "^arm64$", "aarch64" }, { "^aarch64", "aarch64" }, { "^arm", "arm" },
 }
 
+-- Where 32-bit programs have other numbers for the same calls.
+local ARCHITECTURES_32 = { x86_64 = "i686", aarch64 = "arm", arm64 = "arm", s390x = "s390", ppc64 = "ppc" }
+
 -- These number their errors in their own ways from here on.
 local LAST_COMMON_ERRNO, OWN_ERRNOS = 34, { mips = true, mips64 = true, parisc = true, parisc64 = true, sparc = true,
   sparc64 = true, alpha = true }
@@ -25,9 +28,17 @@ local function seccomp_name(arch)
   return arch
 end
 
+---The architecture whose calls the event's process makes: a 64-bit kernel may run 32-bit programs.
+---@param e perf.Event
+---@param arch string? `session.header.arch`
+---@return string?
+function syscalls.arch_of(e, arch)
+  return core.is_32_bit(e) and ARCHITECTURES_32[arch] or arch
+end
+
 ---The name of a system call, or its number as text if that is not known.
 ---@param number integer
----@param arch string? `session.header.arch`
+---@param arch string? `session.header.arch`, or what `arch_of` gives
 ---@return string
 function syscalls.name(number, arch)
   return arch and core.syscall_name(seccomp_name(arch), number) or tostring(number)

@@ -73,6 +73,23 @@ describe("syscall-counts", function()
     assert.equal("35", made_up("syscall-counts", { arch = "mips", exit(1, 4003, -35) }).errors[1].error)
   end)
 
+  it("names the calls of a 32-bit program by its own table", function()
+    local function exec(vdso)
+      return { "comm", tid = 1, comm = "app", fields = { exec = true } },
+        { "mmap", tid = 1, fields = { start = vdso, size = 4096, path = "[vdso]" } }
+    end
+    local events = {}
+    local function add(...) table.move({ ... }, 1, select("#", ...), #events + 1, events) end
+    -- 3 is close in syscall_64.tbl, and read in syscall_32.tbl.
+    add(exec(0x7ffff7fc1000))
+    add(enter(nil, 3, 1), exit(nil, 3, -9, 1), enter(nil, 0, 1), exit(nil, 0, 0, 1))
+    add(exec(0xf7fc1000))
+    add(enter(nil, 3, 1), exit(nil, 3, -4, 1))
+    assert.same({ close = 1, read = 2 }, by(made_up("syscall-counts", events).syscalls, "syscall", "calls"))
+    assert.same({ ["close EBADF"] = 1, ["read EINTR"] = 1 },
+      by(made_up("failed-syscalls", events).errors, "syscall error", "count"))
+  end)
+
   it("narrows to a name, a pid or a tid", function()
     local events = {
       { ENTER, pid = 5, tid = 5, comm = "a", fields = { id = 0 } },
