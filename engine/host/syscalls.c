@@ -32,16 +32,12 @@ static int errno_name(lua_State *L)
     return 1;
 }
 
-/*
- * is_32_bit(e): whether the event's process has its loader and vdso where a 32-bit one does. Lower
- * maps prove nothing: they may be all that was recorded of a 64-bit program.
- */
+/* is_32_bit(e): of the event's process. */
 static int is_32_bit(lua_State *L)
 {
     struct session *session;
-    const struct map *top = maps_highest(check_event(L, 1, &session)->task->user);
 
-    lua_pushboolean(L, top && top->end > UINT64_C(1) << 30 && top->end <= UINT64_C(1) << 32);
+    lua_pushboolean(L, check_event(L, 1, &session)->task->is_32_bit);
     return 1;
 }
 

@@ -11,6 +11,7 @@ struct process {
     int32_t pid;
     unsigned threads;
     struct maps *maps;
+    bool is_32_bit;
 
     /*
      * An exec is announced while the old program is still on the user stack. So its maps stay
@@ -94,7 +95,8 @@ static void renew_task(struct machine *machine, struct thread *thread, int32_t t
                         .tid = tid,
                         .user = thread->process->maps,
                         .kernel = machine->kernel,
-                        .binaries = machine->binaries};
+                        .binaries = machine->binaries,
+                        .is_32_bit = thread->process->is_32_bit};
     struct task *old = thread->task;
 
     thread->task = task_new(&like, comm);
@@ -156,6 +158,7 @@ static struct thread *apply_comm(struct machine *machine, const struct comm_reco
 
     if (comm->exec) {
         thread->process->in_exec = is_timed;
+        thread->process->is_32_bit = false;
         g_clear_pointer(&thread->process->since_exec, maps_unref);
         /* A thread that execs takes over the tid of a leader that has exited. */
         if (g_steal_pointer(&thread->exited.data))
@@ -182,14 +185,17 @@ static struct thread *apply_fork(struct machine *machine, const struct task_reco
         finish_exec(parent->process);
 
     struct maps *inherited = is_process && is_real ? maps_ref(parent->process->maps) : NULL;
+    bool is_32_bit = inherited && parent->process->is_32_bit;
 
     if (is_process)
         table_remove(&machine->processes, fork->pid);
 
     struct thread *child = start_thread(machine, fork->pid, fork->tid, name_of(parent));
 
-    if (is_process)
+    if (is_process) {
         child->process->maps = inherited;
+        child->process->is_32_bit = is_32_bit;
+    }
     return child;
 }
 
@@ -236,6 +242,8 @@ static struct thread *apply_user_mmap(struct machine *machine, const struct mmap
     struct map map = map_of(machine, mmap, false);
 
     process->maps = maps_insert(process->maps, &map);
+    if (g_str_equal(mmap->path, "[vdso]") || g_str_equal(mmap->path, "[sigpage]"))
+        process->is_32_bit = map.start <= UINT32_MAX; /* the kernel puts these near the top */
     if (process->in_exec)
         process->since_exec = maps_insert(process->since_exec, &map);
     return thread;

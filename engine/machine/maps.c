@@ -129,13 +129,6 @@ const struct map *maps_find(const struct maps *maps, uint64_t address)
     return maps ? &maps->map : NULL;
 }
 
-const struct map *maps_highest(const struct maps *maps)
-{
-    while (maps && maps->higher)
-        maps = maps->higher;
-    return maps ? &maps->map : NULL;
-}
-
 uint64_t maps_version(const struct maps *maps)
 {
     return maps ? maps->version : 0;

@@ -26,9 +26,6 @@ void maps_unref(struct maps *maps);
 
 const struct map *maps_find(const struct maps *maps, uint64_t address);
 
-/* The map at the highest address; NULL for the empty space. */
-const struct map *maps_highest(const struct maps *maps);
-
 /* Unique in this process to one tree, unlike its address: a key for caches. 0 for NULL. */
 uint64_t maps_version(const struct maps *maps);
 

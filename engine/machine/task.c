@@ -18,6 +18,7 @@ struct task *task_new(const struct task *like, const char *comm)
     task->user = maps_ref(like->user);
     task->kernel = maps_ref(like->kernel);
     task->binaries = like->binaries;
+    task->is_32_bit = like->is_32_bit;
     task->references = 1;
     task->is_named = comm;
     task->comm_length = length;

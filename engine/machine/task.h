@@ -8,6 +8,7 @@ struct task {
     struct maps *user, *kernel;
     struct binaries *binaries;
     unsigned references;
+    bool is_32_bit;
     bool is_named; /* if not, comm is ":TID", as perf shows it */
     uint8_t comm_length;
     char comm[];

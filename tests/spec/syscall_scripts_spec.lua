@@ -90,6 +90,19 @@ describe("syscall-counts", function()
       by(made_up("failed-syscalls", events).errors, "syscall error", "count"))
   end)
 
+  it("names the calls of a real 32-bit program that a shell starts", function()
+    need_names()
+    support.need(pending, "tracepoints")
+    local folder = support.scratch()
+    support.write(folder .. "/app.s", ".globl _start; _start: mov $20, %eax; int $0x80; mov $1, %eax; int $0x80\n")
+    if support.sh("cc -m32 -nostdlib -static -o app app.s && ./app", folder).status ~= 0 then
+      pending "needs a kernel that runs 32-bit programs"
+    end
+    support.must("perf record -q -N -e 'raw_syscalls:*' -o perf.data -- sh -c './app; true'", folder)
+    local report = support.report("syscall-counts", folder .. "/perf.data", "--", "app")
+    assert.same({ getpid = 1, exit = 1 }, by(report.syscalls, "syscall", "calls"))
+  end)
+
   it("narrows to a name, a pid or a tid", function()
     local events = {
       { ENTER, pid = 5, tid = 5, comm = "a", fields = { id = 0 } },
