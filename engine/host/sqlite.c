@@ -37,18 +37,17 @@ static sqlite3_stmt *check_statement(lua_State *L)
 
 static int database_open(lua_State *L)
 {
-    /* An absolute path is never taken for a URI or for ":memory:". */
-    const char *path = luaL_checkstring(L, 1);
+    const char *given = luaL_checkstring(L, 1);
+    /* With a folder before it, no name is taken for a URI or for ":memory:". */
+    const char *path = *given == '/' ? given : lua_pushfstring(L, "./%s", given);
     sqlite3 **database = lua_newuserdatauv(L, sizeof(*database), 0);
 
     *database = NULL;
     luaL_setmetatable(L, DATABASE);
 
-    char *absolute = g_canonicalize_filename(path, NULL);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    int status = sqlite3_open_v2(absolute, database, flags, NULL);
+    int status = sqlite3_open_v2(path, database, flags, NULL);
 
-    g_free(absolute);
     return status == SQLITE_OK ? 1 : raise_error(L, *database);
 }
 
@@ -111,9 +110,11 @@ static int bind_value(lua_State *L, int index, sqlite3_stmt *statement, int para
         return sqlite3_bind_double(statement, parameter, lua_tonumber(L, index));
     default: {
         size_t size;
-        const char *text = luaL_checklstring(L, index, &size);
+        const char *bytes = luaL_checklstring(L, index, &size);
+        char *text = g_utf8_make_valid(bytes, size);
 
-        return sqlite3_bind_text(statement, parameter, g_utf8_make_valid(text, size), -1, g_free);
+        /* Only given the length does SQLite promise to free the text when it fails. */
+        return sqlite3_bind_text64(statement, parameter, text, strlen(text), g_free, SQLITE_UTF8);
     }
     }
 }

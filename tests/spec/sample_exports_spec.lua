@@ -84,6 +84,17 @@ describe("export-sqlite", function()
     assert.equal("out.db\n", support.must("ls -A", folder).stdout)
   end)
 
+  it("writes to the file that any name leads to", function()
+    for _, name in ipairs { "link/../x.db", ":memory:", "file:x.db?mode=memory" } do
+      local folder = support.scratch()
+      support.must("mkdir -p a/b; ln -s a/b link", folder)
+      support.must({ support.perfscript, "-s", "export-sqlite", library.recording { { "cpu-clock" } }, "-o", name },
+        folder)
+      assert.matches("^SQLite format 3", support.read(folder .. "/" .. name))
+      assert.equal(1, #support.lines(support.must("find . -type f", folder).stdout))
+    end
+  end)
+
   it("refuses a second recording", function()
     local path = support.scratch() .. "/out.db"
     assert.matches("one recording", support.run("-s", "export-sqlite", "-o", path, SCHED, SPIN).stderr)
