@@ -72,14 +72,22 @@ static void follow_fork(struct scheduler *scheduler, const struct event *event,
         states_wake(scheduler, child, time, table_get(&scheduler->by_tid, fork->ptid));
 }
 
+/* When another thread calls exec, the leader exits, and that thread lives on under its id. */
+static void follow_exec(struct scheduler *scheduler, struct sched_thread *thread, int32_t cpu,
+                        int64_t time)
+{
+    seen_running(scheduler, thread, cpu, time);
+    thread->exit_time = NEVER;
+}
+
 static void follow_comm(struct scheduler *scheduler, const struct comm_record *comm, int32_t cpu,
                         int64_t time)
 {
     if (comm->tid <= 0 || time > scheduler->window_stop)
         return;
     if (comm->exec && is_followed(scheduler, time))
-        seen_running(scheduler, scheduler_recorded(scheduler, comm->pid, comm->tid, NULL), cpu,
-                     time);
+        follow_exec(scheduler, scheduler_recorded(scheduler, comm->pid, comm->tid, NULL), cpu,
+                    time);
 
     struct sched_thread *thread = table_get(&scheduler->by_tid, comm->tid);
 

@@ -9,7 +9,8 @@
 /* The kernel's bits of prev_state, and of common_flags. */
 enum {
     TASK_UNINTERRUPTIBLE = 0x2,
-    TASK_DEAD = 0x70,
+    TASK_EXITED = 0x30,
+    TASK_PARKED_OR_DEAD = 0x40,
     TASK_NO_LOAD = 0x400,
     IN_INTERRUPT = 0x18,
 };
@@ -81,12 +82,20 @@ static struct sched_thread *named_thread(struct scheduler *scheduler, const stru
                   : scheduler_named(scheduler, id, read_comm(&event->record, comm_field, comm));
 }
 
+/* One bit means parked since Linux 4.14. Before, it meant dead, and was printed as "x". */
+static bool is_dead(const struct tracepoint *sched_switch, int64_t prev_state)
+{
+    if (prev_state == TASK_PARKED_OR_DEAD)
+        return sched_switch->print_format && strstr(sched_switch->print_format, "\"x\"");
+    return !(prev_state & ~TASK_EXITED);
+}
+
 /* Preemption sets a bit above the low byte, which differs between kernels. */
-static enum thread_state state_after(int64_t prev_state)
+static enum thread_state state_after(const struct event *sched_switch, int64_t prev_state)
 {
     if (!(prev_state & 0xff))
         return STATE_RUNNABLE;
-    if (!(prev_state & ~TASK_DEAD))
+    if (is_dead(sched_switch->record.type->tracepoint, prev_state))
         return STATE_NONE;
     return (prev_state & (TASK_UNINTERRUPTIBLE | TASK_NO_LOAD)) == TASK_UNINTERRUPTIBLE
                ? STATE_BLOCKED
@@ -118,7 +127,7 @@ void scheduler_switch(struct scheduler *scheduler, const struct event *event)
     if (scheduler->options.has_switch_stacks)
         note_stack(scheduler, prev);
     if (scheduler->options.has_switch_records) {
-        prev->reason = state_after(fields[PREV_STATE]);
+        prev->reason = state_after(event, fields[PREV_STATE]);
         prev->is_leaving = true;
         return;
     }
@@ -132,7 +141,7 @@ void scheduler_switch(struct scheduler *scheduler, const struct event *event)
     } else {
         if (cpu->thread != prev)
             states_missed_arrival(scheduler, prev, number, time);
-        states_depart(scheduler, prev, state_after(fields[PREV_STATE]), time);
+        states_depart(scheduler, prev, state_after(event, fields[PREV_STATE]), time);
     }
 
     struct sched_thread *next =

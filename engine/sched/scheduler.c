@@ -44,8 +44,7 @@ int64_t scheduler_now(const struct scheduler *scheduler)
     return MAX(scheduler->latest_switch, scheduler->is_system_wide ? 0 : last_sample);
 }
 
-/* A thread that was seen at work, and that no switch has touched, has been on its CPU ever since.
- */
+/* A thread that was seen at work, and that no switch has touched, has been on its CPU since. */
 static bool never_switched(struct scheduler *scheduler, const struct sched_thread *thread)
 {
     return thread->seen_at != NEVER && !thread->state && !thread->runs &&

@@ -63,8 +63,7 @@ struct sched_hooks {
     /* A stretch of thread->state ends at `stop`. */
     void (*ended[STATE_COUNT])(void *data, struct sched_thread *thread, int64_t stop,
                                enum thread_state next);
-    /* For the lengths in options.measured, unless the end of the recording cut the stretch short.
-     */
+    /* For the lengths in options.measured, unless the recording's end cut the stretch short. */
     void (*measured)(void *data, struct sched_thread *thread, unsigned length, int64_t start,
                      int64_t stop);
     void (*changed)(void *data, struct sched_thread *thread);

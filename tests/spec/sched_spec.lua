@@ -75,6 +75,27 @@ describe("the scheduler model", function()
     assert.equal("running 2-3, blocked 3-4", found[8])
   end)
 
+  it("tells a parked thread from a dead one of an old kernel", function()
+    local function life_with(letter)
+      local fields = { "char prev_comm[16]", "int prev_pid", "long prev_state", "char next_comm[16]", "int next_pid" }
+      fields.print = ('"%%s", __print_flags(REC->prev_state, "|", { 64, "%s" })'):format(letter)
+      return lives {
+        formats = { ["sched:sched_switch"] = fields },
+        switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, 64, 8), switch(4, 0, 8, SLEEPING, 0),
+      }[7]
+    end
+    assert.equal("running 1-2, sleeping 2-4", life_with "P")
+    assert.equal("running 1-2", life_with "x")
+  end)
+
+  it("goes on with a leader whose id another thread took in an exec", function()
+    assert.equal("running 1-2, running 4-5, sleeping 5-9", lives {
+      record(1, 0, 7, "in"), life("exit", 2, 7, 1), record(3, 0, 8, "in"),
+      event("comm", 4, 0, 7, { pid = 7, tid = 7, comm = "new", exec = true }), record(5, 0, 7, "out"),
+      record(9, 1, 9, "in"),
+    }[7])
+  end)
+
   it("credits the last slice of a thread that has lost its id", function()
     assert.same({ [7] = "running 1-3" },
       lives { switch(1, 0, 0, RUNNABLE, 7), life("exit", 2, 7, 1), switch(3, 0, 7, DEAD, 0, -1) })
@@ -269,6 +290,18 @@ describe("timechart, on made-up events,", function()
 
   it("marks lost events from the CPU's last switch", function()
     assert.same({ { 6000, nil, { duration_ns = 2 * MS } } }, slices(RUNS)["12 events lost on CPU 0"])
+  end)
+
+  it("names a pid that is used again after its last process", function()
+    local events = { switch(1, 0, 0, RUNNABLE, 8) }
+    for i = 1, 20 do
+      table.move({
+        life("fork", 10 * i, 7, 8), switch(10 * i + 1, 0, 8, SLEEPING, 7),
+        event("comm", 10 * i + 2, 0, 7, { pid = 7, tid = 7, comm = "job" .. i }), switch(10 * i + 3, 0, 7, DEAD, 8),
+      }, 1, 4, #events + 1, events)
+    end
+    assert.matches('"pid":7,"name":"process_name","args":{"name":"job20"}',
+      support.output("-s", "timechart", "--format", "trace", recording(events)), 1, true)
   end)
 
   it("highlights by length or by name", function()

@@ -11,6 +11,7 @@ local memo = require "perf.memo"
 ---@field hooks perf.sched.Options for `sched.attach`
 ---@field of table<perf.sched.Thread, perf.Timeline.Lane> each thread's lane, made on first use
 ---@field cpus table<integer, perf.Timeline.Lane>
+---@field package threads perf.sched.Thread[] those with a lane, in order of appearance
 ---@field package timeline perf.Timeline
 ---@field package options perf.sched.LaneOptions
 local Lanes = {}
@@ -135,7 +136,8 @@ end
 ---Brings names up to date, before drawing.
 ---@param shown? fun(thread: perf.sched.Thread): boolean
 function Lanes:update(shown)
-  for thread, lane in pairs(self.of) do
+  for _, thread in ipairs(self.threads) do
+    local lane = self.of[thread]
     lane.name, lane.note, lane.hidden = thread.comm, earlier_names(thread), shown and not shown(thread)
     if thread.tid == thread.pid then lane.group.name = thread.comm end
   end
@@ -145,12 +147,13 @@ end
 ---@param options? perf.sched.LaneOptions
 ---@return perf.sched.Lanes
 return function(timeline, options)
-  local self = setmetatable({ timeline = timeline, options = options or {} }, Lanes)
+  local self = setmetatable({ timeline = timeline, options = options or {}, threads = {} }, Lanes)
   local processes = {}
   local cpu_group = timeline:group { name = "CPUs", pinned = true }
   self.cpus = memo(function(cpu) return cpu_group:lane { name = "CPU " .. cpu, rank = cpu } end)
   self.of = memo(function(thread)
     local pid = thread.pid
+    table.insert(self.threads, thread)
     processes[pid] = processes[pid] or timeline:group { name = thread.comm, pid = pid }
     return processes[pid]:lane { name = thread.comm, tid = thread.tid }
   end)
