@@ -75,11 +75,20 @@ local function define_names(handlers, session)
   local function call(name, ...)
     if handlers[name] then handlers[name](...) end
   end
-  for event, names in pairs(require("perf.compat.names").of(session)) do
-    for kind, by_field in pairs { flag = names.flags, symbolic = names.symbols } do
-      for field, list in pairs(by_field) do
-        call("define_" .. kind .. "_field", event, field, list.delimiter)
-        for _, entry in ipairs(list) do call("define_" .. kind .. "_value", event, field, entry.value, entry.name) end
+  local function define(kind, event, field, list)
+    if not list then return end
+    call("define_" .. kind .. "_field", event, field, list.delimiter)
+    for _, entry in ipairs(list) do call("define_" .. kind .. "_value", event, field, entry.value, entry.name) end
+  end
+  local undefined = require("perf.compat.names").of(session)
+  for i, event in ipairs(session.events) do
+    local name = core.handler_name(session, i)
+    local names = undefined[name]
+    if names then
+      undefined[name] = nil
+      for _, field in ipairs(event.fields) do
+        define("flag", name, field.name, names.flags[field.name])
+        define("symbolic", name, field.name, names.symbols[field.name])
       end
     end
   end

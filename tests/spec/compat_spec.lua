@@ -135,6 +135,17 @@ describe("perf's handlers", function()
     ]], recording "system-sched"))
   end)
 
+  it("define the names of values in the order of the events and their fields", function()
+    local format = { "int z", "int y", "int x", print = '"%s %s %s", __print_symbolic(REC->z, { 1, "one" }), '
+      .. '__print_flags(REC->y, "|", { 2, "two" }), __print_symbolic(REC->x, { 3, "three" })' }
+    assert.same({
+      "a__b\tz\t1\tone", "a__b\ty\t|", "a__b\ty\t2\ttwo", "a__b\tx\t3\tthree",
+      "a__a\tz\t1\tone", "a__a\ty\t|", "a__a\ty\t2\ttwo", "a__a\tx\t3\tthree",
+    }, run("define_flag_field, define_flag_value, define_symbolic_value = print, print, print\n"
+      .. "function trace_end() end",
+      made_up { formats = { ["a:a"] = format, ["a:b"] = format }, { "a:b" }, { "a:a" } }))
+  end)
+
   it("find the source of a sample", function()
     local lines = run([[
       function process_event(d)

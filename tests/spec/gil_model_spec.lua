@@ -103,6 +103,17 @@ describe("the GIL model", function()
       assert.same({ 1, 7, 2 }, { #report.functions, report.functions[1].hold_ms, report.functions[1].wait_ms })
     end)
 
+    it("adds up a function's stacks exactly, in whatever order it finds them", function()
+      local events = {}
+      for i = 1, 30 do
+        local release = drop(i + 0.1, 1, { func = "work" })
+        release.callchain = { "caller" .. i }
+        table.move({ take(i, 1), taken(i, 1), release }, 1, 3, #events + 1, events)
+      end
+      local functions = made.report(events).functions
+      assert.same({ 1, 30, 3 }, { #functions, functions[1].holds, functions[1].hold_ms })
+    end)
+
     it("lets no interval span lost events", function()
       local report = made.report {
         take(0, 1), taken(0, 1), drop(1, 1), take(2, 1), taken(2, 1), take(3, 2), made.lost(50), drop(51, 1),

@@ -116,7 +116,7 @@ function rows.longest_holds(model)
   return list
 end
 
----Places that differ only in their stack are summed.
+---Places that differ only in their stack are summed: in integers, so that the order of `pairs` cannot show.
 ---@param costs table<perf.gil.Place, perf.gil.Cost>
 ---@return table[]
 function rows.functions(costs)
@@ -124,14 +124,14 @@ function rows.functions(costs)
   for place, cost in pairs(costs) do
     local key = place.func and place.func .. "\0" .. (place.file or "")
     if key and not by_name[key] then
-      by_name[key] = { func = place.func, file = place.file, holds = 0, hold_ms = 0, wait_ms = 0, blocking_ms = 0 }
+      by_name[key] = { func = place.func, file = place.file, holds = 0, hold = 0, wait = 0, blocking = 0 }
       list[#list + 1] = by_name[key]
     end
     local row = by_name[key]
-    if row then
-      row.holds, row.hold_ms = row.holds + cost.holds, row.hold_ms + ms(cost.hold)
-      row.wait_ms, row.blocking_ms = row.wait_ms + ms(cost.wait), row.blocking_ms + ms(cost.blocking)
-    end
+    for name, amount in pairs(row and cost or {}) do row[name] = row[name] + amount end
+  end
+  for _, row in ipairs(list) do
+    row.hold_ms, row.wait_ms, row.blocking_ms = ms(row.hold), ms(row.wait), ms(row.blocking)
   end
   return list
 end

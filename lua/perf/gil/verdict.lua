@@ -96,9 +96,10 @@ local function in_convoy(thread, interval)
     and thread.hold + thread.bounded <= waits:count() * interval / 5
 end
 
-local function worst_holder(thread)
+local function worst_holder(thread, threads)
   local worst, most = nil, 0
-  for holder, blocked in pairs(thread.blocked_by) do
+  for _, holder in ipairs(threads) do
+    local blocked = thread.blocked_by[holder] or 0
     if blocked > most then worst, most = holder, blocked end
   end
   return worst
@@ -118,7 +119,7 @@ function verdict.of_convoy(threads, interval)
     end
   end
   if not victim then return nil end
-  local holder = worst_holder(victim)
+  local holder = worst_holder(victim, threads)
   return ("Convoy effect: %s needs the GIL only briefly, but waited about %s for it, %d times%s.\n"
     .. "  After each blocking call it sits out the %s switch interval behind %s.\n"
     .. "  Move the CPU-bound work to another process, or lower sys.setswitchinterval()."):format(
