@@ -84,6 +84,14 @@ describe("the output", function()
     end
   end)
 
+  it("stays as it was when a signal comes during a merge", function()
+    local folder = support.scratch()
+    support.write(folder .. "/out", "old")
+    local result = in_folder("mkfifo in; perfscript merge in -o out & exec 3>in; kill $!; exec 3>&-; wait $!", folder)
+    assert.same({ 1, "perfscript: interrupted\n" }, { result.status, result.stderr })
+    assert.equal("in\nout\nold", support.must("ls -A; cat out", folder).stdout)
+  end)
+
   it("is finished by os.exit(0), and removed by any other", function()
     local folder = support.scratch()
     assert.equal(0, in_folder([[perfscript --eval 'print "new" os.exit(0) print "late"' -o out]], folder).status)
@@ -102,6 +110,7 @@ describe("the output", function()
   it("stays as it was when Lua runs out of memory", function()
     support.need(pending, "no sanitizer")
     leaves_old_output(("ulimit -v 800000; perfscript --eval '%s' %s"):format(HOG, SCHED), "not enough memory")
+    leaves_old_output("ulimit -v 400000; perfscript merge /dev/zero", "not enough memory\n$")
   end)
 
   it("stays as it was in a batch that runs out of room or of memory", function()
@@ -134,6 +143,13 @@ describe("the output", function()
       assert.equal(1, result.status, command)
       assert.equal(1, #support.lines(result.stderr), result.stderr)
     end
+    for _, words in ipairs(WRITERS) do
+      local result = in_folder(("perfscript %s >/dev/full"):format(words))
+      assert.equal(1, result.status, words)
+      assert.matches(words:find "sqlite" and "%-o FILE\n$" or "cannot write the output: [^\n]*\n$", result.stderr)
+    end
+    assert.matches("^perfscript: /dev/null/site: Not a directory\n$",
+      in_folder("perfscript report -o /dev/null/site " .. SCHED).stderr)
     for _, command in ipairs { "merge", "report", "record" } do
       assert.matches("No space left", in_folder(("perfscript %s --help >/dev/full"):format(command)).stderr)
     end
@@ -143,6 +159,12 @@ describe("the output", function()
     for _, words in ipairs { "", "-s export-jsonl", "-s export-trace", "-s timechart --format svg" } do
       local result = in_folder(("trap '' PIPE; perfscript %s %s | head -c 1"):format(words, SCHED))
       assert.same({ 1, "" }, { #result.stdout, result.stderr })
+    end
+    -- These write less than a pipe holds, so its reader must have gone before they start.
+    for _, words in ipairs { "-s wakeup-latency " .. SCHED, "merge " .. RESULT, "report -o site " .. SCHED } do
+      local result = in_folder(("mkfifo p; exec 3<>p 4>p 3<&-; trap '' PIPE; exec perfscript %s >&4"):format(words))
+      assert.equal("", result.stderr, words)
+      assert.not_equal(0, result.status, words)
     end
   end)
 end)

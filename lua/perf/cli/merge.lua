@@ -22,6 +22,7 @@ local GROUPS = {
 local function read_result(path)
   local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
   local text, problem = (file or io.stdin):read "a"
+  if core.interrupted() then failure.raise "interrupted" end
   local report
   if text then report, problem = require "perf.report.read"(text) end
   return failure.check(report, ("%s: %s"):format(path, problem))
@@ -40,12 +41,10 @@ return function(words)
 
   local output <close> = require("perf.output").open(job.output, job.input)
   local merger = require("perf.merge").new()
-  for _, path in ipairs(job.input) do
-    if core.interrupted() then failure.raise "interrupted" end
-    merger:add(read_result(path), path)
-  end
+  for _, path in ipairs(job.input) do merger:add(read_result(path), path) end
   local report = merger:report()
   job.declaration = { formats = {} }
   for format in pairs(report.formats) do table.insert(job.declaration.formats, format) end
+  table.sort(job.declaration.formats)
   return execute.deliver(job, report, execute.format(job), output)
 end
