@@ -1,5 +1,5 @@
 local perf = require "perf"
-
+local group_by = require "perf.group_by"
 local place_of = require "perf.sched.place"
 local sched = require "perf.sched"
 local profile = require "perf.profile"
@@ -41,24 +41,18 @@ local function folded(stack, state)
 end
 
 perf.on("report", function(report)
-  local stacks, rows, row_of = profile.new "ns", {}, {}
+  local stacks, places = profile.new "ns", group_by({ "comm" }, { "state", "place" }, { ns = 0 })
   for _, thread in ipairs(time.model:selected(is_chosen)) do
     time:each(thread, function(state, stack, ns)
       stacks:add(thread.comm, folded(stack, state), ns)
-      local place = place_of(stack)
-      local key = table.concat({ thread.comm, state, place }, "\0")
-      if not row_of[key] then
-        row_of[key] = { comm = thread.comm, state = state, place = place, ns = 0 }
-        rows[#rows + 1] = row_of[key]
-      end
-      row_of[key].ns = row_of[key].ns + ns
+      local row = places:row(thread, state, place_of(stack))
+      row.ns = row.ns + ns
     end)
   end
-  for _, row in ipairs(rows) do row.time_ms = row.ns / 1e6 end
   local title = options.wall and "Wall-clock time" or "Time off the CPU"
   require("perf.flamegraph").report(report, stacks, { title = title })
   report:table {
-    key = "places", rows = rows, sort = "time_ms", limit = 25,
+    key = "places", rows = places:map(function(row) row.time_ms = row.ns / 1e6 end), sort = "time_ms", limit = 25,
     columns = {
       { "time_ms", merge = "sum" }, { "time_pct", title = "share", merge = { share = "time_ms" } },
       { "comm", merge = "key" }, { "state", merge = "key" }, { "place", merge = "key" },

@@ -142,25 +142,10 @@ static int stat_is_global(lua_State *L)
     return 1;
 }
 
-/* create_file(path, content) fails if there is anything at path, which io.open cannot do. */
-static int create_file(lua_State *L)
-{
-    size_t size;
-    const char *path = luaL_checkstring(L, 1), *content = luaL_checklstring(L, 2, &size);
-    FILE *file = fopen(path, "wxe");
-    bool written = file && fwrite(content, 1, size, file) == size;
-    int results = luaL_fileresult(L, file && fclose(file) == 0 && written, path);
-
-    if (file && results > 1)
-        remove(path);
-    return results;
-}
-
 void open_compat(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"callchain_entries", callchain_entries},
-        {"create_file", create_file},
         {"handler_name", handler_name},
         {"sample_source", source_of_sample},
         {"stat_is_global", stat_is_global},

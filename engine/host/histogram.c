@@ -260,9 +260,7 @@ static int histogram_restore(lua_State *L)
 static int histogram_tostring(lua_State *L)
 {
     check_histogram(L, 1);
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, "perf.render.text");
-    lua_call(L, 1, 1);
+    host_require(L, "perf.render.text");
     lua_getfield(L, -1, "histogram");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 1);

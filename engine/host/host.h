@@ -19,8 +19,7 @@ struct host *host_of(lua_State *L);
 void host_lock(struct host *host);
 void host_unlock(struct host *host);
 
-/* A new state with the standard libraries and our Lua files on its path, for a front or a worker.
- */
+/* A new state for a front or a worker, with the standard libraries, and ours on its path. */
 lua_State *host_new_state(void);
 
 /* Calls lua/perf/cli with the words and whatever is on the stack. Returns the exit status. */
@@ -28,6 +27,9 @@ int host_run_command(lua_State *L, const char *const *words, size_t count);
 
 /* The opener of the module perf.core. */
 int host_open_core(lua_State *L);
+
+/* Pushes what Lua's require() gives. */
+void host_require(lua_State *L, const char *module);
 
 /* Raises error's message, without a position, as a Lua error. Frees error. */
 int host_raise(lua_State *L, GError *error);

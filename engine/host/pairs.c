@@ -26,9 +26,7 @@ int push_pairs(lua_State *L, const char *const *names)
 
 int describe_pairs(lua_State *L)
 {
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, "perf.describe");
-    lua_call(L, 1, 1);
+    host_require(L, "perf.describe");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 1);
     return 1;

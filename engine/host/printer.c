@@ -1,5 +1,4 @@
-/* perf script's text in Lua: tostring(e), parts of it, and the printer that the command line
- * drains. */
+/* perf script's text in Lua: tostring(e), parts of it, and the command line's printer. */
 #include "text/printer.h"
 
 #include "host/bindings.h"

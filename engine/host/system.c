@@ -15,8 +15,7 @@ static int failure(lua_State *L, const char *path)
     return luaL_fileresult(L, false, path);
 }
 
-/* core.stat(path): { type = "file" | "directory" | "other", fifo, size, modified (ns), device,
- * inode } */
+/* core.stat(path): { type, fifo, size, modified (ns), device, inode } */
 static int stat_path(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
@@ -91,6 +90,20 @@ static int create_beside(lua_State *L)
     close(fd);
     lua_pushstring(L, name);
     return 1;
+}
+
+/* core.create_file(path, content) fails if there is anything at path, which io.open cannot do. */
+static int create_file(lua_State *L)
+{
+    size_t size;
+    const char *path = luaL_checkstring(L, 1), *content = luaL_checklstring(L, 2, &size);
+    FILE *file = fopen(path, "wxe");
+    bool written = file && fwrite(content, 1, size, file) == size;
+    int results = luaL_fileresult(L, file && fclose(file) == 0 && written, path);
+
+    if (file && results > 1)
+        remove(path);
+    return results;
 }
 
 /* core.flush(file): unlike file:flush(), it also tells of an earlier write that failed */
@@ -203,6 +216,7 @@ void open_system(lua_State *L)
         {"mkdir", make_folders},
         {"realpath", real_path},
         {"create_beside", create_beside},
+        {"create_file", create_file},
         {"flush", flush_file},
         {"print_to", print_to},
         {"terminal", terminal},

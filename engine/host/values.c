@@ -1,6 +1,13 @@
 /* The helpers of host.h that make Lua values and errors. */
 #include "host/host.h"
 
+void host_require(lua_State *L, const char *module)
+{
+    lua_getglobal(L, "require");
+    lua_pushstring(L, module);
+    lua_call(L, 1, 1);
+}
+
 int host_raise(lua_State *L, GError *error)
 {
     lua_pushstring(L, error->message);
@@ -10,8 +17,9 @@ int host_raise(lua_State *L, GError *error)
 
 int host_fail_to_write(lua_State *L, const char *reason)
 {
-    luaL_loadstring(L, "require('perf.failure').raise('cannot write the output: ' .. ...)");
-    lua_pushstring(L, reason);
+    host_require(L, "perf.failure");
+    lua_getfield(L, -1, "raise");
+    lua_pushfstring(L, "cannot write the output: %s", reason);
     lua_call(L, 1, 0);
     return 0;
 }

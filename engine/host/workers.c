@@ -41,9 +41,7 @@ static int call_module(lua_State *L)
 {
     const struct workers *workers = lua_touserdata(L, 1);
     struct job *job = lua_touserdata(L, 2);
-    lua_getglobal(L, "require");
-    lua_pushstring(L, workers->module);
-    lua_call(L, 1, 1);
+    host_require(L, workers->module);
     lua_pushstring(L, workers->common);
     lua_pushstring(L, job->request);
     lua_pushlightuserdata(L, job);

@@ -151,6 +151,12 @@ describe("a session", function()
         switch.fields.next_pid.shape)]], SCHED))
   end)
 
+  it("has the place of a file's data, and none for a pipe's", function()
+    local code = "local file = perf.open().header.file print(file and file.data_offset, file and file.data_size)"
+    assert.equal(("%d\t%d\n"):format(("<i8i8"):unpack(support.read(SCHED), 41)), support.lua(code, SCHED))
+    assert.equal("nil\tnil\n", support.lua(code, PIPE))
+  end)
+
   it("refuses misuse clearly", function()
     assert.matches("the session is closed", error_of "local s = perf.open() s:close() s:samples()()")
     assert.matches("from its own handlers",
