@@ -264,4 +264,11 @@ describe("Ctrl-C", function()
     assert.same({ 0, "5\n" }, { result.status, result.stdout })
     assert.matches("the result is partial", result.stderr)
   end)
+
+  it("lets no gate pass", function()
+    local result = support.run("--fail-if", "false", SCHED, "-s",
+      support.script [[perf.on("sample", function() io.popen("kill -TERM $PPID"):close() end)]])
+    assert.equal(1, result.status)
+    assert.matches("cannot pass a partial result", result.stderr)
+  end)
 end)

@@ -85,6 +85,8 @@ function execute.deliver(job, report, format, output)
     if require "perf.gate"(expression, report) then
       messages.say("failed: " .. expression)
       status = 1
+    elseif job.is_partial then
+      failure.raise "interrupted: --fail-if cannot pass a partial result"
     end
   end
   return status
