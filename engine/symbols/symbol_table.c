@@ -23,7 +23,7 @@ struct symbol_table {
 
     pthread_mutex_t lock;
     bool is_sealed;
-    struct table symbols; /* those asked for, by the index of their range */
+    struct table symbols; /* those asked for, by the key that alias_of() makes */
 };
 
 struct symbol_table *symbol_table_new(bool demangle)
@@ -154,8 +154,9 @@ static bool is_better(const struct symbol *a, const struct symbol *b)
     return strlen(a->name) > strlen(b->name);
 }
 
-/* The best of the symbols that start where `last` does. The earliest wins a tie. */
-static struct symbol *choose_alias(const struct symbol_table *table, const struct range *last)
+/* The best of the symbols that start with `last` and hold address. The earliest wins a tie. */
+static struct symbol *choose_alias(const struct symbol_table *table, const struct range *last,
+                                   uint64_t address)
 {
     struct symbol *best = symbol_new(table, last);
 
@@ -164,7 +165,7 @@ static struct symbol *choose_alias(const struct symbol_table *table, const struc
     for (const struct range *alias = last; alias-- > table->ranges.at;) {
         if (alias->start != last->start)
             break;
-        if (alias->end == alias->start)
+        if (alias->end <= address)
             continue;
 
         struct symbol *rival = symbol_new(table, alias);
@@ -173,8 +174,19 @@ static struct symbol *choose_alias(const struct symbol_table *table, const struc
         symbol_free(keep ? rival : best);
         best = keep ? best : rival;
     }
-    best->end = MAX(best->end, last->end);
     return best;
+}
+
+/* The best of all that start with `last`, or with as_long of those that hold all of it. */
+static const struct symbol *alias_of(struct symbol_table *table, const struct range *last,
+                                     bool as_long)
+{
+    uint64_t key = 2 * (last - table->ranges.at) + as_long;
+    struct symbol *symbol = table_get(&table->symbols, key);
+
+    if (!symbol && (symbol = choose_alias(table, last, as_long ? last->end - 1 : last->start)))
+        table_put(&table->symbols, key, symbol);
+    return symbol;
 }
 
 static const struct symbol *find_locked(struct symbol_table *table, uint64_t address)
@@ -182,16 +194,12 @@ static const struct symbol *find_locked(struct symbol_table *table, uint64_t add
     seal(table);
 
     const struct range *range = ranges_find(&table->ranges, address);
+    const struct symbol *symbol = range ? alias_of(table, range, false) : NULL;
 
-    if (!range)
-        return NULL;
-
-    size_t index = range - table->ranges.at;
-    struct symbol *symbol = table_get(&table->symbols, index);
-
-    if (!symbol && (symbol = choose_alias(table, range)))
-        table_put(&table->symbols, index, symbol);
-    return symbol;
+    if (!symbol || address < symbol->end)
+        return symbol;
+    /* The best alias is too short. A longer one will do, unless its size is only a guess. */
+    return range->tag & TAG_UNSIZED ? NULL : alias_of(table, range, true);
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)

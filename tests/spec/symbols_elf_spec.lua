@@ -56,6 +56,16 @@ describe("ELF symbols", function()
     assert.same({ "a_local", "b", "_c", "d_long" }, (names(about)))
   end)
 
+  it("never reach beyond their size by way of a longer alias", function()
+    local app = build("", nil, nil, [[
+      #define FUNCTION(name, size) ".type " #name ", %function; " #name ": .size " #name ", " #size ";"
+      __asm__(".text;" FUNCTION(a, 8) FUNCTION(_a, 32) ".skip 32;" FUNCTION(_b, 32) FUNCTION(b, 8) ".skip 32;"
+              FUNCTION(c, 8) "_label: .skip 32;");
+      int main(void) {}]])
+    local a, b, c = addresses.of(app, "a"), addresses.of(app, "b"), addresses.of(app, "c")
+    assert.same({ "_a", "a", "b", "_b", "c", "?" }, (names { mmap { path = app }, a + 8, a, b, b + 8, c, c + 8 }))
+  end)
+
   it("are demangled, unless that is turned off", function()
     local plain = {
       _ZN2ns7PainterIL6Colour0EE5paintEi = "ns::Painter<(Colour)0>::paint",

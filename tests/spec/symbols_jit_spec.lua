@@ -48,11 +48,11 @@ describe("JIT symbols", function()
   it("come from a map, whose last word on an address counts", function()
     local symfs = symfs_with(MAP,
       "10000 100 old\nnonsense\n0x10100 0x20 JS:*f /a b.js:1\n10000 80 new\n10200 0 empty\n10300 10 unfinished")
-    local found = addresses.describe({ ANONYMOUS, CODE, CODE + 0x90, CODE + 0x11f, CODE + 0x120, CODE + 0x200 },
-      "--symfs", symfs)
+    local found = addresses.describe(
+      { ANONYMOUS, CODE, CODE + 0x90, CODE + 0x11f, CODE + 0x120, CODE + 0x200, CODE + 0x300 }, "--symfs", symfs)
     assert.equal("/tmp/" .. MAP, found[1].dso)
     for i, each in ipairs(found) do found[i] = each.name end
-    assert.same({ "new", "old", "JS:*f /a b.js:1", "?", "?" }, found)
+    assert.same({ "new", "old", "JS:*f /a b.js:1", "?", "?", "?" }, found)
   end)
 
   for _, order in ipairs { "<", ">" } do
