@@ -34,8 +34,7 @@ void push_stack(lua_State *L, const struct stack *stack)
     }
     lua_pop(L, 1);
 
-    /* The stack may lie in the cursor, which a finalizer may use. A string is made before one runs.
-     */
+    /* A finalizer may reuse the cursor that holds the stack. A string is filled before one runs. */
     size_t size = stack_size(stack->count);
     const char *copy = lua_pushlstring(L, (const char *)stack, size);
 
@@ -143,10 +142,8 @@ static int stack_tostring(lua_State *L)
 static int counters(lua_State *L)
 {
     lua_createtable(L, 0, 2);
-    lua_pushinteger(L, callchains_resolved());
-    lua_setfield(L, -2, "callchains_resolved");
-    lua_pushinteger(L, binaries_opened());
-    lua_setfield(L, -2, "binaries_opened");
+    host_set_integer(L, "callchains_resolved", callchains_resolved());
+    host_set_integer(L, "binaries_opened", binaries_opened());
     return 1;
 }
 

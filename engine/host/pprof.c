@@ -1,5 +1,4 @@
-/* The bulk of a pprof file: its samples, and the gzip around it. lua/perf/pprof.lua has the rest.
- */
+/* The bulk of a pprof file: its samples and its gzip. lua/perf/pprof.lua has the rest. */
 #define ZLIB_CONST
 #include <zlib.h>
 

@@ -14,8 +14,7 @@ enum annotations {
 
 enum fold_order {
     FOLD_AS_TEXT, /* in byte order */
-    FOLD_AS_TREE, /* the last word ends with ';' too, which keeps lines with equal callers together
-                   */
+    FOLD_AS_TREE, /* the last word ends with ';' too, which keeps equal callers together */
 };
 
 /* A label and the ';' after it. */

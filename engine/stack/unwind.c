@@ -5,7 +5,6 @@
 
 enum {
     PREFETCH_BYTES = 2048,
-    ARM64_LR = 30,
     ARM64_PC = 32,
     /* In the kernel's rt_sigframe: a siginfo, the ucontext's head, and the fault address. */
     ARM64_SIGNAL_REGISTERS = 128 + 176 + 8,
@@ -21,9 +20,9 @@ struct architecture {
 };
 
 static const struct architecture x86_64 = {
-    .sp = 7,
-    .fp = 6,
-    .count = 17,
+    .sp = X86_64_SP,
+    .fp = X86_64_FP,
+    .count = X86_64_PC + 1,
     .perf_numbers = (const uint8_t[]){0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
     .perf_pc = 8,
     .code_mask = UINT64_MAX,
@@ -31,9 +30,9 @@ static const struct architecture x86_64 = {
 };
 
 static const struct architecture arm64 = {
-    .sp = 31,
-    .fp = 29,
-    .count = 32,
+    .sp = ARM64_SP,
+    .fp = ARM64_FP,
+    .count = ARM64_SP + 1,
     .perf_pc = ARM64_PC,
     .code_mask = (UINT64_C(1) << 48) - 1,
 };

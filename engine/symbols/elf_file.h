@@ -15,8 +15,7 @@ struct elf_file {
 /* False if file is NULL, gone or not ELF, which leaves one with no sections. */
 bool elf_file_begin(struct elf_file *elf, const struct file *file);
 
-/* The same without a mapping, which an overwritten file would make unsafe. fd stays the caller's.
- */
+/* The same without a mapping, which an overwritten file makes unsafe. fd stays the caller's. */
 bool elf_file_read(struct elf_file *elf, int fd);
 
 void elf_file_end(struct elf_file *elf);

@@ -9,8 +9,7 @@ struct jit;
 struct jit *jit_new(struct search *search, int32_t pid);
 void jit_free(struct jit *jit);
 
-/* The symbol outlives jit. dump_path is that of the process's jitdump marker, if it has mapped one
- * by now. */
+/* The symbol outlives jit. dump_path is the jitdump that the process has mapped, or NULL. */
 const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
                                 uint64_t time);
 

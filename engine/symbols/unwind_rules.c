@@ -9,13 +9,6 @@
 #include "symbols/ranges.h"
 #include "symbols/shared.h"
 
-enum {
-    X86_64_SP = 7,
-    X86_64_PC = 16,
-    ARM64_LR = 30,
-    ARM64_SP = 31,
-};
-
 /* A file that may have a .debug_frame. */
 struct debug_frames {
     bool is_tried;
@@ -44,8 +37,7 @@ static void end_reading(struct elf_file *file, int fd)
         close(fd);
 }
 
-/* libdw overlooks an index that comes after its .eh_frame, as BOLT's does, and reads every entry.
- */
+/* libdw overlooks an index that follows its .eh_frame, as BOLT's does, and reads every entry. */
 static void list_index_first(const struct elf_file *file)
 {
     struct section frames = elf_section_named(file, ".eh_frame");

@@ -11,7 +11,13 @@
 #include "symbols/binary.h"
 
 enum {
-    UNWIND_REGISTERS = 32
+    X86_64_FP = 6,
+    X86_64_SP = 7,
+    X86_64_PC = 16,
+    ARM64_FP = 29,
+    ARM64_LR = 30,
+    ARM64_SP = 31,
+    UNWIND_REGISTERS = 32,
 };
 
 /* A DWARF expression. */
@@ -44,9 +50,7 @@ struct unwind_rule {
     uint8_t return_register;
     bool is_root;   /* there is no caller */
     bool is_signal; /* the caller was interrupted: its pc is not a return address */
-    /* Neither, nor any expression: all its registers, the return address too, are saved near the
-     * CFA. */
-    bool is_plain;
+    bool is_plain;  /* neither: all its registers, the return address too, are saved near the CFA */
     uint8_t count;
     int32_t lowest, highest;          /* of a plain rule's offsets from the CFA */
     struct register_rule registers[]; /* the others are unchanged, but sp becomes the CFA */
