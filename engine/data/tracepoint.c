@@ -18,14 +18,34 @@ static bool is_integer_size(uint64_t size)
     return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static struct field convert_field(const struct tep_format_field *parsed)
+/* libtraceevent knows the size of an array's elements only if it can divide by their number. */
+static uint8_t array_element_size(const struct tep_format_field *parsed, uint8_t long_size)
+{
+#define OF_BITS(bits) "_*([us]|[bl]e|u?int)" #bits "(_t)?"
+#define ELEMENT(types) "^[^[]*\\b(" types ") *\\[(?!\\d+\\]$)"
+    const struct {
+        const char *pattern;
+        uint8_t size;
+    } elements[] = {
+        {ELEMENT("long long( int)?|" OF_BITS(64)), 8},
+        {ELEMENT("long( int)?|s?size_t|\\w+[ *]*\\*"), long_size},
+        {ELEMENT("short( int)?|" OF_BITS(16)), 2},
+        {ELEMENT("int|unsigned|pid_t|" OF_BITS(32)), 4},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(elements); i++)
+        if (g_regex_match_simple(elements[i].pattern, parsed->type, G_REGEX_RAW, 0))
+            return elements[i].size;
+    return is_integer_size(parsed->elementsize) ? parsed->elementsize : 1;
+}
+
+static struct field convert_field(const struct tep_format_field *parsed, uint8_t long_size)
 {
     struct field field = {
         .name = g_strdup(parsed->name),
         .type = g_strdup(parsed->type),
         .offset = parsed->offset,
         .size = parsed->size,
-        .element_size = is_integer_size(parsed->elementsize) ? parsed->elementsize : 1,
         .is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
         .is_dynamic = (parsed->flags & TEP_FIELD_IS_DYNAMIC) && parsed->size == 4,
         .is_relative = parsed->flags & TEP_FIELD_IS_RELATIVE,
@@ -42,27 +62,28 @@ static struct field convert_field(const struct tep_format_field *parsed)
         field.element_size = 1;
     } else {
         field.shape = FIELD_ARRAY;
+        field.element_size = array_element_size(parsed, long_size);
     }
     return field;
 }
 
-static void append_fields(GArray *fields, const struct tep_format_field *parsed)
+static void append_fields(GArray *fields, const struct tep_format_field *parsed, uint8_t long_size)
 {
     for (; parsed; parsed = parsed->next) {
-        struct field field = convert_field(parsed);
+        struct field field = convert_field(parsed, long_size);
 
         g_array_append_val(fields, field);
     }
 }
 
-static struct tracepoint *convert_event(const struct tep_event *event)
+static struct tracepoint *convert_event(const struct tep_event *event, uint8_t long_size)
 {
     struct tracepoint *tracepoint = g_new0(struct tracepoint, 1);
     GArray *fields = g_array_new(false, false, sizeof(struct field));
 
-    append_fields(fields, event->format.common_fields);
+    append_fields(fields, event->format.common_fields, long_size);
     tracepoint->common_count = fields->len;
-    append_fields(fields, event->format.fields);
+    append_fields(fields, event->format.fields, long_size);
     tracepoint->field_count = fields->len;
     tracepoint->fields = (struct field *)g_array_free(fields, false);
     tracepoint->common_pid = tracepoint_field(tracepoint, "common_pid");
@@ -104,7 +125,7 @@ static void remove_attributes(char *declarations)
     }
 }
 
-static struct tracepoint *parse_declarations(const char *declarations, int long_size)
+static struct tracepoint *parse_declarations(const char *declarations, uint8_t long_size)
 {
     if (!is_well_formed(declarations))
         return NULL;
@@ -117,7 +138,7 @@ static struct tracepoint *parse_declarations(const char *declarations, int long_
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(parser, long_size);
     if (tep_parse_format(parser, &event, text, strlen(text), "any") == 0)
-        tracepoint = convert_event(event);
+        tracepoint = convert_event(event, long_size);
     tep_free(parser);
     return tracepoint;
 }

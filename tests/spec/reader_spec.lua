@@ -178,6 +178,28 @@ describe("the reader", function()
     assert.equal(read(false), read(true))
   end)
 
+  for _, element in ipairs {
+    "u8", "short", "unsigned short", "__u16", "int", "unsigned int", "pid_t", "u32", "__s32", "long", "unsigned long",
+    "unsigned long long", "size_t", "__u64", "void *",
+  } do
+    it("reads the elements of a dynamic array of " .. element, function()
+      local path = streams.write {
+        formats = { ["a:b"] = { ("__data_loc %s[] list"):format(element) } }, { "a:b", fields = { list = { 5, 6 } } },
+      }
+      assert.equal("list=[5, 6]\n", support.lua('perf.on("sample", function(_, f) print(f) end)', path))
+    end)
+  end
+
+  it("reads the elements of an array whose length is not a number", function()
+    for _, length in ipairs { "MAX", "1+1" } do
+      local bytes = support.read(streams.write {
+        formats = { ["a:b"] = { "int list[002]" } }, { "a:b", fields = { list = { -1, 70000 } } },
+      })
+      local path = streams.save((bytes:gsub("%[002%]", "[" .. length .. "]")))
+      assert.equal("list=[-1, 70000]\n", support.lua('perf.on("sample", function(_, f) print(f) end)', path))
+    end
+  end)
+
   it("follows __rel_loc from the end of the field", function()
     local format = "name: b\nID: 1\nformat:\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
       .. "\tfield:%s text;\toffset:8;\tsize:4;\tsigned:0;\n\tfield:char tail[4];\toffset:12;\tsize:4;\tsigned:0;\n"
