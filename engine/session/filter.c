@@ -12,6 +12,7 @@ struct filter {
     GArray *cpus, *pids, *tids; /* of struct number_range */
     GArray *times;
     GHashTable *comms, *dsos, *symbols;
+    struct table addresses; /* those of the symbols that are hexadecimal numbers */
     const struct event_type *switch_on, *switch_off;
     bool is_off, shows_switches, passes_all_threads;
 };
@@ -36,6 +37,23 @@ static bool parse_names(const char *text, GHashTable **names, GError **error)
 
         for (char **line = lines; *line; line++)
             g_hash_table_add(*names, g_strdup(*line));
+    }
+    return true;
+}
+
+static bool parse_symbols(const char *text, struct filter *filter, GError **error)
+{
+    if (!parse_names(text, &filter->symbols, error))
+        return false;
+
+    g_autoptr(GList) names = text ? g_hash_table_get_keys(filter->symbols) : NULL;
+
+    for (const GList *name = names; name; name = name->next) {
+        char *rest;
+        uint64_t address = g_ascii_strtoull(name->data, &rest, 16);
+
+        if (rest != name->data && !*rest)
+            table_put(&filter->addresses, address, name->data);
     }
     return true;
 }
@@ -131,7 +149,7 @@ bool filter_new(struct filter **result, const struct filter_options *options,
            parse_numbers("--tid", options->tids, &filter->tids, error) &&
            parse_names(options->comms, &filter->comms, error) &&
            parse_names(options->dsos, &filter->dsos, error) &&
-           parse_names(options->symbols, &filter->symbols, error) &&
+           parse_symbols(options->symbols, filter, error) &&
            parse_times(options->time, header, path, &filter->times, error) &&
            find_event("--switch-on", options->switch_on, header, &filter->switch_on, error) &&
            find_event("--switch-off", options->switch_off, header, &filter->switch_off, error);
@@ -148,6 +166,7 @@ void filter_free(struct filter *filter)
     g_clear_pointer(&filter->comms, g_hash_table_unref);
     g_clear_pointer(&filter->dsos, g_hash_table_unref);
     g_clear_pointer(&filter->symbols, g_hash_table_unref);
+    table_clear(&filter->addresses, NULL);
     g_free(filter);
 }
 
@@ -201,6 +220,14 @@ static bool selects_thread(const struct filter *filter, const struct task *task)
            filter_selects_thread(filter, task->pid, task->tid, task->comm);
 }
 
+/* By its name, by the address where it starts, or by that of the instruction. */
+static bool selects_function(const struct filter *filter, const struct frame *frame, uint64_t ip)
+{
+    return has_name(filter->symbols, frame->name) || table_get(&filter->addresses, ip) ||
+           (frame->symbol &&
+            table_get(&filter->addresses, ip - (frame->address - frame->symbol->start)));
+}
+
 static bool selects_code(const struct filter *filter, const struct event *event,
                          struct frames *frames)
 {
@@ -213,7 +240,7 @@ static bool selects_code(const struct filter *filter, const struct event *event,
     const char *slash = frame->dso ? strrchr(frame->dso, '/') : NULL;
 
     return (has_name(filter->dsos, frame->dso) || (slash && has_name(filter->dsos, slash + 1))) &&
-           has_name(filter->symbols, frame->name);
+           selects_function(filter, frame, sample_ip(record));
 }
 
 /* Follows --switch-on and --switch-off, whose own samples are shown only on request. */

@@ -138,6 +138,19 @@ describe("the reader", function()
     assert.matches("expected START,STOP", support.run("--time", "1.2.3%", streams.write { { "cpu-clock" } }).stderr)
   end)
 
+  it("selects by the address of an instruction, or of a function's start", function()
+    local path = streams.write { { "cycles", ip = "first" }, { "cycles", ip = "add" }, { "cycles", ip = 0x1234 } }
+    local function selected(list)
+      return support.lua('perf.on("sample", function(e) io.write(e.time // 1000) end)', "-S", list, path)
+    end
+    local ip, offset = support.output("-F", "ip,sym,symoff", path):match "(%x+) first%+0x(%x+)"
+    local start = tonumber(ip, 16) - tonumber(offset, 16)
+    assert.equal("1", selected(ip))
+    assert.equal("1", selected(("%#x"):format(start)))
+    assert.equal("", selected(("%#x"):format(start + 1)))
+    assert.equal("23", selected "add,0x1234")
+  end)
+
   describe("of a directory", function()
     local function copy(commands)
       local folder = support.scratch()
