@@ -99,7 +99,7 @@ void put_registers(GString *out, const struct registers *registers, unsigned mac
 
     for (unsigned number = 0; number < 64; number++) {
         if (registers_get(registers, number, &value)) {
-            const char *name = register_name(machine, number) ?: "unknown";
+            const char *name = register_label(machine, number) ?: "unknown";
 
             put_padded(out, name, strlen(name), 5, ' ');
             put_char(out, ':');

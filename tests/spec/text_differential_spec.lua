@@ -1,4 +1,6 @@
 -- Our text against that of the installed perf, which must be 6.1: other versions lay lines out differently.
+local abi = require "perf.abi"
+local streams = require "streams"
 local support = require "support"
 
 local function need_perf(pending, ...)
@@ -39,6 +41,23 @@ describe("text of a stored recording matches perf's with", function()
         compare(support.data("recordings/" .. name .. ".data"), "--kallsyms /dev/null " .. flags)
       end)
     end
+  end
+end)
+
+describe("text of a made-up recording matches perf's with", function()
+  for _, arch in ipairs { "x86_64", "aarch64", "armv7l", "mips64", "ppc64le", "s390x" } do
+    it("all the registers of " .. arch, function()
+      need_perf(pending)
+      local ABI_64, END_OF_FEATURES = 2, 32
+      local attr = abi.pack_attr("<", {
+        sample_period = 1, sample_type = abi.SAMPLE.TID | abi.SAMPLE.REGS_INTR, sample_regs_intr = -1,
+      })
+      local sample = ("<i4i4i8"):pack(1, 1, ABI_64)
+      for value = 1, 64 do sample = sample .. ("<i8"):pack(value) end
+      compare(streams.save(("<i8i8"):pack(abi.MAGIC, 16), streams.record("attr", attr .. ("<i8"):pack(1)),
+        abi.record("<", "FEATURE", 0, ("<i8s4"):pack(abi.FEATURE.ARCH, abi.padded(arch .. "\0"))),
+        abi.record("<", "FEATURE", 0, ("<i8"):pack(END_OF_FEATURES)), streams.record("sample", sample)), "-F iregs")
+    end)
   end
 end)
 

@@ -52,6 +52,18 @@ describe("text", function()
     assert.not_matches("traceback", result.stderr)
   end)
 
+  -- The numbers are PERF_MEM_LVLNUM_* of linux/perf_event.h, and the names those of current perf.
+  for number, name in pairs {
+    "L1", "L2", "L3", "L4", "L2 MHB", "Memory-side Cache", "L0", "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB",
+    "RAM", "PMEM",
+  } do
+    it("names the level " .. name .. " in data_src", function()
+      local LOAD, HIT, LEVEL_SHIFT = 2, 2 << 5, 33
+      local path = made_up { { "cycles", data_src = LOAD | HIT | number << LEVEL_SHIFT } }
+      assert.equal(name .. " hit", support.output("-F", "data_src", path):match "|OP LOAD|LVL (.-)|")
+    end)
+  end
+
   it("gives the ratios within a group", function()
     local text = support.output("-F", "period,event,metric", recording "spin-group-read.data")
     local clock, faults, rate =
