@@ -59,6 +59,32 @@ describe("record", function()
       types(must("perfscript record -e " .. list .. " true").data, describe))
   end)
 
+  describe("with a PMU in sysfs", function()
+    -- It stands for the kernel's software events, and is mounted where only this run sees it.
+    local function with_pmu(cpumask, words)
+      support.need(pending, "cc", "recording")
+      if support.sh("unshare -m true").status ~= 0 then pending "needs a mount namespace" end
+      return sh(([[mkdir -p pmus/mock/format pmus/mock/events; cd pmus/mock
+        echo 1 >type; echo config:0,1-3 >format/event; echo event=0x5 >events/minor; %s; cd ../..
+        unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices && exec perfscript record "$@" true' sh %s]])
+        :format(cpumask and ("echo %d >cpumask"):format(cpumask) or ":", words))
+    end
+
+    it("puts terms in their bits, and refuses a value that does not fit", function()
+      assert.same({ "5", "6" }, types(with_pmu(nil, "-e mock/minor/u,mock/event=6/u").data, "t.attr.config"))
+      local run = with_pmu(nil, "-e mock/event=0x15/u")
+      assert.equal(1, run.status)
+      assert.matches("0x15 does not fit in config:0,1-3", run.stderr, 1, true)
+    end)
+
+    it("opens a shared counter only on the CPUs of its cpumask", function()
+      assert.same({ "1" }, types(with_pmu(0, "-C 0 -e mock/minor/u").data, "#t.ids"))
+      local run = with_pmu(1, "-C 0 -e mock/minor/u")
+      assert.equal(1, run.status)
+      assert.matches("takes -a -C 1\n", run.stderr, 1, true)
+    end)
+  end)
+
   it("attaches to all threads of a running process, and names its code", function()
     support.need(pending, "cc", "recording")
     local run = must "start busy 300; perfscript record -e cpu-clock:u -p $target -- workload spin 50; kill -0 $target"

@@ -13,6 +13,7 @@ local events = { CPU_CLOCK = 0, DUMMY = 9 }
 ---@field config integer
 ---@field config1? integer
 ---@field config2? integer
+---@field cpumask? string of a PMU that several CPUs share: the CPUs that stand for the others
 ---@field modifiers string of u, k, h, p and P
 ---@field precise? integer
 ---@field frequency? integer
@@ -69,7 +70,11 @@ end
 local function set_bits(event, layout, value)
   local word, bits = layout:match "^(config[12]?):(.*)"
   if not word then failure.raise(("cannot record %s: terms in %s are not supported"):format(event.spec, layout)) end
-  for i, bit in ipairs(system.ranges(bits) --[[@as integer[] ]]) do
+  local places = system.ranges(bits) --[[@as integer[] ]]
+  if value >> #places ~= 0 then
+    failure.raise(("cannot record %s: %#x does not fit in %s"):format(event.spec, value, layout))
+  end
+  for i, bit in ipairs(places) do
     event[word] = (event[word] or 0) & ~(1 << bit) | (value >> i - 1 & 1) << bit
   end
 end
@@ -102,6 +107,7 @@ local function of_pmu(name, has_terms)
     local listed = system.line(PMUS .. pmu .. "/events/" .. name)
     if listed or pmu == name and has_terms then
       local event = { type = tonumber(system.line(PMUS .. pmu .. "/type")), config = 0, spec = name }
+      event.cpumask = system.line(PMUS .. pmu .. "/cpumask")
       apply_terms(event, listed or "", pmu)
       return event, pmu
     end

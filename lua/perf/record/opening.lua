@@ -139,6 +139,19 @@ local function explain(refusal, plan)
   return ("cannot record %s: %s"):format(refusal.event.name, reason)
 end
 
+-- The kernel takes such an event on any CPU, and gives each of them the count of the whole socket.
+local function check_cpumask(event, plan)
+  local allowed = set(table.concat(system.ranges(event.cpumask) or {}, " "))
+  for _, cpu in ipairs(plan.cpus) do
+    if not allowed[tostring(cpu)] then
+      local message = "several CPUs share its counter, so it takes -a -C " .. event.cpumask
+      local refusal = { message = message, event = event }
+      if not skip_optional(refusal, plan) then failure.raise(explain(refusal, plan)) end
+      return
+    end
+  end
+end
+
 local function default_ring_size(cpus)
   local size = MAX_RING
   while size > MIN_RING and size * cpus > ALL_RINGS do size = size // 2 end
@@ -214,6 +227,9 @@ end
 ---@param plan perf.record.Plan
 ---@param recorder perf.record.Recorder
 function opening.open(plan, recorder)
+  for _, event in ipairs(plan.events) do
+    if event.cpumask then check_cpumask(event, plan) end
+  end
   if not plan.counting then map_rings(plan, recorder) end
   while true do
     local described = configure(plan, recorder)

@@ -48,7 +48,7 @@ options.groups = {
 }
 
 local MAX_STACK_COPY, MAX_RING = 65528, 1 << 30
-local CLOCK_ALIASES = { mono = "monotonic", raw = "monotonic_raw", boot = "boottime" }
+local CLOCK_ALIASES = { mono = "monotonic", raw = "monotonic_raw", real = "realtime", boot = "boottime" }
 local UNITS = { [""] = core.page_size, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
 
 local function expect(holds, message)
