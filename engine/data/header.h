@@ -78,7 +78,7 @@ void header_add_build_id(struct header *header, uint16_t misc, struct cursor bod
 /* Takes the formats over, unless there are some already. */
 void header_set_tracing(struct header *header, struct tracing *tracing);
 
-/* Names the events with this config, as the oldest files do, unless they have a name. */
+/* Names the first event with this config that has no name yet, as the oldest files do. */
 void header_name_config(struct header *header, struct cursor *entry);
 
 /* Learns what a record that the recorder wrote has to tell. */

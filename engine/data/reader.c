@@ -7,8 +7,7 @@ enum {
     WAKE_AT = DELIVERIES / 4, /* a producer that is ahead sleeps until this many are free */
 };
 
-/* Deliveries go round a ring: the consumer has number `consumed`, and those up to `produced` wait.
- */
+/* Deliveries go round a ring: the consumer has number `consumed`; those up to `produced` wait. */
 struct reader {
     struct source *source;
     struct delivery *ring[DELIVERIES];

@@ -40,8 +40,7 @@ struct tracing {
     bool swap;
 };
 
-/* Parses the TRACING_DATA of a recording. NULL if it is not that; formats that make no sense are
- * left out. */
+/* Parses a recording's TRACING_DATA, less the formats that make no sense. NULL for other bytes. */
 struct tracing *tracing_parse(struct bytes data);
 
 /* An empty set of formats in this machine's byte order. */

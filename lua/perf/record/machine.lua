@@ -15,14 +15,15 @@ local MAP_SHARED, MAP_PRIVATE = 1, 2
 local KERNEL_CODE_BOUND = 128 << 20
 
 local function tracing_data(events)
-  local tracepoints, files = {}, { long_size = string.packsize "l", page_size = core.page_size }
+  local tracepoints = {}
   for _, event in ipairs(events) do tracepoints[#tracepoints + 1] = event.format and event end
   if #tracepoints == 0 then return nil end
   local tracefs = system.tracefs()
-  for _, path in ipairs { "events/header_page", "events/header_event", "printk_formats" } do
-    files[path:match "[^/]*$"] = system.read(tracefs .. "/" .. path) or ""
-  end
-  return abi.tracing_data("=", tracepoints, files)
+  local function read(path) return system.read(tracefs .. "/" .. path) or "" end
+  return abi.tracing_data("=", tracepoints, {
+    long_size = string.packsize "l", page_size = core.page_size, printk_formats = read "printk_formats",
+    header_page = read "events/header_page", header_event = read "events/header_event",
+  })
 end
 
 local function cpu_description()
