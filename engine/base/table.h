@@ -42,6 +42,12 @@ static inline void *table_get(const struct table *table, uint64_t key)
     return table->count ? table_probe(table, key)->value : NULL;
 }
 
+static inline void table_prefetch(const struct table *table, uint64_t key)
+{
+    if (table->count)
+        __builtin_prefetch(&table->slots[hash_mix(key) & (table->capacity - 1)]);
+}
+
 /* Both return the value that key had, or NULL. */
 void *table_put(struct table *table, uint64_t key, void *value);
 void *table_remove(struct table *table, uint64_t key);

@@ -11,6 +11,7 @@ void open_timers(lua_State *L);
 void open_system(lua_State *L);
 void open_stacks(lua_State *L);
 void open_binaries(lua_State *L);
+void open_elf(lua_State *L);
 void open_printer(lua_State *L);
 void open_compat(lua_State *L);
 void open_scheduler(lua_State *L);

@@ -66,10 +66,11 @@ static void create_host(lua_State *L)
 int host_open_core(lua_State *L)
 {
     static void (*const bindings[])(lua_State *) = {
-        open_system,   open_timers,    open_sessions,   open_events,     open_dispatch,
-        open_stacks,   open_binaries,  open_printer,    open_histograms, open_rows,
-        open_strings,  open_json,      open_json_lines, open_sqlite,     open_workers,
-        open_syscalls, open_scheduler, open_spans,      open_recorder,   open_compat,
+        open_system,  open_timers,   open_sessions,  open_events,     open_dispatch,
+        open_stacks,  open_binaries, open_elf,       open_printer,    open_histograms,
+        open_rows,    open_strings,  open_json,      open_json_lines, open_sqlite,
+        open_workers, open_syscalls, open_scheduler, open_spans,      open_recorder,
+        open_compat,
     };
 
     if (host_of(L))

@@ -46,6 +46,9 @@ int host_no_such_key(lua_State *L, const char *what, const char *key, const char
 /* Pushes the strings as a Lua array. */
 void host_push_strings(lua_State *L, const char *const *strings, size_t count);
 
+/* Pops a value, and adds it to the array that was below it. */
+void host_append(lua_State *L);
+
 /* The open Lua file at a stack index. */
 FILE *host_check_file(lua_State *L, int index);
 

@@ -1,4 +1,5 @@
 /* Writes samples as JSON, one line each. docs/exports.md describes the keys. */
+#include "base/arena.h"
 #include "host/handle.h"
 #include "host/json.h"
 #include "host/spool.h"
@@ -22,6 +23,7 @@ struct json_lines {
     struct spool spool;
     GString *text;
     struct table frames; /* the struct frame_text of each; a state keeps its frames for good */
+    struct arena frame_texts;
     bool with_source;
 };
 
@@ -65,10 +67,11 @@ static void close_object(GString *out, size_t start)
     put_char(out, '}');
 }
 
-static struct frame_text *describe_frame(const struct frame *frame, bool with_source)
+static struct frame_text *describe_frame(struct json_lines *lines, const struct frame *frame)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    struct source_place source = with_source ? frame_source(frame) : (struct source_place){0};
+    struct source_place source =
+        lines->with_source ? frame_source(frame) : (struct source_place){0};
 
     put_string_member(out, KEY("symbol"), frame->name);
     put_string_member(out, KEY("dso"), frame->dso);
@@ -81,7 +84,7 @@ static struct frame_text *describe_frame(const struct frame *frame, bool with_so
         put_number_member(out, KEY("line"), source.line);
     close_object(out, 0);
 
-    struct frame_text *text = g_malloc(sizeof(*text) + out->len);
+    struct frame_text *text = arena_take(&lines->frame_texts, sizeof(*text) + out->len);
 
     text->size = out->len;
     memcpy(text->bytes, out->str, out->len);
@@ -96,7 +99,7 @@ static void put_stack(struct json_lines *lines, const struct callchain *chain)
         struct frame_text *text = table_get(&lines->frames, (uintptr_t)frame);
 
         if (!text) {
-            text = describe_frame(frame, lines->with_source);
+            text = describe_frame(lines, frame);
             table_put(&lines->frames, (uintptr_t)frame, text);
         }
         if (i)
@@ -259,7 +262,8 @@ static int lines_collect(lua_State *L)
     spool_close(&lines->spool);
     if (lines->text)
         g_string_free(g_steal_pointer(&lines->text), true);
-    table_clear(&lines->frames, g_free);
+    table_clear(&lines->frames, NULL);
+    arena_clear(&lines->frame_texts);
     return 0;
 }
 

@@ -81,6 +81,11 @@ void host_push_strings(lua_State *L, const char *const *strings, size_t count)
     }
 }
 
+void host_append(lua_State *L)
+{
+    lua_rawseti(L, -2, lua_rawlen(L, -2) + 1);
+}
+
 FILE *host_check_file(lua_State *L, int index)
 {
     luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);

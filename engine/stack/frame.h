@@ -7,10 +7,6 @@
 
 #include "machine/task.h"
 
-enum {
-    CACHE_LINE = 64
-};
-
 /* The part that other folders read. The implementation keeps its own state after it. */
 struct frame {
     const char *name;            /* of the function, inlined or not; NULL if unknown */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/prefetch.h"
 #include "stack/frame.h"
 #include "symbols/unwind_rules.h"
 

@@ -1,5 +1,7 @@
 #include "stack/tally.h"
 
+#include "base/prefetch.h"
+
 void tally_init(struct tally *tally)
 {
     *tally = (struct tally){.entries = g_ptr_array_new(),
@@ -57,10 +59,9 @@ void tally_flush(struct tally *tally)
 
     for (at = tally->waiting; at < end; at++) {
         const char *likely = table_get(&tally->by_hash, at->key);
-        size_t size = sizeof(at->entry) + stack_size(at->entry.stack->count);
 
-        for (size_t offset = 0; likely && offset < size; offset += CACHE_LINE)
-            __builtin_prefetch(likely + offset);
+        if (likely)
+            prefetch(likely, sizeof(at->entry) + stack_size(at->entry.stack->count));
     }
     for (at = tally->waiting; at < end; at++)
         add_now(tally, at->key, at->entry.group, at->entry.stack, at->entry.weights);
@@ -74,8 +75,7 @@ static void add_later(struct tally *tally, uint64_t key, const char *group,
     struct stack *copy = waiting->entry.stack;
     size_t size = stack_size(stack->count);
 
-    if (tally->by_hash.capacity)
-        __builtin_prefetch(&tally->by_hash.slots[hash_mix(key) & (tally->by_hash.capacity - 1)]);
+    table_prefetch(&tally->by_hash, key);
     if (size > waiting->room)
         copy = g_realloc(copy, waiting->room = 2 * size);
     waiting->key = key;

@@ -1,7 +1,7 @@
 #include "stack/unwind.h"
 
+#include "base/prefetch.h"
 #include "stack/expression.h"
-#include "stack/frame.h"
 
 enum {
     PREFETCH_BYTES = 2048,
@@ -49,8 +49,7 @@ bool unwinder_start(struct unwinder *unwinder, unsigned machine, const struct sa
     if (!architecture || recorded->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
     /* The copy is cold, and each read of the walk depends on the one before. */
-    for (size_t at = 0; at < MIN(sample->user_stack.size, PREFETCH_BYTES); at += CACHE_LINE)
-        __builtin_prefetch(sample->user_stack.data + at);
+    prefetch(sample->user_stack.data, MIN(sample->user_stack.size, PREFETCH_BYTES));
     *unwinder = (struct unwinder){.architecture = architecture,
                                   .stack = {.bytes = sample->user_stack, .swap = swap}};
     for (unsigned i = 0; i < architecture->count; i++)
