@@ -58,14 +58,12 @@ local stack_args = setmetatable({}, {
 })
 
 local function export(type)
-  local name, keys, args = type.name, {}, {}
-  for i, field in ipairs(type.fields) do keys[i] = field.name end
-  perf.on(type, function(e, f)
+  local name, has_fields = type.name, type.fields[1]
+  perf.on(type, function(e)
     local thread, time = model:thread(e), e.time
     if not time or model.selection and not (thread and is_selected(thread)) then return end
     local lane = thread and lanes.of[thread] or lanes.cpus[e.cpu or 0]
-    for i = 1, #keys do args[keys[i]] = f[keys[i]] end
-    trace:instant(lane, time, name, keys[1] and json.encode(args, keys) or stack_args[e.callpath])
+    trace:instant(lane, time, name, has_fields and json.fields(e) or stack_args[e.callpath])
     drain_if_due()
   end)
 end

@@ -46,6 +46,9 @@ int host_no_such_key(lua_State *L, const char *what, const char *key, const char
 /* Pushes the strings as a Lua array. */
 void host_push_strings(lua_State *L, const char *const *strings, size_t count);
 
+/* An empty string that the thread keeps, so that an error in pushing it leaks nothing. */
+GString *host_scratch_text(void);
+
 /* Pops a value, and adds it to the array that was below it. */
 void host_append(lua_State *L);
 

@@ -148,24 +148,9 @@ static int output_guest_samples(lua_State *L)
     return 1;
 }
 
-static void free_text(void *text)
-{
-    g_string_free(text, true);
-}
-
-/* An empty string that the thread keeps, so that an error in pushing it leaks nothing. */
-static GString *scratch_text(void)
-{
-    static GPrivate key = G_PRIVATE_INIT(free_text);
-
-    if (!g_private_get(&key))
-        g_private_set(&key, g_string_new(NULL));
-    return g_string_truncate(g_private_get(&key), 0);
-}
-
 void push_event_text(lua_State *L, struct session *session, const struct event *event)
 {
-    GString *text = scratch_text();
+    GString *text = host_scratch_text();
 
     printer_put(session_printer(session), event, text);
     /* print() adds the last newline. */
@@ -174,7 +159,7 @@ void push_event_text(lua_State *L, struct session *session, const struct event *
 
 static int data_source_text(lua_State *L)
 {
-    GString *text = scratch_text();
+    GString *text = host_scratch_text();
 
     put_data_source(text, luaL_checkinteger(L, 1));
     lua_pushstring(L, text->str);
@@ -186,7 +171,7 @@ static int register_text(lua_State *L)
 {
     struct session *session;
     const struct event *event = check_event(L, 1, &session);
-    GString *text = scratch_text();
+    GString *text = host_scratch_text();
     struct sample sample;
 
     luaL_argcheck(L, event->record.kind == RECORD_SAMPLE, 1, "not a sample");

@@ -81,6 +81,20 @@ void host_push_strings(lua_State *L, const char *const *strings, size_t count)
     }
 }
 
+static void free_text(void *text)
+{
+    g_string_free(text, true);
+}
+
+GString *host_scratch_text(void)
+{
+    static GPrivate key = G_PRIVATE_INIT(free_text);
+
+    if (!g_private_get(&key))
+        g_private_set(&key, g_string_new(NULL));
+    return g_string_truncate(g_private_get(&key), 0);
+}
+
 void host_append(lua_State *L)
 {
     lua_rawseti(L, -2, lua_rawlen(L, -2) + 1);

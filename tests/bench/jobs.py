@@ -60,7 +60,9 @@ JOBS = [
     script("gil", "gil", f"{TEXT} --show-switch-events", target=2.5),
     *[script("timechart", "sched", TIMECHART, words=f"--format {format}", target=target)
       for format, target in (("svg", 4), ("html", 2), ("trace", 2))],
-    *[script(name, data, TIMEHIST) for name in ("offcpu", "task-analyzer") for data in ("sched", "db-sched")],
+    script("offcpu", "sched", TIMEHIST),
+    script("offcpu", "db-sched", "perf sched -i DATA timehist", words="--no-inline"),  # its summary has no stacks
+    *[script("task-analyzer", data, TIMEHIST) for data in ("sched", "db-sched")],
     script("wakeup-latency", "sched", "perf sched -i DATA latency", target=1, tiny_target=1),
     script("sched-migration", "sched", TEXT),
     *[script(name, data, TRACE) for name in ("syscall-counts", "syscall-counts-by-pid") for data in ("syscalls", "db-calls")],
@@ -81,6 +83,7 @@ JOBS = [
            target=3),
     script("export-pprof", "fp", *FOLDERS, words="--no-inline", tiny_target=1),
     script("export-trace", "sched", TEXT),
+    script("export-trace", "db-calls", CONVERT, words="-o OUT"),
     Job("`report -j 2`", "many", "perfscript report -j 2 -o OUT DATA", ("perfscript report -j 1 -o OUT DATA",), 1.7, 1),
     Job("`merge`", "many", "sh -c 'BUILD/perfscript merge OUT.all/*/gil.json'", (), prepare="perfscript report -o OUT.all DATA"),
 ]

@@ -219,6 +219,18 @@ describe("export-trace", function()
     for _, phases in pairs(flows) do assert.equal("sf", phases) end
   end)
 
+  it("writes a pointer as perf script shows it", function()
+    local expected, found = {}, {}
+    for address in script_text "system-devices":gmatch "net_dev_queue: %S+ skbaddr=(%S+)" do
+      expected[#expected + 1] = address
+    end
+    for _, e in ipairs(events(support.data "recordings/system-devices.data")) do
+      if e.name == "net:net_dev_queue" then found[#found + 1] = e.args.skbaddr end
+    end
+    assert.matches("^0xffff", expected[1])
+    assert.same(expected, found)
+  end)
+
   it("exports a plain profile's samples", function()
     local count = 0
     for _, e in ipairs(events(support.data "recordings/spin-pipe.data")) do

@@ -17,6 +17,8 @@ local COUNTER = ',\n{"ph":"C",' .. TRACK .. ',"ts":' .. START .. ',"name":%s,"ar
 ---@field private out file*
 ---@field private serial integer
 ---@field private used table<perf.Timeline.Lane, true>
+---@field private starts table<perf.Timeline.Lane, string> an instant's text, up to its time
+---@field private names table<string, string> and from there to its arguments
 local Writer = {}
 Writer.__index = Writer
 
@@ -32,8 +34,10 @@ local function is_hidden(lane)
   return lane.hidden or lane.parent and lane.parent.hidden
 end
 
+local fractions = memo(function(ns) return (".%03d"):format(ns) end)
+
 local function microseconds(ns)
-  return ("%d.%03d"):format(ns // 1000, ns % 1000)
+  return ns // 1000 .. fractions[ns % 1000]
 end
 
 local function compile(text)
@@ -62,7 +66,11 @@ end
 function trace.open(timeline, out)
   out:write('{"displayTimeUnit":"ns","traceEvents":[\n{"ph":"M","pid":0,"name":"trace_name","args":{"name":',
     quote(timeline.title), "}}")
-  return setmetatable({ timeline = timeline, out = out, serial = 0, used = {} }, Writer)
+  return setmetatable({
+    timeline = timeline, out = out, serial = 0, used = {},
+    starts = memo(function(lane) return (',\n{"ph":"i","s":"t",%s,"ts":'):format(track(lane)) end),
+    names = memo(function(name) return (',"name":%s,"args":'):format(quote(name)) end),
+  }, Writer)
 end
 
 -- Lanes may be renamed, so templates last for one call.
@@ -91,8 +99,7 @@ end
 ---@param args string a JSON object
 function Writer:instant(lane, time, name, args)
   self.used[lane] = true
-  self.out:write((',\n{"ph":"i","s":"t",%s,"ts":%s,"name":%s,"args":%s}'):format(track(lane), microseconds(time),
-    quote(name), args))
+  self.out:write(self.starts[lane] .. microseconds(time) .. self.names[name] .. args .. "}")
 end
 
 ---Writes the remaining spans, the gaps and the names.
