@@ -22,7 +22,7 @@ end)
 perf.on("report", function(report)
   local rows, advice, tried = {}, {}, {}
   for _, binary in ipairs(binaries.of(perf.context().session)) do
-    local row = uses[binary.path]
+    local row = uses[binary.path] --[[@as table?]]
     if row then
       row.names, row.lines, row.source = binary.names or "none", binary.lines, binaries.source(binary)
       row.build_id, row.advice = binary.build_id, binaries.advice(binary) or row.advice

@@ -46,7 +46,8 @@ end
 ---@param states perf.sched.State[]
 ---@return perf.sched.Stacks
 return function(session, states)
-  local self, hooks = setmetatable({ weights = {} }, Stacks), { stacks = true }
+  local self = setmetatable({ weights = {} }, Stacks)
+  local hooks = { stacks = true } ---@type table<string, any>
   local clock = session:find "cpu-clock" or session:find "task-clock" or session:find "*cycles*"
   for _, state in ipairs(states) do
     local by_thread = memo(function() return {} end)

@@ -36,7 +36,7 @@ end
 ---@param is_measured? boolean
 ---@return perf.sched.Thread
 function threads.new(index, is_measured)
-  local thread = setmetatable({ names = {} }, { __index = index, __pairs = all_pairs })
+  local thread = setmetatable({ names = {} }, { __index = index, __pairs = all_pairs }) ---@type any
   thread.comm = ":" .. thread.tid
   if is_measured then thread.lengths, thread.longest_at = {}, {} end
   return thread
