@@ -103,13 +103,26 @@ describe("when the kernel refuses, record", function()
     assert.matches("user space only.*sysctl kernel.perf_event_paranoid=1.*cpu%-clock stands in for cycles", run.stderr)
   end)
 
-  it("leaves out an optional event", function()
+  it("needs no fallback for -F max", function()
+    need()
+    local limit = support.read "/proc/sys/kernel/perf_event_max_sample_rate":match "%d+"
+    local run = must "perfscript record -e cpu-clock:u -F max -- true"
+    assert.matches("sample_freq }: " .. limit .. ",", support.must("perf evlist -v", run.folder).stdout, 1, true)
+    assert.not_matches("warning", run.stderr)
+  end)
+
+  it("leaves out an optional event, at no cost to the others", function()
     need()
     local script = support.script [[
       perf.script { events = { "cpu-clock:u" }, record = { optional_events = { "branches:u" } } }]]
-    local run = recorded(refusing("hardware=" .. EBUSY, "-s " .. script))
-    assert.same({ "cpu-clock:u" }, types(run.data, "t.name"))
-    assert.matches("leaving out branches:u", run.stderr)
+    local function attrs(run) return support.must("perf evlist -v", run.folder).stdout end
+    local alone = attrs(recorded(refusing("", "-e cpu-clock:u")))
+    for _, errno in ipairs { EBUSY, EINVAL } do
+      local run = recorded(refusing("hardware=" .. errno, "-s " .. script))
+      assert.same({ "cpu-clock:u" }, types(run.data, "t.name"))
+      assert.matches("leaving out branches:u", run.stderr)
+      assert.equal(alone, attrs(run))
+    end
   end)
 
   for _, case in ipairs {

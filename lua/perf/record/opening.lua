@@ -82,7 +82,7 @@ local function drop_feature(refusal, plan)
   for _, feature in ipairs(FEATURES) do
     if not plan.lacks[feature] and (refusal.fields[feature] or feature == "lost") then
       if feature == "context_switch" then plan:warn "this kernel cannot record context switches" end
-      plan.lacks[feature] = true
+      plan.lacks[feature] = refusal.event
       return true
     end
   end
@@ -105,6 +105,9 @@ local function skip_optional(refusal, plan)
   if not refusal.event.optional or refusal.errno == "EMFILE" then return false end
   plan:warn(("leaving out %s: %s"):format(refusal.event.name, refusal.message))
   refusal.event.left_out = true
+  for feature, event in pairs(plan.lacks) do -- giving these up did not help it, so the others may have them
+    if event == refusal.event then plan.lacks[feature] = nil end
+  end
   return true
 end
 

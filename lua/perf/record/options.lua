@@ -18,7 +18,7 @@ options.groups = {
       { "-a --all-cpus", help = "the whole machine" },
       { "-C --cpu", argument = "LIST", help = "only these CPUs, such as 0,2-3" },
       { "-i --no-inherit", help = "leave out threads and children that start later" },
-      { "-F --freq", argument = "HZ", type = "integer", help = "samples a second; 4000 if not given" },
+      { "-F --freq", argument = "HZ", help = "samples a second, or max; 4000 if not given" },
       { "-c --count", argument = "PERIOD", type = "integer", help = "one sample in so many events" },
       { "-g", help = "call stacks, by frame pointers" },
       { "--call-graph", argument = "fp|dwarf[,BYTES]", help = "call stacks, by this method" },
@@ -59,6 +59,11 @@ end
 local function positive(value, flag)
   expect(not value or value > 0, flag .. " takes a positive number")
   return value
+end
+
+local function frequency_of(word)
+  local hertz = word == "max" and system.setting "perf_event_max_sample_rate" or math.tointeger(tonumber(word))
+  return positive(hertz or 0, "-F")
 end
 
 local function pids_of(list)
@@ -113,7 +118,7 @@ function options.settings(values, command)
     all = values.all_cpus or not command[1] and not values.pid,
     cpus = values.cpu and expect(system.ranges(values.cpu), "-C takes a list such as 0,2-3"),
     specs = specs_of(values.event),
-    frequency = positive(values.freq, "-F"),
+    frequency = values.freq and frequency_of(values.freq),
     period = positive(values.count, "-c"),
     call_graph = call_graph,
     stack_size = stack_size,

@@ -38,7 +38,7 @@ local plan = {}
 ---@field data_maps? boolean
 ---@field registers? integer
 ---@field descriptors integer
----@field lacks table<string, boolean> the features that the kernel has rejected
+---@field lacks table<string, perf.record.Event> the features that the kernel has rejected, and for which event
 ---@field warnings string[] each once; they matter only if the recording starts
 local Plan = {}
 Plan.__index = Plan
