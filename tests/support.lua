@@ -101,6 +101,12 @@ function support.lua(code, ...)
   return support.output("-s", support.script(code), ...)
 end
 
+-- Code with which a script signals itself. Its own thread takes the signal, once popen no longer blocks that:
+-- another thread might do so too late.
+function support.signal(name)
+  return (' io.popen("read _; kill -%s " .. io.open "/proc/thread-self/stat":read "n", "w"):close() '):format(name)
+end
+
 function support.lines(text)
   local lines = {}
   for line in text:gmatch "([^\n]*)\n" do lines[#lines + 1] = line end

@@ -109,7 +109,7 @@ describe("the plugin", function()
   end)
 
   with_perf("gives a partial result on Ctrl-C", function()
-    local code = "perf.on('begin', function() io.popen('kill -INT $PPID'):close() end) perf.on('end', print)"
+    local code = "perf.on('begin', function()" .. support.signal "INT" .. "end) perf.on('end', print)"
     assert.matches("the result is partial", through_plugin({ "-i", SCHED }, "--eval", code).stderr)
   end)
 

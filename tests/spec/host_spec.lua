@@ -254,20 +254,20 @@ end)
 
 describe("Ctrl-C", function()
   it("still runs the end handlers, and says that the result is partial", function()
-    local result = support.run("-s", support.script [[
+    local result = support.run("-s", support.script([[
       local count = 0
       perf.on("sample", function()
         count = count + 1
-        if count == 5 then io.popen("kill -INT $PPID"):close() end
+        if count == 5 then ]] .. support.signal "INT" .. [[ end
       end)
-      perf.on("end", function() print(count) end)]], SCHED)
+      perf.on("end", function() print(count) end)]]), SCHED)
     assert.same({ 0, "5\n" }, { result.status, result.stdout })
     assert.matches("the result is partial", result.stderr)
   end)
 
   it("lets no gate pass", function()
     local result = support.run("--fail-if", "false", SCHED, "-s",
-      support.script [[perf.on("sample", function() io.popen("kill -TERM $PPID"):close() end)]])
+      support.script('perf.on("sample", function()' .. support.signal "TERM" .. "end)"))
     assert.equal(1, result.status)
     assert.matches("cannot pass a partial result", result.stderr)
   end)

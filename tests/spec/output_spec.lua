@@ -69,7 +69,7 @@ describe("the output", function()
     local folder = support.scratch()
     support.write(folder .. "/out", "old")
     local result = in_folder([[perfscript --eval 'perf.on("sample", function()
-      print "one" io.popen("kill -INT $PPID"):close() end)' -o out ]] .. SCHED, folder)
+      print "one" ]] .. support.signal "INT" .. [[ end)' -o out ]] .. SCHED, folder)
     assert.same({ 1, "oldone\n" }, { result.status, support.must("cat out out.partial", folder).stdout })
   end)
 
