@@ -3,15 +3,17 @@ local perf = require "perf"
 local NAMES = { cycles = "cycles", ["cpu-cycles"] = "cycles", instructions = "instructions" }
 
 -- Which of the two an event counts, and the cycles that it goes with: "instructions:u" with "cycles:u".
-local function counter_of(type)
-  for before, word, after in type.name:gmatch "()([%w_-]+)()" do
-    if NAMES[word] then return NAMES[word], type.name:sub(1, before - 1) .. "cycles" .. type.name:sub(after) end
+local roles = require "perf.memo"(function(name)
+  for before, word, after in name:gmatch "()([%w_-]+)()" do
+    local event = name:sub(1, before - 1) .. "cycles" .. name:sub(after)
+    if NAMES[word] then return { counter = NAMES[word], event = event } end
   end
-end
+  return {}
+end)
 
 local function applies(session)
   local found = {}
-  for _, type in ipairs(session.events) do found[not type.has.ip and counter_of(type) or "other"] = true end
+  for _, type in ipairs(session.events) do found[not type.has.ip and roles[type.name].counter or "other"] = true end
   return found.cycles and found.instructions
 end
 
@@ -33,14 +35,14 @@ perf.on("begin", function(session)
 end)
 
 perf.on("stat", function(e, f)
-  local counter, event = counter_of(e.type)
-  if not counter then return end
+  local role = roles[e.type.name]
+  if not role.counter then return end
   local last = counters:row(e, e.type.index, f.cpu, f.thread)
   local value, enabled, running = f.value - last.value, f.enabled - last.enabled, f.running - last.running
   last.value, last.enabled, last.running = f.value, f.enabled, f.running
   -- A counter that shared the hardware ran for part of the time, or not at all.
   if running < enabled then value = running > 0 and math.floor(value * (enabled / running) + 0.5) or nil end
-  interval:row(e, event, known(f.cpu), known(f.thread))[counter] = value
+  interval:row(e, role.event, known(f.cpu), known(f.thread))[role.counter] = value
 end)
 
 perf.on("stat_round", function(_, f)

@@ -160,7 +160,8 @@ void open_stacks(lua_State *L)
     register_frames(L);
     open_call_trees(L);
     open_tallies(L);
-    register_weak_table(L, &stacks_by_hash);
+    host_push_weak_table(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &stacks_by_hash);
     luaL_newmetatable(L, STACK_TYPE);
     luaL_setfuncs(L, metamethods, 0);
     lua_pop(L, 1);

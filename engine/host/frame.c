@@ -23,16 +23,6 @@ static const char *const key_names[KEY_COUNT + 1] = {
 
 static const char frames_by_address;
 
-void register_weak_table(lua_State *L, const void *key)
-{
-    lua_newtable(L);
-    lua_createtable(L, 0, 1);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, key);
-}
-
 void push_frame(lua_State *L, const struct frame *frame)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &frames_by_address);
@@ -136,7 +126,8 @@ void register_frames(lua_State *L)
         {NULL, NULL},
     };
 
-    register_weak_table(L, &frames_by_address);
+    host_push_weak_table(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &frames_by_address);
     luaL_newmetatable(L, FRAME_TYPE);
     lua_createtable(L, 0, KEY_COUNT);
     for (enum key key = 0; key < KEY_COUNT; key++) {

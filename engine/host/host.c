@@ -132,9 +132,7 @@ lua_State *host_new_state(void)
 
 static int run_command(lua_State *L)
 {
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, "perf.cli");
-    lua_call(L, 1, 1);
+    host_require(L, "perf.cli");
     lua_insert(L, 1);
     lua_call(L, lua_gettop(L) - 1, 1);
     return 1;

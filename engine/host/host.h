@@ -49,6 +49,9 @@ void host_push_strings(lua_State *L, const char *const *strings, size_t count);
 /* An empty string that the thread keeps, so that an error in pushing it leaks nothing. */
 GString *host_scratch_text(void);
 
+/* Pushes a new table whose values are weak. */
+void host_push_weak_table(lua_State *L);
+
 /* Pops a value, and adds it to the array that was below it. */
 void host_append(lua_State *L);
 

@@ -119,8 +119,7 @@ static struct handle *push_handle(lua_State *L, int data)
     handle->host = host_of(L);
     lua_pushvalue(L, data);
     lua_setiuservalue(L, -2, HANDLE_DATA);
-    lua_newtable(L);
-    luaL_setmetatable(L, "perf.weak_values");
+    host_push_weak_table(L);
     lua_setiuservalue(L, -2, HANDLE_PINS);
     lua_newtable(L);
     lua_setiuservalue(L, -2, HANDLE_FIELD_TYPES);
@@ -317,9 +316,6 @@ void open_sessions(lua_State *L)
         {NULL, NULL},
     };
 
-    luaL_newmetatable(L, "perf.weak_values");
-    host_set_string(L, "__mode", "v");
-    lua_pop(L, 1);
     luaL_newlib(L, functions);
     luaL_newmetatable(L, SESSION_TYPE);
     luaL_setfuncs(L, metamethods, 0);

@@ -18,9 +18,6 @@ const struct stack *stack_of_event(struct session *session, const struct event *
                                    enum stack_detail detail);
 void push_stack(lua_State *L, const struct stack *stack);
 
-/* Makes a registry table whose values do not keep their objects alive. */
-void register_weak_table(lua_State *L, const void *key);
-
 /* The tally at index 1, with every sample so far. */
 struct tally *check_tally(lua_State *L);
 

@@ -95,6 +95,14 @@ GString *host_scratch_text(void)
     return g_string_truncate(g_private_get(&key), 0);
 }
 
+void host_push_weak_table(lua_State *L)
+{
+    lua_newtable(L);
+    lua_createtable(L, 0, 1);
+    host_set_string(L, "__mode", "v");
+    lua_setmetatable(L, -2);
+}
+
 void host_append(lua_State *L)
 {
     lua_rawseti(L, -2, lua_rawlen(L, -2) + 1);

@@ -15,5 +15,6 @@ table.insert(package.searchers, 2, function(name)
   local path = precompiled and package.searchpath(name, package.path)
   local module <close> = path and io.open(path, "rb")
   local source = module and rest_of(module)
-  if source and precompiled:read(#source) == source then return load(rest_of(precompiled), name, "b"), path end
+  if not (precompiled and source and precompiled:read(#source) == source) then return end
+  return load(rest_of(precompiled), name, "b"), path
 end)

@@ -1,9 +1,8 @@
 -- The command line inside perf: `--dlarg SCRIPT --dlarg ARG...`, and what perf's own words imply.
+local abi = require "perf.abi"
 local core = require "perf.core"
 local failure = require "perf.failure"
 local options = require "perf.cli.options"
-
-local AUXTRACE_FEATURE = 18
 
 -- perf's options that leave out no sample.
 local NEUTRAL = {
@@ -40,7 +39,7 @@ end
 local function may_need_perf(path)
   local opened, result = pcall(require("perf.session").open, path)
   local session <close> = opened and result or nil
-  return not session or session.header.pipe or session.header.features[AUXTRACE_FEATURE] ~= nil
+  return not session or session.header.pipe or session.header.features[abi.FEATURE.AUXTRACE] ~= nil
 end
 
 ---@param words string[] the --dlarg values
