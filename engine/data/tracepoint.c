@@ -94,7 +94,7 @@ static struct tracepoint *convert_event(const struct tep_event *event, uint8_t l
 
 /*
  * libtraceevent trusts its input, so it sees only lines shaped as the kernel writes them, and
- * never the print format.
+ * never the print format, nor words such as LOCAL_PR_FMT, which it expands to pieces of one.
  */
 static bool is_well_formed(const char *declarations)
 {
@@ -111,7 +111,8 @@ static bool is_well_formed(const char *declarations)
         shape = g_regex_new("\\Aname: [\\w-]++\nID: \\d{1,9}\nformat:\n(?:" FIELD ")++\n?(?:" FIELD
                             ")*+\n?\\z",
                             G_REGEX_RAW, 0, NULL);
-    return g_str_is_ascii(declarations) && g_regex_match(shape, declarations, 0, NULL);
+    return g_str_is_ascii(declarations) && !strstr(declarations, "_PR_FMT") &&
+           g_regex_match(shape, declarations, 0, NULL);
 }
 
 /* Some compilers leave `__attribute__((user))` and the like in the types of arguments. */

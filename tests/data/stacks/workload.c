@@ -92,22 +92,23 @@ FRAME void lend_stack(void)
 }
 
 #ifdef __x86_64__
-/* Its CFA, rsp + 16, is worked out the long way round. Each line leaves the value in its comment. */
+/* Its CFA, rsp + 16, is worked out the long way. Each line leaves the value in its comment. */
 void computed(void (*callee)(void));
-__asm__(".text; .type computed, @function; computed: .cfi_startproc; push $0x7f000005\n"
-        ".cfi_escape 0x0f, 51\n"                      /* def_cfa_expression */
-        ".cfi_escape 0x77, 0, 0x94, 3\n"              /* breg7 deref_size: 5 */
-        ".cfi_escape 0x09, 0xec, 0x16, 0x1b, 0x19\n"  /* const1s -20, swap div abs: 4 */
-        ".cfi_escape 0x31, 0x32, 0x17, 0x1c, 0x1e\n"  /* lit1 lit2 rot minus mul: 6 */
-        ".cfi_escape 0x1f, 0x31, 0x26, 0x20\n"        /* neg lit1 shra not: 2 */
-        ".cfi_escape 0x12, 0x14, 0x24, 0x22\n"        /* dup over shl plus: 10 */
-        ".cfi_escape 0x37, 0x1d, 0x36, 0x27\n"        /* lit7 mod lit6 xor: 5 */
-        ".cfi_escape 0x09, 0xff, 0x15, 1, 0x2d\n"     /* const1s -1, pick 1, lt: 5 1 */
-        ".cfi_escape 0x28, 1, 0, 0x13\n"              /* bra over a drop: 5 */
-        ".cfi_escape 0x2f, 1, 0, 0x13, 0x96\n"        /* skip over a drop, nop: 5 */
-        ".cfi_escape 0x38, 0x21, 0x3e, 0x1a, 0x23, 4\n" /* lit8 or lit14 and plus_uconst: 16 */
-        ".cfi_escape 0x92, 7, 0, 0x22, 0x96\n"        /* bregx plus nop */
-        "call *%rdi; pop %rax; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .size computed, .-computed");
+__asm__(
+    ".text; .type computed, @function; computed: .cfi_startproc; push $0x7f000005\n"
+    ".cfi_escape 0x0f, 51\n"                        /* def_cfa_expression */
+    ".cfi_escape 0x77, 0, 0x94, 3\n"                /* breg7 deref_size: 5 */
+    ".cfi_escape 0x09, 0xec, 0x16, 0x1b, 0x19\n"    /* const1s -20, swap div abs: 4 */
+    ".cfi_escape 0x31, 0x32, 0x17, 0x1c, 0x1e\n"    /* lit1 lit2 rot minus mul: 6 */
+    ".cfi_escape 0x1f, 0x31, 0x26, 0x20\n"          /* neg lit1 shra not: 2 */
+    ".cfi_escape 0x12, 0x14, 0x24, 0x22\n"          /* dup over shl plus: 10 */
+    ".cfi_escape 0x37, 0x1d, 0x36, 0x27\n"          /* lit7 mod lit6 xor: 5 */
+    ".cfi_escape 0x09, 0xff, 0x15, 1, 0x2d\n"       /* const1s -1, pick 1, lt: 5 1 */
+    ".cfi_escape 0x28, 1, 0, 0x13\n"                /* bra over a drop: 5 */
+    ".cfi_escape 0x2f, 1, 0, 0x13, 0x96\n"          /* skip over a drop, nop: 5 */
+    ".cfi_escape 0x38, 0x21, 0x3e, 0x1a, 0x23, 4\n" /* lit8 or lit14 and plus_uconst: 16 */
+    ".cfi_escape 0x92, 7, 0, 0x22, 0x96\n"          /* bregx plus nop */
+    "call *%rdi; pop %rax; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .size computed, .-computed");
 #else
 #define computed(callee) callee()
 #endif
