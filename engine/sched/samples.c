@@ -33,6 +33,8 @@ static inline bool read_fields(struct fields_in_use *fields, const struct record
     const struct tracepoint *tracepoint = record->type->tracepoint;
     struct bytes payload = sample_raw(record);
 
+    if (!payload.data)
+        return false;
     if (fields->tracepoint != tracepoint) {
         fields->tracepoint = tracepoint;
         for (int i = 0; i < 3; i++)

@@ -140,8 +140,10 @@ static const struct frame *function_of(struct code *code, const char *name, bool
 
 static const struct frame *function_at(struct code *code, const struct symbol *symbol)
 {
-    const struct frame *function =
-        symbol ? table_get(&code->by_symbol, (uintptr_t)symbol) : &code->nameless;
+    if (!symbol)
+        return &code->nameless;
+
+    const struct frame *function = table_get(&code->by_symbol, (uintptr_t)symbol);
 
     if (!function) {
         function = function_of(code, symbol->name, false);

@@ -52,7 +52,7 @@ static struct symbol_table *module_table(struct kallsyms *kallsyms, struct curso
 
 static void note_landmark(struct kallsyms *kallsyms, struct bytes name, uint64_t address)
 {
-    if (name.size > strlen("_stext") || name.data[0] != '_')
+    if (!name.size || name.size > strlen("_stext") || name.data[0] != '_')
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(landmarks); i++)
         if (name.size == strlen(landmarks[i]) && memcmp(name.data, landmarks[i], name.size) == 0)
