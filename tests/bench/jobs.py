@@ -56,7 +56,7 @@ JOBS = [
       for format in ("html", "svg")],
     *[script("hotspots", "build", REPORT, words=f"--no-inline --format {format}")
       for format in ("text", "json", "csv", "html")],
-    script("symbols", "build", f"{REPORT} --no-children --sort dso"),
+    script("symbols", "build", f"{REPORT} --children --sort dso"),  # both count the stacks through each binary
     script("gil", "gil", f"{TEXT} --show-switch-events", target=2.5),
     *[script("timechart", "sched", TIMECHART, words=f"--format {format}", target=target)
       for format, target in (("svg", 4), ("html", 2), ("trace", 2))],
