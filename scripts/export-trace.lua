@@ -63,7 +63,7 @@ local function export(type)
     local thread, time = model:thread(e), e.time
     if not time or model.selection and not (thread and is_selected(thread)) then return end
     local lane = thread and lanes.of[thread] or lanes.cpus[e.cpu or 0]
-    trace:instant(lane, time, name, has_fields and json.fields(e) or stack_args[e.callpath])
+    trace:instant(lane, time, name, has_fields and e or stack_args[e.callpath])
     drain_if_due()
   end)
 end

@@ -1,6 +1,5 @@
 /* Writes samples as JSON, one line each. docs/exports.md describes the keys. */
 #include "base/arena.h"
-#include "host/bindings.h"
 #include "host/handle.h"
 #include "host/json.h"
 #include "host/spool.h"
@@ -141,7 +140,7 @@ static void put_field(GString *out, const struct field *field, struct bytes valu
     }
 }
 
-static void put_fields(GString *out, const struct record *record)
+void json_put_fields(GString *out, const struct record *record)
 {
     const struct tracepoint *tracepoint = record->type->tracepoint;
     struct bytes payload = sample_raw(record);
@@ -201,7 +200,7 @@ static void put_sample(struct json_lines *lines, struct session *session, const 
     put_access(out, record);
     if (record->type->tracepoint) {
         put(out, KEY("fields"));
-        put_fields(out, record);
+        json_put_fields(out, record);
     }
     if (event_type_has(record->type, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN))
         put_stack(lines, callchain_resolve(session_frames(session), session_stacks(session), record,
@@ -288,20 +287,6 @@ static int lines_new(lua_State *L)
     return 1;
 }
 
-/* core.json_fields(e): see lua/perf/json.lua */
-static int fields_text(lua_State *L)
-{
-    struct session *session;
-    const struct record *record = &check_event(L, 1, &session)->record;
-    GString *text = host_scratch_text();
-
-    luaL_argcheck(L, record->kind == RECORD_SAMPLE && record->type->tracepoint, 1,
-                  "not a tracepoint");
-    put_fields(text, record);
-    lua_pushlstring(L, text->str, text->len);
-    return 1;
-}
-
 void open_json_lines(lua_State *L)
 {
     static const luaL_Reg methods[] = {{"__gc", lines_collect}, {NULL, NULL}};
@@ -309,6 +294,4 @@ void open_json_lines(lua_State *L)
     host_register_methods(L, JSON_LINES, methods);
     lua_pushcfunction(L, lines_new);
     lua_setfield(L, -2, "json_lines");
-    lua_pushcfunction(L, fields_text);
-    lua_setfield(L, -2, "json_fields");
 }

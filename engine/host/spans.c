@@ -245,4 +245,6 @@ void open_spans(lua_State *L)
     host_register_methods(L, SPANS_TYPE, methods);
     lua_pushcfunction(L, pool_new);
     lua_setfield(L, -2, "span_pool");
+    lua_pushcfunction(L, write_instant);
+    lua_setfield(L, -2, "write_instant");
 }

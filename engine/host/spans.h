@@ -13,3 +13,6 @@ struct span span_at(lua_State *L, struct span_store *store, size_t index);
 /* The methods that write a store to a file. */
 int spans_write_packed(lua_State *L);
 int spans_write_text(lua_State *L);
+
+/* The same for a span of no length, which a trace gets at once. */
+int write_instant(lua_State *L);

@@ -1,5 +1,7 @@
 /* Writes a store of spans in bulk: packed for the page, or through templates for a trace. */
 #include "host/spans.h"
+
+#include "host/json.h"
 #include "text/put.h"
 
 enum {
@@ -147,5 +149,33 @@ int spans_write_text(lua_State *L)
         lua_pop(L, 1);
     }
     sink_flush(&sink);
+    return 0;
+}
+
+/*
+ * core.write_instant(file, head, time, middle, args) writes them in turn and closes the object.
+ * args is text, or an event, which stands for its tracepoint's fields.
+ */
+int write_instant(lua_State *L)
+{
+    FILE *file = host_check_file(L, 1);
+    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
+    const char *time = microseconds_before(end, luaL_checkinteger(L, 3));
+    GString *text = host_scratch_text();
+
+    put(text, luaL_checkstring(L, 2));
+    put_bytes(text, time, end - time);
+    put(text, luaL_checkstring(L, 4));
+    if (lua_type(L, 5) == LUA_TSTRING) {
+        put(text, lua_tostring(L, 5));
+    } else {
+        const struct record *record = &check_event(L, 5, NULL)->record;
+
+        luaL_argcheck(L, record->kind == RECORD_SAMPLE && record->type->tracepoint, 5,
+                      "not a tracepoint");
+        json_put_fields(text, record);
+    }
+    put_char(text, '}');
+    fwrite(text->str, 1, text->len, file);
     return 0;
 }

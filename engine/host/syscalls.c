@@ -35,9 +35,7 @@ static int errno_name(lua_State *L)
 /* is_32_bit(e): of the event's process. */
 static int is_32_bit(lua_State *L)
 {
-    struct session *session;
-
-    lua_pushboolean(L, check_event(L, 1, &session)->task->is_32_bit);
+    lua_pushboolean(L, check_event(L, 1, NULL)->task->is_32_bit);
     return 1;
 }
 

@@ -7,10 +7,6 @@ local json = {}
 ---@type fun(value: any, keys?: string[]): string
 json.encode = core.json_encode
 
----A tracepoint's own fields as an object, in which pointers are addresses.
----@type fun(e: perf.Event): string
-json.fields = core.json_fields
-
 ---Stands for null where a table cannot hold nil.
 json.null = core.json_null
 

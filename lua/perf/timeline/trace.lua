@@ -1,4 +1,5 @@
 -- A timeline in the JSON Trace Event Format, which Perfetto and chrome://tracing open.
+local core = require "perf.core"
 local memo = require "perf.memo"
 local quote = require("perf.escape").json
 
@@ -34,10 +35,8 @@ local function is_hidden(lane)
   return lane.hidden or lane.parent and lane.parent.hidden
 end
 
-local fractions = memo(function(ns) return (".%03d"):format(ns) end)
-
 local function microseconds(ns)
-  return ns // 1000 .. fractions[ns % 1000]
+  return ("%d.%03d"):format(ns // 1000, ns % 1000)
 end
 
 local function compile(text)
@@ -96,10 +95,10 @@ end
 ---@param lane perf.Timeline.Lane
 ---@param time integer
 ---@param name string
----@param args string a JSON object
+---@param args string|perf.Event a JSON object, or a tracepoint for its fields
 function Writer:instant(lane, time, name, args)
   self.used[lane] = true
-  self.out:write(self.starts[lane] .. microseconds(time) .. self.names[name] .. args .. "}")
+  core.write_instant(self.out, self.starts[lane], time, self.names[name], args)
 end
 
 ---Writes the remaining spans, the gaps and the names.
