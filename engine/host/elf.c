@@ -62,10 +62,8 @@ static void append_functions(lua_State *L, const struct elf_reader *reader, unsi
 static int read_elf(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
-    struct elf_reader *reader = lua_newuserdatauv(L, sizeof(*reader), 0);
+    struct elf_reader *reader = host_new_object(L, sizeof(*reader), 0, ELF_READER);
 
-    *reader = (struct elf_reader){0};
-    luaL_setmetatable(L, ELF_READER);
     lua_toclose(L, -1);
     reader->file = file_open(path);
     if (!elf_file_begin(&reader->elf, reader->file))
