@@ -19,14 +19,19 @@ EXTRA_DIST = bootstrap .busted completion debian docs lua scripts tests \
 # A folder includes only from those above it in this list.
 include engine/base/sources.am
 include engine/data/sources.am
+include engine/arch/sources.am
 include engine/symbols/sources.am
 include engine/machine/sources.am
 include engine/stack/sources.am
 include engine/record/sources.am
+include engine/python/sources.am
 include engine/session/sources.am
 include engine/sched/sources.am
 include engine/text/sources.am
+include engine/export/sources.am
+include engine/analysis/sources.am
 include engine/host/sources.am
+include engine/bind/sources.am
 include engine/front/sources.am
 
 # A program that is not installed takes its Lua files from beside itself.

@@ -1,6 +1,6 @@
 local perf = require "perf"
-local group_by = require "perf.group_by"
-local target = require "perf.target"
+local group_by = require "perf.models.group_by"
+local target = require "perf.models.target"
 
 local PREFIX = "compaction:mm_compaction_"
 

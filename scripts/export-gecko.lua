@@ -1,6 +1,6 @@
 local perf = require "perf"
 local profile = require "perf.profile"
-local gecko = require "perf.gecko"
+local gecko = require "perf.export.gecko"
 
 local options = perf.script {
   summary = "Export samples for the Firefox Profiler",

@@ -10,7 +10,7 @@ local options = perf.script {
 
 perf.on("begin", function(session)
   local context = perf.context()
-  local lines = require "perf.json_lines"(session, context.output, options.lines)
+  local lines = require "perf.export.json_lines"(session, context.output, options.lines)
   perf.on("sample", { "time" }, lines.write) -- naming a key spares the making of e
   perf.on("end", lines.flush)
   if context.live then perf.every(0.25, lines.flush) end

@@ -1,5 +1,5 @@
 local perf = require "perf"
-local pprof = require "perf.pprof"
+local pprof = require "perf.export.pprof"
 local profile = require "perf.profile"
 
 local options = perf.script {

@@ -11,7 +11,7 @@ perf.script {
 local context = perf.context()
 if not context.output_path then perf.fail "name the database with -o FILE" end
 
-local database = require "perf.sample_database"(context.output_path)
+local database = require "perf.export.sample_database"(context.output_path)
 
 perf.on("sample", database.add)
 perf.on("end", database.finish)

@@ -1,5 +1,5 @@
 local perf = require "perf"
-local target = require "perf.target"
+local target = require "perf.models.target"
 
 local options = perf.script {
   summary = "How often and how long each thread waits for each futex",
@@ -11,7 +11,7 @@ local options = perf.script {
 local WAITS = { [0] = "WAIT", [6] = "LOCK_PI", [9] = "WAIT_BITSET", [11] = "WAIT_REQUEUE_PI", [13] = "LOCK_PI2" }
 local OPERATION_MASK = 0x7f
 
-local locks = require "perf.group_by"({ "pid", "tid", "comm" }, { "address", "op" },
+local locks = require "perf.models.group_by"({ "pid", "tid", "comm" }, { "address", "op" },
   { waits = 0, total = 0, min = math.maxinteger, max = 0 })
 local find = locks:finder(target.matcher(options.target))
 local ops, addresses, starts = {}, {}, {} -- by tid, of its latest call

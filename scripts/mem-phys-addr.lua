@@ -1,5 +1,5 @@
 local perf = require "perf"
-local iomem = require "perf.iomem"
+local iomem = require "perf.models.iomem"
 
 local function types_of(session)
   local types = {}
@@ -15,7 +15,7 @@ local options = perf.script {
   applies = function(session) return types_of(session)[1] and iomem.of_host(session.header.hostname) ~= nil end,
 }
 
-local counts = require "perf.group_by"({}, { "event", "memory", "region" }, { samples = 0 })
+local counts = require "perf.models.group_by"({}, { "event", "memory", "region" }, { samples = 0 })
 local memory
 
 local function count(e)

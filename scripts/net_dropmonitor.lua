@@ -2,7 +2,7 @@ local perf = require "perf"
 
 perf.script { summary = "Where and why the kernel drops packets", events = { "skb:kfree_skb" } }
 
-local drops = require "perf.group_by"({}, { "address", "code" }, { drops = 0 })
+local drops = require "perf.models.group_by"({}, { "address", "code" }, { drops = 0 })
 
 perf.on("skb:kfree_skb", function(e, f)
   local row = drops:row(e, f.location, e.type.fields.reason and f.reason) -- there are reasons since Linux 5.17
@@ -10,7 +10,7 @@ perf.on("skb:kfree_skb", function(e, f)
 end)
 
 perf.on("report", function(report)
-  local symbol_str = require("perf.compat.helpers").symbol_str
+  local symbol_str = require("perf.runtime.compat.helpers").symbol_str
   report:table {
     key = "drops", title = "Dropped packets", sort = "drops",
     rows = drops:map(function(row)

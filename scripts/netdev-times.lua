@@ -1,6 +1,6 @@
 local perf = require "perf"
-local packets = require "perf.packets"
-local group_by = require "perf.group_by"
+local packets = require "perf.models.packets"
+local group_by = require "perf.models.group_by"
 
 local options = perf.script {
   summary = "How long packets spend in each stage of sending and receiving",

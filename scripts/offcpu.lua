@@ -1,5 +1,5 @@
 local perf = require "perf"
-local group_by = require "perf.group_by"
+local group_by = require "perf.models.group_by"
 local place_of = require "perf.sched.place"
 local sched = require "perf.sched"
 local profile = require "perf.profile"

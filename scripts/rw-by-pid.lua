@@ -1,9 +1,9 @@
 local perf = require "perf"
-local read_write = require "perf.read_write"
+local read_write = require "perf.models.read_write"
 
 local options = perf.script {
   summary = "Reads and writes of each thread, and their errors",
-  options = { require("perf.target").option },
+  options = { require("perf.models.target").option },
   events = read_write.events,
 }
 

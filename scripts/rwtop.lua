@@ -1,10 +1,10 @@
 local perf = require "perf"
-local intervals = require "perf.intervals"
-local read_write = require "perf.read_write"
+local intervals = require "perf.models.intervals"
+local read_write = require "perf.models.read_write"
 
 local options = perf.script {
   summary = "The threads that read and write most in each interval, like top",
-  options = { require("perf.target").option, intervals.option },
+  options = { require("perf.models.target").option, intervals.option },
   events = read_write.events,
   applies = false,
 }

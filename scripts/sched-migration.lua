@@ -1,5 +1,5 @@
 local perf = require "perf"
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 local sched = require "perf.sched"
 
 perf.script {

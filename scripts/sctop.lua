@@ -1,10 +1,10 @@
 local perf = require "perf"
-local intervals = require "perf.intervals"
-local syscall_counts = require "perf.syscall_counts"
+local intervals = require "perf.models.intervals"
+local syscall_counts = require "perf.models.syscall_counts"
 
 local options = perf.script {
   summary = "The most frequent system calls of each interval, like top",
-  options = { require("perf.target").option, intervals.option },
+  options = { require("perf.models.target").option, intervals.option },
   events = { syscall_counts.ENTER },
   applies = false,
 }

@@ -3,7 +3,7 @@ local perf = require "perf"
 local NAMES = { cycles = "cycles", ["cpu-cycles"] = "cycles", instructions = "instructions" }
 
 -- Which of the two an event counts, and the cycles that it goes with: "instructions:u" with "cycles:u".
-local roles = require "perf.memo"(function(name)
+local roles = require "perf.models.memo"(function(name)
   for before, word, after in name:gmatch "()([%w_-]+)()" do
     local event = name:sub(1, before - 1) .. "cycles" .. name:sub(after)
     if NAMES[word] then return { counter = NAMES[word], event = event } end
@@ -24,7 +24,7 @@ perf.script {
   applies = applies,
 }
 
-local group_by = require "perf.group_by"
+local group_by = require "perf.models.group_by"
 local counters = group_by({}, { "type", "cpu", "thread" }, { value = 0, enabled = 0, running = 0 })
 local interval, rows = group_by({}, { "event", "cpu", "tid" }, {}), {}
 

@@ -1,9 +1,9 @@
 local perf = require "perf"
-local syscall_counts = require "perf.syscall_counts"
+local syscall_counts = require "perf.models.syscall_counts"
 
 local options = perf.script {
   summary = "Count each thread's system calls, with their time and errors",
-  options = { require("perf.target").option },
+  options = { require("perf.models.target").option },
   events = { syscall_counts.ENTER, syscall_counts.EXIT },
 }
 

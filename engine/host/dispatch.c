@@ -246,7 +246,7 @@ static int end_busy(lua_State *L)
     return 0;
 }
 
-/* core.dispatch(session, router) */
+/* core.dispatch.run(session, router) */
 static int dispatch(lua_State *L)
 {
     struct handle *handle = check_idle_handle(L, HANDLE);
@@ -281,7 +281,8 @@ static void push_lone_event(lua_State *L, int handle_index, const struct event *
     push_event(L, event, pin, lua_gettop(L) - 1, lua_gettop(L));
 }
 
-/* core.pull(session, wanted): the next e and f for which wanted[type index or "records"] holds */
+/* core.dispatch.pull(session, wanted): the next e and f for which wanted[type index or "records"]
+ * holds */
 static int pull(lua_State *L)
 {
     struct handle *handle = check_idle_handle(L, 1);
@@ -300,7 +301,7 @@ static int pull(lua_State *L)
     return 0;
 }
 
-/* core.current_event(session): the one that is being handled, for an error message */
+/* core.dispatch.current_event(session): the one that is being handled, for an error message */
 static int current_event(lua_State *L)
 {
     const struct event *event = check_handle(L, 1)->current;
@@ -316,9 +317,9 @@ static int reroute(lua_State *L)
     return 0;
 }
 
-void open_dispatch(lua_State *L)
+void bind_dispatch(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"dispatch", dispatch},
+    static const luaL_Reg functions[] = {{"run", dispatch},
                                          {"pull", pull},
                                          {"current_event", current_event},
                                          {"reroute", reroute},

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <lualib.h>
 
+#include "bind/bindings.h"
 #include "config.h"
 #include "host/allocator.h"
-#include "host/bindings.h"
 
 static const char host_key;
 
@@ -65,23 +65,13 @@ static void create_host(lua_State *L)
 
 int host_open_core(lua_State *L)
 {
-    static void (*const bindings[])(lua_State *) = {
-        open_system,  open_timers,   open_sessions,  open_events,     open_dispatch,
-        open_stacks,  open_binaries, open_elf,       open_printer,    open_histograms,
-        open_rows,    open_strings,  open_json,      open_json_lines, open_sqlite,
-        open_workers, open_syscalls, open_scheduler, open_spans,      open_recorder,
-        open_compat,
-    };
-
     if (host_of(L))
         return luaL_error(L, "perf.core is already loaded in this state");
     allocator_install(L);
     create_host(L);
     lua_newtable(L);
     host_set_string(L, "version", PACKAGE_VERSION);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
-        bindings[i](L);
+    open_bindings(L);
     return 1;
 }
 

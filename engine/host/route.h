@@ -1,10 +1,10 @@
 /*
- * Who hears of an event, and with which arguments. Lua decides that (lua/perf/routes.lua), once for
- * each event type and kind of record, and its answer is kept in this form.
+ * Who hears of an event, and with which arguments. Lua decides that (lua/perf/runtime/routes.lua),
+ * once for each event type and kind of record, and its answer is kept in this form.
  */
 #pragma once
 
-#include "host/event.h"
+#include "bind/event.h"
 
 /* A value that a handler takes as an argument, or finds in a refilled table. */
 struct value {

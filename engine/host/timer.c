@@ -1,9 +1,9 @@
 /*
- * The thread behind perf.every. It has one alarm; lua/perf/timers.lua keeps the list of timers,
- * and sets the alarm for the earliest.
+ * The thread behind perf.every. It has one alarm; lua/perf/runtime/timers.lua keeps the list of
+ * timers, and sets the alarm for the earliest.
  */
 #include "base/deadline.h"
-#include "host/bindings.h"
+#include "bind/bindings.h"
 #include "host/state.h"
 
 /* False once the state is closing. */
@@ -52,7 +52,8 @@ static void start_thread(lua_State *L, struct host *host, int callback)
     host->alarm.has_thread = true;
 }
 
-/* core.set_alarm(time, callback): time is as core.now() counts. The first callback stays. */
+/* core.timers.set_alarm(time, callback): time is as core.timers.now() counts. The first callback
+ * stays. */
 static int set_alarm(lua_State *L)
 {
     struct host *host = host_of(L);
@@ -74,7 +75,7 @@ static int now(lua_State *L)
     return 1;
 }
 
-void open_timers(lua_State *L)
+void bind_timers(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"set_alarm", set_alarm}, {"now", now}, {NULL, NULL}};
 

@@ -17,7 +17,7 @@ int host_raise(lua_State *L, GError *error)
 
 int host_fail_to_write(lua_State *L, const char *reason)
 {
-    host_require(L, "perf.failure");
+    host_require(L, "perf.runtime.failure");
     lua_getfield(L, -1, "raise");
     lua_pushfstring(L, "cannot write the output: %s", reason);
     lua_call(L, 1, 0);

@@ -6,7 +6,7 @@
 #include <semaphore.h>
 
 #include "base/interrupt.h"
-#include "host/bindings.h"
+#include "bind/bindings.h"
 
 #define WORKERS "perf.workers"
 
@@ -129,7 +129,7 @@ static int workers_close(lua_State *L)
     return 0;
 }
 
-/* core.workers(module, common, requests, most_threads) starts the jobs in order. */
+/* core.workers.new(module, common, requests, most_threads) starts the jobs in order. */
 static int workers_new(lua_State *L)
 {
     const char *module = luaL_checkstring(L, 1), *common = luaL_checkstring(L, 2);
@@ -152,7 +152,7 @@ static int workers_new(lua_State *L)
     return 1;
 }
 
-void open_workers(lua_State *L)
+void bind_workers(lua_State *L)
 {
     static const luaL_Reg methods[] = {
         {"wait", workers_wait},
@@ -164,5 +164,5 @@ void open_workers(lua_State *L)
 
     host_register_methods(L, WORKERS, methods);
     lua_pushcfunction(L, workers_new);
-    lua_setfield(L, -2, "workers");
+    lua_setfield(L, -2, "new");
 }

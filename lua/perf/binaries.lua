@@ -21,7 +21,7 @@ local binaries = {}
 
 ---The binaries that the session has been asked to name addresses in.
 ---@type fun(session: perf.Session): perf.Binary[]
-binaries.of = core.binaries
+binaries.of = core.binaries.list
 
 ---@param binary perf.Binary
 ---@param ... string roles, the most wanted first
@@ -94,7 +94,7 @@ end
 ---Follows the stacks of all the samples in the script's recording. The result is filled in at their end.
 ---@return table<string, perf.BinaryUse> by path
 function binaries.attach()
-  local tally, uses = core.tally(), {}
+  local tally, uses = core.stacks.tally(), {}
   perf.on("begin", function(session) perf.on("sample", { "comm" }, tally:sampler(session, true, "binary")) end)
   perf.on("end", function() count_uses(tally, uses) end)
   return uses
@@ -125,7 +125,8 @@ function binaries.bundle(list, folder)
       local place = attempt.symfs_path and confined(attempt.symfs_path)
       if place and not done[place] then
         -- Kernel addresses are a secret that other users of this machine may not be meant to have.
-        local ok, why = pcall(core.copy_new_file, attempt.path, folder .. "/" .. place, attempt.role == "kallsyms")
+        local target = folder .. "/" .. place
+        local ok, why = pcall(core.binaries.copy_new_file, attempt.path, target, attempt.role == "kallsyms")
         if ok then count = count + 1 else failures[#failures + 1] = why end
         done[place] = true
       end

@@ -5,21 +5,21 @@ local escape = {}
 
 ---Replaces each NUL, and each byte that is not UTF-8, with U+FFFD.
 ---@type fun(text: string): string
-escape.utf8 = core.utf8
+escape.utf8 = core.strings.utf8
 
 ---For an element's content or a quoted attribute, in HTML or XML, which forbids most control characters.
 ---@type fun(text: string|number): string
-escape.html = core.markup
+escape.html = core.strings.markup
 
 ---Shows control characters, newlines among them, as \xNN.
 ---@type fun(text: string|number): string
-escape.terminal = core.printable
+escape.terminal = core.strings.printable
 
 ---A quoted JSON string that is also safe inside a <script> element.
 ---@param text string|number
 ---@return string
 function escape.json(text)
-  return core.json_encode(tostring(text))
+  return core.json.encode(tostring(text))
 end
 
 ---A file's name as part of a link.

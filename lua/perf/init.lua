@@ -1,7 +1,7 @@
 -- The API that scripts use. docs/lua.md is its reference.
-local contexts = require "perf.context"
+local contexts = require "perf.runtime.context"
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 
 ---@class perf
 local perf = { version = core.version }
@@ -30,7 +30,7 @@ function perf.on(what, handler, form)
   expect(not keys or keys[1] and pcall(table.concat, keys), "perf.on: the keys must be strings, and one at least")
   expect(type(what) == "string" or type(what) == "table" and what.matches, "perf.on: an event's name comes first")
   expect(type(handler) == "function", "perf.on: the handler must be a function")
-  expect(not form or form == "positional" and require("perf.routes").is_pattern(what), "perf.on: unknown form")
+  expect(not form or form == "positional" and require("perf.runtime.routes").is_pattern(what), "perf.on: unknown form")
   running():listen(what, handler, form ~= nil, keys)
 end
 
@@ -38,7 +38,7 @@ end
 ---@return perf.Event?
 function perf.event()
   local session = running().session
-  return session and core.current_event(session)
+  return session and core.dispatch.current_event(session)
 end
 
 ---Shows perf script's text for just the samples of which `test` holds. In the plugin, perf itself prints them.
@@ -89,7 +89,7 @@ end
 ---@return table<string, any>
 function perf.script(declaration)
   expect(type(declaration) == "table", "perf.script: a table is expected")
-  return require("perf.run").declare(running(), declaration)
+  return require("perf.runtime.run").declare(running(), declaration)
 end
 
 ---@param path? string the command line's input if not given
@@ -98,7 +98,7 @@ end
 function perf.open(path, options)
   expect(path == nil or type(path) == "string", "perf.open: the path must be a string")
   local context = contexts.current
-  if not context then return require("perf.session").open(path or "perf.data", options) end
+  if not context then return require("perf.runtime.session").open(path or "perf.data", options) end
   local settings = context.settings
   local is_input = path == nil or path == settings.input
   return context:open(path or settings.input or "perf.data", options or is_input and settings.session or nil)
@@ -110,18 +110,18 @@ end
 ---@param settings? perf.RunSettings
 ---@return perf.Report
 function perf.run(script, file, settings)
-  local run, own = require "perf.run", { input = file or "perf.data" }
+  local run, own = require "perf.runtime.run", { input = file or "perf.data" }
   for key, value in pairs(settings or {}) do own[key] = value end
   return run.complete(run.load(script, own))
 end
 
 ---@type fun(): perf.Histogram
-perf.histogram = core.histogram
+perf.histogram = core.histograms.new
 
 return setmetatable(perf, {
   __index = function(_, key)
     local names = {}
     for name in pairs(perf) do names[#names + 1] = name end
-    require("perf.strict").no_such_key("perf", key, names, 2)
+    require("perf.runtime.strict").no_such_key("perf", key, names, 2)
   end,
 })

@@ -5,10 +5,10 @@ local json = {}
 
 ---With `keys`, a table becomes an object with just those keys, in that order, and null for nil.
 ---@type fun(value: any, keys?: string[]): string
-json.encode = core.json_encode
+json.encode = core.json.encode
 
 ---Stands for null where a table cannot hold nil.
-json.null = core.json_null
+json.null = core.json.null
 
 local OBJECT = { __jsontype = "object" }
 

@@ -13,7 +13,7 @@ local sqlite = {}
 
 ---Opens or creates a database. Whatever goes wrong with it is raised as an error.
 ---@type fun(path: string): perf.sqlite.Database
-sqlite.open = core.sqlite_open
+sqlite.open = core.sqlite.open
 
 ---Quotes the name of a table or a column.
 ---@param name string

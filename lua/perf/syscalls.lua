@@ -33,7 +33,7 @@ end
 ---@param arch string? `session.header.arch`
 ---@return string?
 function syscalls.arch_of(e, arch)
-  return core.is_32_bit(e) and ARCHITECTURES_32[arch] or arch
+  return core.syscalls.is_32_bit(e) and ARCHITECTURES_32[arch] or arch
 end
 
 ---The name of a system call, or its number as text if that is not known.
@@ -41,7 +41,7 @@ end
 ---@param arch string? `session.header.arch`, or what `arch_of` gives
 ---@return string
 function syscalls.name(number, arch)
-  return arch and core.syscall_name(seccomp_name(arch), number) or tostring(number)
+  return arch and core.syscalls.name(seccomp_name(arch), number) or tostring(number)
 end
 
 ---The name of an error, such as "ENOENT", or its number as text if that is not known.
@@ -51,7 +51,7 @@ end
 function syscalls.errno_name(number, arch)
   number = math.abs(number)
   local is_common = number <= LAST_COMMON_ERRNO or not OWN_ERRNOS[arch]
-  return KERNEL_ERRNOS[number] or is_common and core.errno_name(number) or tostring(number)
+  return KERNEL_ERRNOS[number] or is_common and core.syscalls.errno_name(number) or tostring(number)
 end
 
 ---Whether a system call that returned this has failed. Other negative values are addresses or offsets.

@@ -13,7 +13,7 @@ describe("callchains", function()
         local _ = e.comm, e.ip, e.ips, e.period, samples <= %d and e.callchain
       end)
       perf.on("end", function()
-        local counters = require("perf.core").counters()
+        local counters = require("perf.core").stacks.counters()
         print(samples > 10, counters.callchains_resolved, counters.binaries_opened > 0)
       end)]]
     assert.equal("true\t0\tfalse\n", on_fixture(script:format(0)))

@@ -124,7 +124,7 @@ describe("the selection flags", function()
       perf.on("sample", function() count = count + 1 end)
       perf.on("end", function() print(count) end)]]
     local path = streams.write { { "cpu-clock", tid = 1, comm = "t1" }, { "cpu-clock", tid = 2, comm = "t2" } }
-    assert.equal("true\n2\n1\n", support.lua(([[local run, script = require "perf.run", %q
+    assert.equal("true\n2\n1\n", support.lua(([[local run, script = require "perf.runtime.run", %q
       run.drive(perf.open(), { run.load(script, { args = { "take" } }), run.load(script) })]]):format(
       support.script(counter)), "-c", "t1", path))
   end)

@@ -1,5 +1,5 @@
 -- Samples with random choices of sample_type, written as perf_event_open(2) lays them out.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local streams = require "streams"
 local support = require "support"
 

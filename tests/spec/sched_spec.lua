@@ -209,7 +209,7 @@ describe("the scheduler model", function()
     math.randomseed(1)
     for _, path in ipairs { recording(random_events(true)), support.data "recordings/system-sched.data" } do
       local compared = support.lua([[
-        local sched, memo = require "perf.sched", require "perf.memo"
+        local sched, memo = require "perf.sched", require "perf.models.memo"
         local heard = memo(function() return memo(function() return { lengths = perf.histogram() } end) end)
         local function hear(thread, kind, start, stop)
           local of = heard[thread][kind]

@@ -108,7 +108,7 @@ describe("JIT symbols", function()
     local about = { ANONYMOUS, CODE, CODE + 0x10, CODE }
     for pid = addresses.PID, addresses.PID + 2000 do about[#about + 1] = addresses.exit(pid) end
     assert.equal("one\ttwo\ttrue\ttrue\n", support.lua([[
-      local counters = require("perf.core").counters
+      local counters = require("perf.core").stacks.counters
       local kept, first = {}, nil
       perf.on("sample", function(e) kept[#kept + 1], first = e, first or e.callchain[1] end)
       perf.on("end", function()

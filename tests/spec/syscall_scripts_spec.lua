@@ -190,8 +190,8 @@ describe("sctop", function()
     local folder, end_of_round = support.scratch(), string.pack("<I4I2I2", 68, 0, 8)
     support.write(folder .. "/events", support.read(library.recording { enter(1, 0) }) .. end_of_round:rep(2))
     local script = support.script [[
-      local top = require("perf.intervals").attach(0.05, "calls", function()
-        return require("perf.syscall_counts").attach {}
+      local top = require("perf.models.intervals").attach(0.05, "calls", function()
+        return require("perf.models.syscall_counts").attach {}
       end)
       local seen
       perf.every(0.01, function()

@@ -1,5 +1,5 @@
 -- Our text against that of the installed perf, which must be 6.1: other versions lay lines out differently.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local streams = require "streams"
 local support = require "support"
 

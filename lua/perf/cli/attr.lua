@@ -1,5 +1,5 @@
 -- A perf_event_attr as --header shows it: its members that are not zero.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 
 local LABELS = {
   sample_period = "{ sample_period, sample_freq }",

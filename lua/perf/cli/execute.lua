@@ -1,8 +1,8 @@
 -- Runs a script on its inputs, and renders its report.
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
-local run = require "perf.run"
+local run = require "perf.runtime.run"
 
 ---@class perf.Job
 ---@field script string its path
@@ -23,7 +23,7 @@ local execute = {}
 ---@param job perf.Job
 ---@return string
 function execute.format(job)
-  local formats = require("perf.script").formats(job.declaration)
+  local formats = require("perf.runtime.script").formats(job.declaration)
   local extension = (job.output or ""):match "%.(%w+)$"
   local wanted = job.format or ({ txt = "text", htm = "html" })[extension] or extension
   for _, format in ipairs(formats) do
@@ -60,9 +60,9 @@ local function run_on(job, input, format, output)
       failure.usage(context.name .. " writes one recording at a time; `perfscript report -s` does many")
     end
   end
-  if job.live then require("perf.live").attach(context) end
+  if job.live then require("perf.cli.live").attach(context) end
   -- A bar would get mixed up with lines that a script prints as it goes.
-  local is_quiet = not job.live and (context:listens_to "report" or not core.terminal(output.file))
+  local is_quiet = not job.live and (context:listens_to "report" or not core.system.terminal(output.file))
   local _ <close> = is_quiet and messages.progress(function() return context.session end) or nil
   local report = run.complete(context)
   job.is_partial = context:is_partial() and not job.live
@@ -82,7 +82,7 @@ function execute.deliver(job, report, format, output)
 
   local status = 0
   for _, expression in ipairs(job.fail_if or {}) do
-    if require "perf.gate"(expression, report) then
+    if require "perf.report.gate"(expression, report) then
       messages.say("failed: " .. expression)
       status = 1
     elseif job.is_partial then
@@ -98,7 +98,7 @@ local function files_read(job)
   local files = require("perf.cli.options").files_read(job.inputs, job.session)
   table.insert(files, job.script)
   if not job.declaration.options then return files end
-  require("perf.arguments").each({ { options = job.declaration.options } }, job.args, function(option, value)
+  require("perf.runtime.arguments").each({ { options = job.declaration.options } }, job.args, function(option, value)
     if option.argument == "FILE" then table.insert(files, value) end
   end)
   return files
@@ -108,16 +108,16 @@ end
 ---@return integer status
 function execute.run(job)
   local format = execute.format(job)
-  local output <close> = require("perf.output").open(job.output, job.output and files_read(job))
+  local output <close> = require("perf.runtime.output").open(job.output, job.output and files_read(job))
   io.output(output.file)
 
   local reports = {}
   for i, input in ipairs(job.inputs) do
     reports[i] = run_on(job, input, format, output)
-    if core.interrupted() and job.inputs[i + 1] then job.is_partial = true end
+    if core.system.interrupted() and job.inputs[i + 1] then job.is_partial = true end
     if job.is_partial then break end
   end
-  local report = reports[2] and require("perf.merge").reports(reports) or reports[1]
+  local report = reports[2] and require("perf.report.merge").reports(reports) or reports[1]
   return execute.deliver(job, report, format, output)
 end
 

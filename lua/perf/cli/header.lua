@@ -1,5 +1,5 @@
 -- The text of --header: what a recording says about itself, worded as perf words it.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local describe_attr = require "perf.cli.attr"
 
 ---Reads a feature section from its start. Reading past the end is an error.

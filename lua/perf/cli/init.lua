@@ -1,6 +1,6 @@
 -- The command line: picks the command, and turns whatever goes wrong into a message and an exit status.
-require "perf.precompiled"
-local failure = require "perf.failure"
+require "perf.runtime.precompiled"
+local failure = require "perf.runtime.failure"
 
 local SUBCOMMANDS = { record = true, report = true, merge = true }
 
@@ -11,7 +11,7 @@ local function main(words, plugin)
   if plugin then return require "perf.cli.plugin"(words, plugin) end
   local command = SUBCOMMANDS[words[1]] and table.remove(words, 1) or "script"
   local status = require("perf.cli." .. command)(words)
-  require("perf.output").open():commit() -- for what went straight to the standard output, such as the help
+  require("perf.runtime.output").open():commit() -- for what went straight to the standard output, such as the help
   return status
 end
 

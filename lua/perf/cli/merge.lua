@@ -1,7 +1,7 @@
 -- perfscript merge: one report from the JSON results of runs made elsewhere.
 local core = require "perf.core"
 local execute = require "perf.cli.execute"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local options = require "perf.cli.options"
 
 local USAGE = "Usage: perfscript merge [OPTIONS] RESULT.json..."
@@ -22,7 +22,7 @@ local GROUPS = {
 local function read_result(path)
   local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
   local text, problem = (file or io.stdin):read "a"
-  if core.interrupted() then failure.raise "interrupted" end
+  if core.system.interrupted() then failure.raise "interrupted" end
   local report
   if text then report, problem = require "perf.report.read"(text) end
   return failure.check(report, ("%s: %s"):format(path, problem))
@@ -34,13 +34,13 @@ return function(words)
   local job, rest = options.parse(GROUPS, words)
   table.move(rest, 1, #rest, #job.input + 1, job.input)
   if job.help then
-    io.write(require("perf.arguments").help(GROUPS, USAGE, DESCRIPTION))
+    io.write(require("perf.runtime.arguments").help(GROUPS, USAGE, DESCRIPTION))
     return 0
   end
   if not job.input[1] then failure.usage "merge needs some JSON results" end
 
-  local output <close> = require("perf.output").open(job.output, job.input)
-  local merger = require("perf.merge").new()
+  local output <close> = require("perf.runtime.output").open(job.output, job.input)
+  local merger = require("perf.report.merge").new()
   for _, path in ipairs(job.input) do merger:add(read_result(path), path) end
   local report = merger:report()
   job.declaration = { formats = {} }

@@ -30,9 +30,9 @@ end
 ---@param session_of fun(): perf.Session?
 ---@return table?
 function messages.progress(session_of)
-  if not core.terminal(io.stderr) then return nil end
+  if not core.system.terminal(io.stderr) then return nil end
   local is_shown = false
-  local timer = require("perf.timers").every(0.25, function()
+  local timer = require("perf.runtime.timers").every(0.25, function()
     local session = session_of()
     local counts = session and session:counts() or {}
     if counts.bytes_total then

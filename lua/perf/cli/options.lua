@@ -1,6 +1,6 @@
 -- The engine's options, and how a command line is shared out between the engine and a script.
-local arguments = require "perf.arguments"
-local failure = require "perf.failure"
+local arguments = require "perf.runtime.arguments"
+local failure = require "perf.runtime.failure"
 
 local options = {}
 

@@ -1,7 +1,7 @@
 -- The command line inside perf: `--dlarg SCRIPT --dlarg ARG...`, and what perf's own words imply.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local options = require "perf.cli.options"
 
 -- perf's options that leave out no sample.
@@ -37,7 +37,7 @@ end
 
 ---Whether the recording may hold samples that only perf can decode. One that was a pipe says so too late.
 local function may_need_perf(path)
-  local opened, result = pcall(require("perf.session").open, path)
+  local opened, result = pcall(require("perf.runtime.session").open, path)
   local session <close> = opened and result or nil
   return not session or session.header.pipe or session.header.features[abi.FEATURE.AUXTRACE] ~= nil
 end
@@ -51,7 +51,7 @@ return function(words, plugin)
   if are_all_known then plugin.select_itself() end
   if words[1] ~= "--eval" then table.insert(shared, "-s") end
   return require "perf.cli.script"(table.move(words, 1, #words, #shared + 1, shared), function(job)
-    local status = core.stat(job.inputs[1])
+    local status = core.system.stat(job.inputs[1])
     if job.inputs[2] or job.inputs[1] == "-" or status and status.type == "other" then
       failure.raise "inside perf a script needs one recording, in a file; for a pipe, run it with perfscript"
     end

@@ -1,8 +1,8 @@
 -- perfscript record: records a target, and runs a script on the recording or on the events as they come.
-local arguments = require "perf.arguments"
+local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
 local execute = require "perf.cli.execute"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
 local record_options = require "perf.record.options"
@@ -32,7 +32,7 @@ end
 ---@param values table<string, any>
 ---@return boolean
 local function is_stream(values)
-  local status = values.output and core.stat(values.output)
+  local status = values.output and core.system.stat(values.output)
   return values.output == "-" or status and status.type ~= "file" or false
 end
 
@@ -43,7 +43,7 @@ local function check_outputs(values)
     failure.usage "--live, --report, --format, --fail-if and --arg need a script: see -s"
   elseif for_script and is_stream(values) then
     failure.usage("no script is run when the recording goes to " .. values.output)
-  elseif values.output == "-" and core.terminal(io.stdout) then
+  elseif values.output == "-" and core.system.terminal(io.stdout) then
     failure.usage "-o - would write the recording to the terminal"
   elseif values.output and values.report == values.output then
     failure.usage(values.report .. " cannot be both the recording and the report")
@@ -61,13 +61,13 @@ local function new_job(values, script)
     fail_if = values.fail_if,
   }
   job.session.cpu, job.session.pid = nil, nil -- ours are not the selection flags of those names
-  if values.output and require("perf.output").same_file(values.output, job.script) then
+  if values.output and require("perf.runtime.output").same_file(values.output, job.script) then
     failure.usage(values.output .. " is the script, and would be replaced")
   end
   execute.format(job)
   arguments.parse({ { options = job.declaration.options or {} } }, job.args)
-  if job.output and (core.stat(job.output) or {}).type ~= "other" then
-    require("perf.output").open(job.output, { job.script, values.output }):close()
+  if job.output and (core.system.stat(job.output) or {}).type ~= "other" then
+    require("perf.runtime.output").open(job.output, { job.script, values.output }):close()
   end
   return job
 end
@@ -135,10 +135,10 @@ return function(words)
   if values.print_perf_command then
     messages.warn(plan.warnings)
     io.write(require "perf.record.perf_command"(plan, values.output or "perf.data"))
-    return require("perf.output").open():commit()
+    return require("perf.runtime.output").open():commit()
   end
   if values.live then return record(plan, values, job) end
   record(plan, values)
-  core.clear_interrupt()
+  core.system.clear_interrupt()
   return job and execute.run(job)
 end

@@ -1,6 +1,6 @@
 -- perfscript report: a static site of reports on many recordings.
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
 
@@ -38,15 +38,15 @@ local function settings_from(values, rest)
     failure.usage "--fail-if and a script's arguments need exactly one -s SCRIPT"
   end
   local settings = {
-    inputs = require("perf.batch.inputs").find(values.input),
+    inputs = require("perf.cli.batch.inputs").find(values.input),
     folder = values.output,
     scripts = values.script,
     args = values.args,
     session = options.for_session(values),
     fail_if = values.fail_if,
-    jobs = values.jobs or core.cpu_count(),
+    jobs = values.jobs or core.system.cpu_count(),
     rebuild = values.rebuild,
-    progress = core.terminal(io.stderr) and show_progress,
+    progress = core.system.terminal(io.stderr) and show_progress,
   }
   if not settings.inputs[1] then failure.raise("no recording is in " .. table.concat(values.input, ", ")) end
   return settings
@@ -57,11 +57,11 @@ end
 return function(words)
   local values, rest = options.parse(GROUPS, words)
   if values.help then
-    io.write(require("perf.arguments").help(GROUPS, USAGE, DESCRIPTION))
+    io.write(require("perf.runtime.arguments").help(GROUPS, USAGE, DESCRIPTION))
     return 0
   end
   local settings = settings_from(values, rest)
-  local results, skipped = require("perf.batch").run(settings)
+  local results, skipped = require("perf.cli.batch").run(settings)
   if settings.progress then messages.clear_bar() end
 
   local failed = 0

@@ -1,10 +1,10 @@
 -- The main command: perf script's text, or a script's run.
-local arguments = require "perf.arguments"
+local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
-local script = require "perf.script"
+local script = require "perf.runtime.script"
 
 local USAGE = [[
 Usage: perfscript [OPTIONS] [FILE]                             print events as perf script does
@@ -38,7 +38,7 @@ local main = {
 ---@param path string
 ---@return boolean
 local function starts_with_shebang(path)
-  local status = core.stat(path)
+  local status = core.system.stat(path)
   local file <close> = status and status.type == "file" and io.open(path, "rb") or nil
   return file ~= nil and file:read(2) == "#!"
 end
@@ -81,10 +81,10 @@ end
 ---@param input string
 local function print_events(values, input)
   local chosen = options.for_session(values)
-  local output <close> = require("perf.output").open(values.output, options.files_read({ input }, chosen))
-  local session <close> = require("perf.session").open(input, chosen)
+  local output <close> = require("perf.runtime.output").open(values.output, options.files_read({ input }, chosen))
+  local session <close> = require("perf.runtime.session").open(input, chosen)
   do
-    local _ <close> = not core.terminal(output.file) and values.output and messages.progress(function()
+    local _ <close> = not core.system.terminal(output.file) and values.output and messages.progress(function()
       return session
     end) or nil
     require("perf.cli.text").run(session, values, output.file)
@@ -102,7 +102,7 @@ local function without_script(values, rest)
   end
   if not values.gen_script then return print_events(values, values.input[1]) end
   if values.gen_script:lower() ~= "lua" then failure.usage "-g: the only language is lua" end
-  local session <close> = require("perf.session").open(values.input[1], options.for_session(values))
+  local session <close> = require("perf.runtime.session").open(values.input[1], options.for_session(values))
   require "perf.cli.skeleton"(session)
 end
 
@@ -120,7 +120,7 @@ return function(words, adjust, input)
   table.insert(groups, options.unclaimed("Text", require("perf.cli.text").options, groups))
 
   local values, rest = options.parse(groups, words, own)
-  values.input[1] = values.input[1] or input or (core.stat "/dev/stdin" or {}).fifo and "-" or "perf.data"
+  values.input[1] = values.input[1] or input or (core.system.stat "/dev/stdin" or {}).fifo and "-" or "perf.data"
   if values.version then
     io.write("perfscript ", core.version, "\n")
   elseif values.help and path then

@@ -1,8 +1,8 @@
 -- `-g lua`: writes a script with a printing handler, under perf's name for it, for each event of a recording.
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
-local names = require "perf.compat.names"
+local names = require "perf.runtime.compat.names"
 
 local PATH = "perf-script.lua"
 
@@ -94,7 +94,7 @@ end
 local function skeleton(session)
   local parts, unwritten = { START }, names.of(session)
   for i, event in ipairs(session.events) do
-    local handler = core.handler_name(session, i)
+    local handler = core.compat.handler_name(session, i)
     if unwritten[handler] then
       parts[#parts + 1] = tracepoint_handler(event, handler, unwritten[handler])
       unwritten[handler] = nil
@@ -105,6 +105,6 @@ end
 
 ---@param session perf.Session
 return function(session)
-  failure.check(core.create_file(PATH, skeleton(session)))
+  failure.check(core.system.create_file(PATH, skeleton(session)))
   messages.say("wrote " .. PATH)
 end

@@ -1,7 +1,7 @@
 -- With no script, the command line prints what `perf script` prints.
-local FEATURE = require("perf.abi").FEATURE
+local FEATURE = require("perf.format.abi").FEATURE
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 
 local CHUNK_SIZE = 1 << 16
 
@@ -33,7 +33,7 @@ text.options = {
 
 ---A function that writes text, and how much of it is worth gathering first.
 local function writer(output, live)
-  local escape = core.terminal(output) and require("perf.escape").terminal
+  local escape = core.system.terminal(output) and require("perf.escape").terminal
   local at_once = escape or live
   return function(chunk)
     local written, why = output:write(escape and chunk:gsub("[^\t\n]+", escape) or chunk)
@@ -43,7 +43,7 @@ local function writer(output, live)
 end
 
 local function print_counts(session, write)
-  local counts = require "perf.compat.counts"(session)
+  local counts = require "perf.runtime.compat.counts"(session)
   local title = ("%3s %8s %15s %15s %15s %15s EVENT\n"):format("CPU", "THREAD", "VAL", "ENA", "RUN", "TIME")
   for e, f in session:records() do
     if e.kind == "stat" then
@@ -82,7 +82,7 @@ function text.run(session, options, output)
   if options.header_only then return end
   if session.header.features[FEATURE.STAT] then return print_counts(session, write) end
 
-  local printer, why, is_usage = core.printer(session, options)
+  local printer, why, is_usage = core.text.printer(session, options)
   if not printer then error(failure.new(why, is_usage and 2 or 1)) end
   print_events(printer, write, chunk_size)
 end

@@ -1,5 +1,5 @@
 -- A listener that draws on a timeline: a lane for each GIL with its owner, and one for each thread.
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 
 -- In the owner's lane, one thread's holds are one turn if they are closer than this. Its own lane shows each.
 local BRIEF_GAP = 100000

@@ -26,7 +26,7 @@ local BUILDS = {
 
 -- A binary with the file offsets of its functions by name. Of a name's versions, programs use the default one.
 local function load(file)
-  local elf = require("perf.core").elf(file.path) or { functions = {} }
+  local elf = require("perf.core").elf.read(file.path) or { functions = {} }
   local binary = { path = file.path, machine = elf.machine, offsets = {} }
   for _, symbol in ipairs(elf.functions) do
     if symbol.default or not binary.offsets[symbol.name] then binary.offsets[symbol.name] = symbol.offset end

@@ -94,7 +94,7 @@ return function(model, top)
     if not roster.start then return end
     latest.now = latest.now or roster.start
     -- Time must pass while there are no events, and their clock need not be ours: the freshest one links the two.
-    local clock = math.floor(core.now() * 1e9)
+    local clock = math.floor(core.timers.now() * 1e9)
     clock_offset = math.max(clock_offset, model:advance() - clock)
     local now = clock + clock_offset
     if now > latest.now then latest = sample(model, now, latest) end

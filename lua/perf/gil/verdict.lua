@@ -1,5 +1,5 @@
 -- The figures in plain words, for someone who knows Python and not perf.
-local quantity = require("perf.render.display").quantity
+local quantity = require("perf.report.render.display").quantity
 
 local verdict = {}
 

@@ -1,5 +1,5 @@
 -- The perf_event_attr with which each event of a plan is opened.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local events = require "perf.record.events"
 
 local attr = {}

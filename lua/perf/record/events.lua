@@ -1,7 +1,7 @@
 -- From perf's names for events to the numbers that the kernel wants.
-local TYPE = require("perf.abi").TYPE
+local TYPE = require("perf.format.abi").TYPE
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
 
 local events = { CPU_CLOCK = 0, DUMMY = 9 }
@@ -103,7 +103,7 @@ end
 
 -- name is a PMU's, or that of an event which a PMU lists.
 local function of_pmu(name, has_terms)
-  for _, pmu in ipairs(core.list(PMUS) or {}) do
+  for _, pmu in ipairs(core.system.list(PMUS) or {}) do
     local listed = system.line(PMUS .. pmu .. "/events/" .. name)
     if listed or pmu == name and has_terms then
       local event = { type = tonumber(system.line(PMUS .. pmu .. "/type")), config = 0, spec = name }
@@ -117,8 +117,8 @@ end
 local function matching(folder, glob)
   if not glob:find "[*?[]" then return { glob } end
   local names = {}
-  for _, name in ipairs(core.list(folder) or {}) do
-    if core.glob_matches(glob, name) then names[#names + 1] = name end
+  for _, name in ipairs(core.system.list(folder) or {}) do
+    if core.system.glob_matches(glob, name) then names[#names + 1] = name end
   end
   table.sort(names)
   return names

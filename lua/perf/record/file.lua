@@ -3,9 +3,9 @@
 -- Until it is finished its data has no size, and begins with the features as records, the way a pipe does. So the
 -- file of a recorder that was killed has its tracepoint formats. Finishing moves the start of the data past those
 -- records and appends the usual sections, which leaves a file like any of perf's.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local format = require "perf.record.format"
 
 local file = {}
@@ -37,9 +37,9 @@ end
 ---@param features table<integer, string>
 ---@param snapshot perf.record.Snapshot
 function File:begin(path, events, features, snapshot)
-  path = core.realpath(path) or path -- a link stays a link
+  path = core.system.realpath(path) or path -- a link stays a link
   self.path, self.events, self.features, self.binaries = path, events, features, snapshot.binaries
-  self.temporary = self:check(core.create_private(path))
+  self.temporary = self:check(core.record.create_private(path))
   self.handle = self:check(io.open(self.temporary, "r+b"))
 
   local data = { offset = 0, size = 0 }
@@ -51,7 +51,7 @@ end
 
 ---Gives the file its name. One that had the name is kept as NAME.old.
 function File:install()
-  if core.stat(self.path) then self:check(os.rename(self.path, self.path .. ".old")) end
+  if core.system.stat(self.path) then self:check(os.rename(self.path, self.path .. ".old")) end
   self:check(os.rename(self.temporary, self.path))
   self.temporary = nil
 end
@@ -60,7 +60,7 @@ end
 ---@return integer size
 function File:finish(mapped)
   for path, given in pairs(mapped) do
-    local build_id = given ~= "" and given or path:find "^/[^/]" and core.build_id_of_file(path)
+    local build_id = given ~= "" and given or path:find "^/[^/]" and core.record.build_id_of_file(path)
     self.binaries[path] = self.binaries[path] or build_id and { build_id = build_id, cpumode = abi.MISC.USER }
   end
   self.features[abi.FEATURE.BUILD_ID] = format.build_ids(self.binaries)

@@ -1,6 +1,6 @@
 -- The bytes of perf.data, in this machine's byte order: all that the recorder writes and the kernel does not.
-local abi = require "perf.abi"
-local failure = require "perf.failure"
+local abi = require "perf.format.abi"
+local failure = require "perf.runtime.failure"
 
 local format = {}
 

@@ -1,6 +1,6 @@
 -- One run of the recorder, from starting the command to removing the probes.
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local file = require "perf.record.file"
 local format = require "perf.record.format"
 local machine = require "perf.record.machine"
@@ -46,8 +46,8 @@ function Recording:attach()
     self.recorder = opening.recorder(plan)
     opening.open(plan, self.recorder)
     if plan.no_inherit or not plan:has_new_threads() then return end
-    deadline = deadline or core.now() + ATTACH_PATIENCE_S
-  until core.now() > deadline or core.interrupted()
+    deadline = deadline or core.timers.now() + ATTACH_PATIENCE_S
+  until core.timers.now() > deadline or core.system.interrupted()
   plan:warn "the process starts threads all the time, and those that started while attaching may be missed"
 end
 
@@ -81,10 +81,10 @@ function Recording:start(outputs)
   local plan = self.plan
   probes.sweep()
   -- The command comes first, so that it inherits nothing of ours: no descriptors, no raised limits.
-  if plan.command then self.child, self.child_pid = core.spawn_held(plan.command, outputs.pipe == io.stdout) end
+  if plan.command then self.child, self.child_pid = core.record.spawn_held(plan.command, outputs.pipe == io.stdout) end
   self:open_events()
   self:open_outputs(outputs)
-  if core.interrupted() then failure.raise("interrupted before the recording began") end
+  if core.system.interrupted() then failure.raise("interrupted before the recording began") end
   messages.warn(plan.warnings)
 
   self.recorder:start(self.child and { self.child_pid } or plan.pids or {}, plan.counting and plan.interval_ms or nil)

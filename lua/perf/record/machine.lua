@@ -1,5 +1,5 @@
 -- Describes the machine, and what was already running on it, for the start of a recording.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local core = require "perf.core"
 local format = require "perf.record.format"
 local system = require "perf.record.system"
@@ -21,7 +21,7 @@ local function tracing_data(events)
   local tracefs = system.tracefs()
   local function read(path) return system.read(tracefs .. "/" .. path) or "" end
   return abi.tracing_data("=", tracepoints, {
-    long_size = string.packsize "l", page_size = core.page_size, printk_formats = read "printk_formats",
+    long_size = string.packsize "l", page_size = core.record.page_size, printk_formats = read "printk_formats",
     header_page = read "events/header_page", header_event = read "events/header_event",
   })
 end
@@ -34,7 +34,8 @@ end
 
 local function clock_data(clock)
   local VERSION = 1
-  return string.pack("=I4I4i8i8", VERSION, clock, core.clock_ns(abi.CLOCKS.realtime), core.clock_ns(clock))
+  local clock_ns = core.record.clock_ns
+  return string.pack("=I4I4i8i8", VERSION, clock, clock_ns(abi.CLOCKS.realtime), clock_ns(clock))
 end
 
 local function command_line()
@@ -47,7 +48,7 @@ end
 ---@param binaries perf.record.Binaries
 ---@return table<integer, string> features
 function machine.features(plan, binaries)
-  local uname, present = core.uname(), system.cpus "present"
+  local uname, present = core.record.uname(), system.cpus "present"
   local memory_kb = (system.read "/proc/meminfo" or ""):match "MemTotal:%s*(%d+)"
   return {
     [FEATURE.TRACING_DATA] = tracing_data(plan.events),
@@ -90,7 +91,7 @@ end
 
 function Snapshot:add_kernel_code(name, suffix, start, size, offset, notes)
   local record = format.kernel_mapping(name .. suffix, start, size, offset)
-  self:add(record, name, core.build_id_of_notes(notes), MISC.KERNEL)
+  self:add(record, name, core.record.build_id_of_notes(notes), MISC.KERNEL)
 end
 
 -- A user who may not see the kernel's addresses reads zeros.
@@ -118,7 +119,7 @@ end
 function Snapshot:build_id(map)
   local key = ("%d:%d:%d"):format(map.major, map.minor, map.inode)
   if self.build_ids[key] == nil then
-    self.build_ids[key] = core.build_id_of_file(("/proc/%d/root%s"):format(map.pid, map.path)) or false
+    self.build_ids[key] = core.record.build_id_of_file(("/proc/%d/root%s"):format(map.pid, map.path)) or false
   end
   return self.build_ids[key] or nil
 end

@@ -1,9 +1,9 @@
 -- Opens a plan's events, giving way to the kernel where there is a way and explaining where there is none.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local attr = require "perf.record.attr"
 local core = require "perf.core"
 local events = require "perf.record.events"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
 
 local opening = {}
@@ -25,7 +25,7 @@ end
 
 local DENIED, REJECTED, ABSENT = set "EACCES EPERM", set "EINVAL E2BIG EOPNOTSUPP", set "ENOENT ENODEV ENXIO EOPNOTSUPP"
 
----The descriptors, rings and thread of a recording: see engine/host/recorder.c for its methods.
+---The descriptors, rings and thread of a recording: see engine/bind/recorder.c for its methods.
 ---@class perf.record.Recorder
 ---@field [string] function
 
@@ -45,7 +45,7 @@ local function drop_exited_thread(refusal, plan, recorder)
 end
 
 local function raise_descriptor_limit(refusal, plan)
-  return refusal.errno == "EMFILE" and core.raise_descriptor_limit(plan.descriptors)
+  return refusal.errno == "EMFILE" and core.record.raise_descriptor_limit(plan.descriptors)
 end
 
 local function lower_precision(refusal)
@@ -167,7 +167,7 @@ local function map_rings(plan, recorder)
   while true do
     local errno, message = recorder:map(attr.ring(plan, size), size)
     if not errno then return end
-    if (errno == "EPERM" or errno == "ENOMEM") and not plan.ring_size and size > core.page_size then
+    if (errno == "EPERM" or errno == "ENOMEM") and not plan.ring_size and size > core.record.page_size then
       size = size // 2
     elseif errno == "EPERM" and plan.ring_size then
       failure.raise("cannot lock buffers of that size: lower -m, or raise kernel.perf_event_mlock_kb with sysctl")
@@ -223,7 +223,7 @@ function opening.recorder(plan)
   if count > MAX_DESCRIPTORS then
     failure.raise(("so many events, CPUs and threads would take %d descriptors"):format(count))
   end
-  return core.recorder(plan.cpus, plan.threads, #plan.events, plan.jobs or count < PARALLEL_FROM and 1 or nil)
+  return core.record.recorder(plan.cpus, plan.threads, #plan.events, plan.jobs or count < PARALLEL_FROM and 1 or nil)
 end
 
 ---Opens the events, disabled. Afterwards plan.events are those that are open, each with its attr and ids.
@@ -242,7 +242,7 @@ function opening.open(plan, recorder)
       errno = errno, message = message, event = plan.events[event], fields = described[event], thread = thread,
     }, plan, recorder)
   end
-  core.raise_descriptor_limit(plan.descriptors) -- they may have fitted with none to spare
+  core.record.raise_descriptor_limit(plan.descriptors) -- they may have fitted with none to spare
   keep_opened(plan, recorder)
 end
 

@@ -1,8 +1,8 @@
 -- The command line of `perfscript record`. Its flags mean what they do in `perf record`.
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local core = require "perf.core"
 local events = require "perf.record.events"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
 
 local options = {}
@@ -49,7 +49,7 @@ options.groups = {
 
 local MAX_STACK_COPY, MAX_RING = 65528, 1 << 30
 local CLOCK_ALIASES = { mono = "monotonic", raw = "monotonic_raw", real = "realtime", boot = "boottime" }
-local UNITS = { [""] = core.page_size, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
+local UNITS = { [""] = core.record.page_size, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
 
 local function expect(holds, message)
   if not holds then failure.usage(message) end
@@ -96,7 +96,7 @@ local function ring_size_of(text)
   local number, unit = text:match "^(%d+)([KMG]?)$"
   local wanted = number and tonumber(number .. ".0") * UNITS[unit]
   expect(wanted and wanted > 0 and wanted <= MAX_RING, "-m takes a number of pages, or a size from 4K to 1G")
-  local size = core.page_size
+  local size = core.record.page_size
   while size < wanted do size = size * 2 end
   return size
 end

@@ -2,7 +2,7 @@
 local attr = require "perf.record.attr"
 local core = require "perf.core"
 local events = require "perf.record.events"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local probes = require "perf.record.probes"
 local system = require "perf.record.system"
 
@@ -160,8 +160,8 @@ end
 ---@param name string
 ---@return perf.Context
 function plan.declared_by(name)
-  local scripts = require "perf.script"
-  local context = require("perf.context").new(scripts.find(name), {})
+  local scripts = require "perf.runtime.script"
+  local context = require("perf.runtime.context").new(scripts.find(name), {})
   context.declaration = scripts.declaration(context.path)
   return context
 end
@@ -184,9 +184,9 @@ function plan.new(settings, script)
   self.cpus, self.only_some_cpus = choose_cpus(self), self.cpus ~= nil
   self.starts_at_exec = not self.pids and not self.all
   self.data_maps = self.data or self.call_graph == "dwarf"
-  self.registers = attr.USER_REGISTERS[core.uname().machine]
+  self.registers = attr.USER_REGISTERS[core.record.uname().machine]
   if self.call_graph == "dwarf" and not self.registers then
-    failure.raise("--call-graph dwarf is not supported on " .. core.uname().machine)
+    failure.raise("--call-graph dwarf is not supported on " .. core.record.uname().machine)
   end
   self.probes = declared.probes and choose_probes(self, script) or {}
   local needed = self.specs or declaration.events or {}

@@ -2,7 +2,7 @@
 -- collide nor remove each other's; in the recording it is always "perfscript", so that scripts can name them.
 local core = require "perf.core"
 local events = require "perf.record.events"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
 
 local probes = { GROUP = "perfscript" }
@@ -16,7 +16,7 @@ local probes = { GROUP = "perfscript" }
 
 -- A pid means something only within its namespace, and together with its start time, since pids are reused.
 local function namespace()
-  return core.stat("/proc/self/ns/pid").inode
+  return core.system.stat("/proc/self/ns/pid").inode
 end
 
 local function own_group()
@@ -106,7 +106,7 @@ function Probes:define(probe)
   local binary <close>, message = io.open(probe.path, "rb")
   if not binary then return nil, message end
   -- The kernel splits the line at spaces and ends it at #.
-  local path = probe.path:find "[%s#]" and "/proc/self/fd/" .. core.descriptor(binary) or probe.path
+  local path = probe.path:find "[%s#]" and "/proc/self/fd/" .. core.record.descriptor(binary) or probe.path
   return command(self.control, probes.definition(probe, self.group, path))
 end
 

@@ -1,6 +1,6 @@
 -- What the recorder reads of /proc and /sys. Processes come and go, so a missing file is just nil.
 local core = require "perf.core"
-local failure = require "perf.failure"
+local failure = require "perf.runtime.failure"
 
 local system = {}
 
@@ -54,7 +54,9 @@ end
 ---@return integer[]
 function system.ids(folder)
   local ids = {}
-  for _, name in ipairs(core.list(folder) or {}) do ids[#ids + 1] = name:find "^%d+$" and tonumber(name) or nil end
+  for _, name in ipairs(core.system.list(folder) or {}) do
+    ids[#ids + 1] = name:find "^%d+$" and tonumber(name) or nil
+  end
   table.sort(ids)
   return ids
 end

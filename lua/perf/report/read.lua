@@ -4,7 +4,7 @@ local core = require "perf.core"
 local json = require "perf.json"
 local new_report = require("perf.report").new
 
-local FORMAT_VERSION = require("perf.render.json").FORMAT_VERSION
+local FORMAT_VERSION = require("perf.report.render.json").FORMAT_VERSION
 
 local function expect(value, wanted, what)
   if type(value) ~= wanted and not (type(value) == "number" and math.type(value) == wanted) then
@@ -14,7 +14,7 @@ local function expect(value, wanted, what)
 end
 
 local function read_histogram(data)
-  local histogram, previous = core.histogram(), nil
+  local histogram, previous = core.histograms.new(), nil
   for _, bucket in ipairs(expect(expect(data, "table", "a histogram").buckets, "table", "a histogram")) do
     local low, count = expect(bucket, "table", "a bucket")[1], bucket[2]
     if math.type(low) ~= "integer" or math.type(count) ~= "integer" or count < 1 or previous and low <= previous then

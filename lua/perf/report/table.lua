@@ -113,7 +113,7 @@ local function check_cells(column, rows)
     local value = rows[i][key]
     local kind = type(value)
     if histogram and value ~= nil then
-      expect(core.is_histogram(value), "'%s' of row %d must be a histogram", key, i)
+      expect(core.histograms.is_histogram(value), "'%s' of row %d must be a histogram", key, i)
     elseif kind == "number" then
       if value - value ~= 0 then rows[i][key] = nil end -- neither NaN nor infinity is a measurement
     elseif value ~= nil and (numeric or kind ~= "string" and kind ~= "boolean") then
@@ -129,7 +129,7 @@ local function copy_rows(given, columns)
   for i, column in ipairs(columns) do keys[i] = column.key end
   for i, row in ipairs(given) do
     expect(type(row) == "table", "row %d must be a table", i)
-    rows[i] = core.copy_row(row, keys)
+    rows[i] = core.rows.copy_row(row, keys)
   end
   for _, column in ipairs(columns) do check_cells(column, rows) end
   return rows
@@ -184,7 +184,7 @@ end
 local function sort(self)
   local keys = table.move(self.sort, 1, #self.sort, 1, {})
   for _, key in ipairs(tables.keys(self, "key")) do keys[#keys + 1] = key end
-  self.rows = core.sorted_rows(self.rows, keys, self.ascending and 0 or #self.sort)
+  self.rows = core.rows.sorted_rows(self.rows, keys, self.ascending and 0 or #self.sort)
 end
 
 ---A table that `only` some formats have is bulky, so it is not sorted until its order is needed.

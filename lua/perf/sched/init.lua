@@ -191,7 +191,7 @@ local function begin(model, session, options)
     switch_stacks = stacks and stacks:matches "sched:sched_switch", wakeup_new = session:find "sched:sched_wakeup_new",
     lengths = lengths_of(options),
   }
-  local engine = core.scheduler(session, options, follow, function(index)
+  local engine = core.sched.scheduler(session, options, follow, function(index)
     table.insert(model.threads, threads.new(index, options.lengths ~= nil))
     return model.threads[#model.threads]
   end, threads.measure)

@@ -1,6 +1,6 @@
 -- Draws the scheduler model on a timeline: lanes for CPUs and threads, with power, I/O and the GIL beneath them.
 local perf = require "perf"
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 
 ---@class perf.sched.LaneOptions
 ---@field cpus? boolean false leaves out the CPUs' lanes

@@ -1,5 +1,5 @@
 -- The length of each CPU's run queue over time.
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 
 local LOADS = { { "1 task", "#2f9e63" }, { "2 tasks", "#f0a62e" }, { "3 or more", "#d8484e" } }
 

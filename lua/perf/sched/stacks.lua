@@ -1,6 +1,6 @@
 -- Each thread's time, by state and by the stack on which it was spent.
 local perf = require "perf"
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 local sched = require "perf.sched"
 
 local NO_STACK = {} ---@type any

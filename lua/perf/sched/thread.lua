@@ -27,7 +27,7 @@ local threads = {}
 
 local function all_pairs(thread)
   local copy = {}
-  for _, key in ipairs(core.thread_keys) do copy[key] = thread[key] end
+  for _, key in ipairs(core.sched.thread_keys) do copy[key] = thread[key] end
   for key, value in next, thread do copy[key] = value end
   return next, copy
 end
@@ -49,7 +49,7 @@ end
 ---@param stop integer
 ---@return perf.Histogram
 function threads.measure(thread, kind, start, stop)
-  local lengths = thread.lengths[kind] or core.histogram()
+  local lengths = thread.lengths[kind] or core.histograms.new()
   if stop - start > (lengths:max() or -1) then thread.longest_at[kind] = start end
   lengths:add(stop - start)
   thread.lengths[kind] = lengths

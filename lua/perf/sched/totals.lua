@@ -1,5 +1,5 @@
 -- The tables beneath a timechart: time by thread and state, by CPU, and in I/O.
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 local sched = require "perf.sched"
 
 ---@class perf.sched.Totals

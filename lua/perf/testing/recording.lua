@@ -1,5 +1,5 @@
 -- Encodes made-up events as perf.data, in the form that `perf record -o -` writes. See perf_event_open(2).
-local abi = require "perf.abi"
+local abi = require "perf.format.abi"
 local new_binary = require "perf.testing.binary"
 local tracepoint = require "perf.testing.tracepoint"
 

@@ -77,7 +77,7 @@ function timeline.new(settings)
   return setmetatable({
     title = settings.title or "Timeline",
     width = width,
-    pool = core.span_pool(not exact and width * GRAINS_PER_PIXEL or nil),
+    pool = core.spans.span_pool(not exact and width * GRAINS_PER_PIXEL or nil),
     styles = {}, groups = {}, lanes = {}, gaps = {}, details = {}, numbers = {},
   }, Timeline)
 end

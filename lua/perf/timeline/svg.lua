@@ -2,7 +2,7 @@
 -- column, the share of each style as a stacked bar. So the size depends on the pixels alone.
 local axis = require "perf.timeline.axis"
 local escape = require "perf.escape"
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 
 local svg = {}
 

@@ -1,6 +1,6 @@
 -- A timeline in the JSON Trace Event Format, which Perfetto and chrome://tracing open.
 local core = require "perf.core"
-local memo = require "perf.memo"
+local memo = require "perf.models.memo"
 local quote = require("perf.escape").json
 
 local trace = {}
@@ -98,7 +98,7 @@ end
 ---@param args string|perf.Event a JSON object, or a tracepoint for its fields
 function Writer:instant(lane, time, name, args)
   self.used[lane] = true
-  core.write_instant(self.out, self.starts[lane], time, self.names[name], args)
+  core.spans.write_instant(self.out, self.starts[lane], time, self.names[name], args)
 end
 
 ---Writes the remaining spans, the gaps and the names.

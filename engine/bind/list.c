@@ -1,0 +1,39 @@
+#include "bind/list.h"
+
+static const struct binding {
+    const char *name;
+    void (*fill)(lua_State *L);
+} bindings[] = {
+    /* clang-format off */
+    {"binaries", bind_binaries},
+    {"compat", bind_compat},
+    {"dispatch", bind_dispatch},
+    {"elf", bind_elf},
+    {"events", bind_events},
+    {"histograms", bind_histograms},
+    {"json", bind_json},
+    {"json_lines", bind_json_lines},
+    {"record", bind_record},
+    {"rows", bind_rows},
+    {"sched", bind_sched},
+    {"session", bind_session},
+    {"spans", bind_spans},
+    {"sqlite", bind_sqlite},
+    {"stacks", bind_stacks},
+    {"strings", bind_strings},
+    {"syscalls", bind_syscalls},
+    {"system", bind_system},
+    {"text", bind_text},
+    {"timers", bind_timers},
+    {"workers", bind_workers},
+    /* clang-format on */
+};
+
+void open_bindings(lua_State *L)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
+        lua_newtable(L);
+        bindings[i].fill(L);
+        lua_setfield(L, -2, bindings[i].name);
+    }
+}

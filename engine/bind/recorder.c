@@ -1,0 +1,380 @@
+/* The recorder and its command, for lua/perf/record, which decides what to open and to write. */
+#include "bind/bindings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bind/recorder_system.h"
+#include "record/child.h"
+#include "record/drain.h"
+
+#define RECORDER "perf.recorder"
+#define CHILD "perf.child"
+
+struct recorder {
+    struct drain_plan plan; /* descriptors is NULL once it is closed */
+    struct drain *drain;    /* from start() to stop() */
+    int live_input;         /* the reading end of a live feed, or -1 */
+};
+
+static struct recorder *check_recorder(lua_State *L)
+{
+    struct recorder *recorder = luaL_checkudata(L, 1, RECORDER);
+
+    luaL_argcheck(L, recorder->plan.descriptors, 1, "the recorder is closed");
+    return recorder;
+}
+
+static size_t check_index(lua_State *L, int index, size_t count)
+{
+    lua_Integer position = luaL_checkinteger(L, index);
+
+    luaL_argcheck(L, position >= 1 && (size_t)position <= count, index, "out of range");
+    return position - 1;
+}
+
+/* All zeros for nil. */
+static struct perf_event_attr check_attr(lua_State *L, int index)
+{
+    struct perf_event_attr attr = {0};
+    size_t size;
+    const char *bytes = luaL_optlstring(L, index, "", &size);
+
+    memcpy(&attr, bytes, MIN(size, sizeof(attr)));
+    return attr;
+}
+
+/* The value at index has been checked to be a table, so this raises nothing. */
+static GArray *integers_at(lua_State *L, int index)
+{
+    GArray *array = g_array_new(false, false, sizeof(int));
+
+    for (size_t i = 1; i <= lua_rawlen(L, index); i++) {
+        lua_rawgeti(L, index, i);
+        g_array_append_vals(array, &(int){lua_tointeger(L, -1)}, 1);
+        lua_pop(L, 1);
+    }
+    return array;
+}
+
+/* Nothing for 0; otherwise the errno's name and its message. */
+static int push_errno(lua_State *L, int error)
+{
+    if (!error)
+        return 0;
+    lua_pushstring(L, strerrorname_np(error) ?: "EUNKNOWN");
+    lua_pushstring(L, g_strerror(error));
+    return 2;
+}
+
+/* A descriptor of our own for the Lua file at an index. */
+static int duplicate_file(lua_State *L, int index)
+{
+    int fd = fcntl(fileno(host_check_file(L, index)), F_DUPFD_CLOEXEC, 0);
+
+    luaL_argcheck(L, fd >= 0, index, "the file cannot be used");
+    return fd;
+}
+
+/* core.record.recorder(cpus, threads, event_count, [workers]) */
+static int recorder_new(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+
+    size_t events = luaL_checkinteger(L, 3);
+    size_t workers = luaL_optinteger(L, 4, g_get_num_processors());
+    struct recorder *recorder = host_new_object(L, sizeof(*recorder), 0, RECORDER);
+
+    *recorder = (struct recorder){.plan.file = -1, .live_input = -1};
+
+    g_autoptr(GArray) cpus = integers_at(L, 1), threads = integers_at(L, 2);
+
+    recorder->plan.descriptors = descriptors_new(cpus, threads, events, workers);
+    return 1;
+}
+
+/* recorder:map(attr, ring_size) -> errno, message */
+static int recorder_map(lua_State *L)
+{
+    struct descriptors *descriptors = check_recorder(L)->plan.descriptors;
+    struct perf_event_attr attr = check_attr(L, 2);
+
+    return push_errno(L, descriptors_map(descriptors, &attr, luaL_checkinteger(L, 3)));
+}
+
+static int recorder_set_event(lua_State *L)
+{
+    struct descriptors *descriptors = check_recorder(L)->plan.descriptors;
+    struct perf_event_attr attr = check_attr(L, 3);
+
+    descriptors_set_event(descriptors, check_index(L, 2, descriptors->event_count), &attr);
+    return 0;
+}
+
+static int recorder_drop_thread(lua_State *L)
+{
+    struct descriptors *descriptors = check_recorder(L)->plan.descriptors;
+
+    descriptors_drop_thread(descriptors, check_index(L, 2, descriptors->thread_count));
+    return 0;
+}
+
+/* recorder:open() -> errno, message, event, thread */
+static int recorder_open(lua_State *L)
+{
+    struct refusal refusal = descriptors_open(check_recorder(L)->plan.descriptors);
+
+    if (!push_errno(L, refusal.error))
+        return 0;
+    lua_pushinteger(L, refusal.event + 1);
+    lua_pushinteger(L, refusal.thread + 1);
+    return 4;
+}
+
+/* recorder:ids(event) -> the ids, packed as perf.data lists them */
+static int recorder_ids(lua_State *L)
+{
+    struct descriptors *descriptors = check_recorder(L)->plan.descriptors;
+    g_autoptr(GArray) ids =
+        descriptors_ids(descriptors, check_index(L, 2, descriptors->event_count));
+
+    lua_pushlstring(L, ids->data, ids->len * sizeof(uint64_t));
+    return 1;
+}
+
+static int recorder_enable(lua_State *L)
+{
+    descriptors_enable(check_recorder(L)->plan.descriptors);
+    return 0;
+}
+
+static int recorder_save_to(lua_State *L)
+{
+    check_recorder(L)->plan.file = duplicate_file(L, 2);
+    return 0;
+}
+
+static struct bytes check_bytes(lua_State *L, int index)
+{
+    struct bytes bytes;
+
+    bytes.data = (const uint8_t *)luaL_checklstring(L, index, &bytes.size);
+    return bytes;
+}
+
+/* recorder:feed_to(file, head) */
+static int recorder_feed_to(lua_State *L)
+{
+    struct drain_plan *plan = &check_recorder(L)->plan;
+    struct bytes head = check_bytes(L, 3);
+
+    plan->feed = feed_new(duplicate_file(L, 2), head, plan->descriptors, false);
+    return 0;
+}
+
+/* recorder:feed_live(head) -> the path for a session to open */
+static int recorder_feed_live(lua_State *L)
+{
+    struct recorder *recorder = check_recorder(L);
+    struct bytes head = check_bytes(L, 2);
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
+        return luaL_error(L, "cannot make a pipe: %s", g_strerror(errno));
+    recorder->live_input = ends[0];
+    recorder->plan.feed = feed_new(ends[1], head, recorder->plan.descriptors, true);
+    lua_pushfstring(L, "/dev/fd/%d", ends[0]);
+    return 1;
+}
+
+/* recorder:start(pids, [count_interval_ms]) */
+static int recorder_start(lua_State *L)
+{
+    struct recorder *recorder = check_recorder(L);
+
+    luaL_argcheck(L, !recorder->plan.pids, 1, "it has been started");
+    luaL_checktype(L, 2, LUA_TTABLE);
+    recorder->plan.count_interval_ms = luaL_optinteger(L, 3, 0);
+    recorder->plan.pids = integers_at(L, 2);
+    recorder->drain = drain_start(&recorder->plan);
+    return 0;
+}
+
+static struct recorder *check_started(lua_State *L)
+{
+    struct recorder *recorder = check_recorder(L);
+
+    luaL_argcheck(L, recorder->drain, 1, "it has not been started");
+    return recorder;
+}
+
+static int recorder_wait(lua_State *L)
+{
+    struct drain *drain = check_started(L)->drain;
+    struct host *host = host_of(L);
+
+    host_unlock(host);
+    drain_wait(drain);
+    host_lock(host);
+    return 0;
+}
+
+static const char *error_text(int error)
+{
+    return error ? g_strerror(error) : NULL;
+}
+
+static void push_binaries(lua_State *L, GHashTable *binaries)
+{
+    GHashTableIter iterator;
+    void *path, *value;
+
+    lua_newtable(L);
+    for (g_hash_table_iter_init(&iterator, binaries);
+         g_hash_table_iter_next(&iterator, &path, &value);) {
+        const struct build_id *id = value;
+
+        lua_pushlstring(L, (const char *)id->bytes, id->size);
+        lua_setfield(L, -2, path);
+    }
+}
+
+/* recorder:stop() -> { samples, lost, dropped, binaries, file_error, feed_error } */
+static int recorder_stop(lua_State *L)
+{
+    struct recorder *recorder = check_started(L);
+    const struct drain_totals *totals = drain_stop(recorder->drain);
+    struct feed *feed = recorder->plan.feed;
+    int feed_failure = feed ? feed_finish(feed) : 0;
+
+    lua_newtable(L);
+    host_set_integer(L, "samples", totals->samples);
+    host_set_integer(L, "lost", totals->lost);
+    host_set_integer(L, "dropped", feed ? feed_dropped(feed) : 0);
+    host_set_string(L, "file_error", error_text(totals->file_error));
+    host_set_string(L, "feed_error", error_text(feed_failure == EPIPE ? 0 : feed_failure));
+    push_binaries(L, totals->binaries);
+    lua_setfield(L, -2, "binaries");
+    return 1;
+}
+
+static int recorder_close(lua_State *L)
+{
+    struct recorder *recorder = luaL_checkudata(L, 1, RECORDER);
+    struct drain_plan *plan = &recorder->plan;
+
+    if (!plan->descriptors)
+        return 0;
+    g_clear_pointer(&recorder->drain, drain_free);
+    g_clear_pointer(&plan->feed, feed_free);
+    g_clear_pointer(&plan->descriptors, descriptors_free);
+    g_clear_pointer(&plan->pids, g_array_unref);
+    if (plan->file >= 0)
+        close(plan->file);
+    if (recorder->live_input >= 0)
+        close(recorder->live_input);
+    return 0;
+}
+
+/* core.record.spawn_held(words, keep_off_stdout) -> child, pid */
+static int spawn_held(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTABLE);
+
+    int count = lua_rawlen(L, 1);
+    bool keep_off_stdout = lua_toboolean(L, 2);
+    const char **words = lua_newuserdatauv(L, (count + 1) * sizeof(*words), 0);
+    struct child *child = lua_newuserdatauv(L, sizeof(*child), 0);
+    GError *error = NULL;
+
+    luaL_argcheck(L, count > 0, 1, "there is no command");
+    for (int i = 0; i < count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, 1, i + 1) == LUA_TSTRING, 1, "words are strings");
+        words[i] = lua_tostring(L, -1); /* the table keeps it */
+        lua_pop(L, 1);
+    }
+    words[count] = NULL;
+    if (!child_spawn(child, (char *const *)words, keep_off_stdout, &error))
+        return host_raise(L, error);
+    luaL_setmetatable(L, CHILD);
+    lua_pushinteger(L, child->pid);
+    return 2;
+}
+
+static int release_child(lua_State *L)
+{
+    GError *error = NULL;
+
+    return child_release(luaL_checkudata(L, 1, CHILD), &error) ? 0 : host_raise(L, error);
+}
+
+/* child:wait(milliseconds) -> "exit", status | "signal", description | nothing */
+static int wait_for_child(lua_State *L)
+{
+    int status;
+
+    if (!child_wait(luaL_checkudata(L, 1, CHILD), luaL_checkinteger(L, 2), &status))
+        return 0;
+    lua_pushstring(L, WIFEXITED(status) ? "exit" : "signal");
+    if (WIFEXITED(status))
+        lua_pushinteger(L, WEXITSTATUS(status));
+    else
+        lua_pushfstring(L, "%d (%s)", WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+    return 2;
+}
+
+static int terminate_child(lua_State *L)
+{
+    const struct child *child = luaL_checkudata(L, 1, CHILD);
+
+    if (child->pid)
+        kill(child->pid, SIGTERM);
+    return 0;
+}
+
+static int dismiss_child(lua_State *L)
+{
+    child_dismiss(luaL_checkudata(L, 1, CHILD));
+    return 0;
+}
+
+static const luaL_Reg recorder_methods[] = {
+    {"map", recorder_map},
+    {"set_event", recorder_set_event},
+    {"drop_thread", recorder_drop_thread},
+    {"open", recorder_open},
+    {"ids", recorder_ids},
+    {"save_to", recorder_save_to},
+    {"feed_to", recorder_feed_to},
+    {"feed_live", recorder_feed_live},
+    {"start", recorder_start},
+    {"enable", recorder_enable},
+    {"wait", recorder_wait},
+    {"stop", recorder_stop},
+    {"close", recorder_close},
+    {"__gc", recorder_close},
+    {NULL, NULL},
+};
+
+static const luaL_Reg child_methods[] = {
+    {"release", release_child}, {"wait", wait_for_child}, {"terminate", terminate_child},
+    {"dismiss", dismiss_child}, {"__gc", dismiss_child},  {NULL, NULL},
+};
+
+static const luaL_Reg functions[] = {
+    {"recorder", recorder_new},
+    {"spawn_held", spawn_held},
+    {NULL, NULL},
+};
+
+void bind_record(lua_State *L)
+{
+    host_register_methods(L, RECORDER, recorder_methods);
+    host_register_methods(L, CHILD, child_methods);
+    luaL_setfuncs(L, functions, 0);
+    open_recorder_system(L);
+}

@@ -1,0 +1,103 @@
+#include "bind/recorder_system.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "host/host.h"
+#include "symbols/elf_file.h"
+
+static int push_build_id(lua_State *L, struct build_id id)
+{
+    if (id.size)
+        lua_pushlstring(L, (const char *)id.bytes, id.size);
+    else
+        lua_pushnil(L);
+    return 1;
+}
+
+static int file_build_id(lua_State *L)
+{
+    return push_build_id(L, build_id_of_file(luaL_checkstring(L, 1)));
+}
+
+static int notes_build_id(lua_State *L)
+{
+    return push_build_id(L, build_id_from_notes(luaL_checkstring(L, 1)));
+}
+
+static int clock_ns(lua_State *L)
+{
+    struct timespec now = {0};
+
+    clock_gettime(luaL_checkinteger(L, 1), &now);
+    lua_pushinteger(L, now.tv_sec * INT64_C(1000000000) + now.tv_nsec);
+    return 1;
+}
+
+static int descriptor_of(lua_State *L)
+{
+    lua_pushinteger(L, fileno(host_check_file(L, 1)));
+    return 1;
+}
+
+/* core.record.create_private(prefix): the name of a new, empty file that only its owner may read */
+static int create_private(lua_State *L)
+{
+    char name[PATH_MAX];
+
+    snprintf(name, sizeof(name), "%s.XXXXXX", luaL_checkstring(L, 1));
+
+    int fd = mkstemp(name);
+
+    if (fd < 0)
+        return luaL_fileresult(L, false, NULL);
+    close(fd);
+    lua_pushstring(L, name);
+    return 1;
+}
+
+/* Takes all that is allowed; past the hard limit too, for root. Returns whether that is more. */
+static int raise_descriptor_limit(lua_State *L)
+{
+    rlim_t wanted = luaL_checkinteger(L, 1);
+    struct rlimit now;
+
+    getrlimit(RLIMIT_NOFILE, &now);
+    lua_pushboolean(
+        L, (wanted > now.rlim_max && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, wanted})) ||
+               (now.rlim_cur < now.rlim_max &&
+                !setrlimit(RLIMIT_NOFILE, &(struct rlimit){now.rlim_max, now.rlim_max})));
+    return 1;
+}
+
+/* core.record.uname() -> { host, release, machine } */
+static int describe_kernel(lua_State *L)
+{
+    struct utsname names;
+
+    uname(&names);
+    lua_newtable(L);
+    host_set_string(L, "host", names.nodename);
+    host_set_string(L, "release", names.release);
+    host_set_string(L, "machine", names.machine);
+    return 1;
+}
+
+void open_recorder_system(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"build_id_of_file", file_build_id},
+        {"build_id_of_notes", notes_build_id},
+        {"clock_ns", clock_ns},
+        {"create_private", create_private},
+        {"descriptor", descriptor_of},
+        {"raise_descriptor_limit", raise_descriptor_limit},
+        {"uname", describe_kernel},
+        {NULL, NULL},
+    };
+
+    luaL_setfuncs(L, functions, 0);
+    host_set_integer(L, "page_size", getpagesize());
+}

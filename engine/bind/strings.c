@@ -1,0 +1,155 @@
+/* What reports do to text too often to do it in Lua, or need GLib for. */
+#include <float.h>
+
+#include "base/utf8.h"
+#include "bind/bindings.h"
+
+enum medium {
+    ANYWHERE,
+    TERMINAL,
+    MARKUP
+};
+
+static const char *const entities[0x80] = {
+    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
+};
+
+/* C0 and C1 controls, then the marks that end a line or turn the direction of the rest of it. */
+static bool is_control(gunichar c)
+{
+    return c < ' ' || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+static void add_bytes(luaL_Buffer *out, gunichar c, bool as_hex)
+{
+    char bytes[6];
+    int count = g_unichar_to_utf8(c, bytes);
+
+    for (int i = 0; i < count; i++) {
+        if (as_hex)
+            luaL_addsize(out, sprintf(luaL_prepbuffsize(out, 5), "\\x%02x", (guchar)bytes[i]));
+        else
+            luaL_addchar(out, bytes[i]);
+    }
+}
+
+static void add_character(luaL_Buffer *out, gunichar c, enum medium medium)
+{
+    if (!c || (medium == MARKUP && (c == 0xfffe || c == 0xffff)))
+        add_bytes(out, REPLACEMENT_CHARACTER, false);
+    else if (medium == MARKUP && c < 0x80 && entities[c])
+        luaL_addstring(out, entities[c]);
+    else if (medium == MARKUP)
+        add_bytes(out, c, c < ' ' && c != '\t' && c != '\n');
+    else
+        add_bytes(out, c, medium == TERMINAL && is_control(c));
+}
+
+/* A Lua string ends with a NUL, which is not plain. */
+static const char *skip_plain(const char *at, enum medium medium)
+{
+    while (*at >= ' ' && *at <= '~' && !(medium == MARKUP && entities[(int)*at]))
+        at++;
+    return at;
+}
+
+/* lua/perf/escape.lua says what each does. */
+static int push_escaped(lua_State *L, enum medium medium)
+{
+    size_t length;
+    const char *at = luaL_checklstring(L, 1, &length), *end = at + length;
+    luaL_Buffer out;
+
+    lua_settop(L, 1);
+    if (skip_plain(at, medium) == end)
+        return 1;
+    luaL_buffinit(L, &out);
+    while (at < end) {
+        const char *start = at;
+
+        at = skip_plain(at, medium);
+        luaL_addlstring(&out, start, at - start);
+        if (at < end)
+            add_character(&out, utf8_take(&at, end), medium);
+    }
+    luaL_pushresult(&out);
+    return 1;
+}
+
+static int make_valid(lua_State *L)
+{
+    return push_escaped(L, ANYWHERE);
+}
+
+static int make_printable(lua_State *L)
+{
+    return push_escaped(L, TERMINAL);
+}
+
+static int make_markup(lua_State *L)
+{
+    return push_escaped(L, MARKUP);
+}
+
+/* core.strings.text_width(text): how many cells of a terminal it takes. */
+static int text_width(lua_State *L)
+{
+    size_t length;
+    const char *at = luaL_checklstring(L, 1, &length), *end = at + length;
+    lua_Integer width = 0;
+
+    while (at < end) {
+        gunichar c = utf8_take(&at, end);
+
+        width += c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+    }
+    lua_pushinteger(L, width);
+    return 1;
+}
+
+/* core.strings.grouped(number, decimals): with commas between thousands. An integer needs no
+ * decimals. */
+static int grouped(lua_State *L)
+{
+    char plain[DBL_MAX_10_EXP + 16], text[2 * sizeof(plain)], *out = text;
+
+    if (lua_isinteger(L, 1) && lua_isnoneornil(L, 2))
+        sprintf(plain, LUA_INTEGER_FMT, lua_tointeger(L, 1));
+    else
+        snprintf(plain, sizeof(plain), "%.*f", (int)luaL_optinteger(L, 2, 0),
+                 luaL_checknumber(L, 1));
+
+    const char *digits = plain + (*plain == '-'), *point = digits + strspn(digits, "0123456789");
+
+    for (const char *at = plain; *at; *out++ = *at++)
+        if (at > digits && at < point && (point - at) % 3 == 0)
+            *out++ = ',';
+    lua_pushlstring(L, text, out - text);
+    return 1;
+}
+
+static int sha256(lua_State *L)
+{
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, length);
+
+    lua_pushstring(L, digest);
+    return 1;
+}
+
+void bind_strings(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"utf8", make_valid},
+        {"printable", make_printable},
+        {"text_width", text_width},
+        {"markup", make_markup},
+        {"grouped", grouped},
+        {"sha256", sha256},
+        {NULL, NULL},
+    };
+
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,234 @@
+/* What Lua's own library lacks of files, terminals and signals. Failures return nil, message. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "bind/bindings.h"
+
+static int failure(lua_State *L, const char *path)
+{
+    return luaL_fileresult(L, false, path);
+}
+
+/* core.system.stat(path): { type, fifo, size, modified (ns), device, inode } */
+static int stat_path(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return failure(L, path);
+    lua_newtable(L);
+    host_set_string(L, "type",
+                    S_ISREG(status.st_mode)   ? "file"
+                    : S_ISDIR(status.st_mode) ? "directory"
+                                              : "other");
+    host_set_boolean(L, "fifo", S_ISFIFO(status.st_mode));
+    host_set_integer(L, "size", status.st_size);
+    host_set_integer(L, "modified", status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
+    host_set_integer(L, "device", (lua_Integer)status.st_dev);
+    host_set_integer(L, "inode", (lua_Integer)status.st_ino);
+    return 1;
+}
+
+/* core.system.list(folder): the names in it, in no order */
+static int list_folder(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1), *name;
+    GDir *folder = g_dir_open(path, 0, NULL);
+
+    if (!folder)
+        return failure(L, path);
+    lua_newtable(L);
+    for (int count = 1; (name = g_dir_read_name(folder)); count++) {
+        lua_pushstring(L, name);
+        lua_rawseti(L, -2, count);
+    }
+    g_dir_close(folder);
+    return 1;
+}
+
+static int make_folders(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+
+    return luaL_fileresult(L, g_mkdir_with_parents(path, 0777) == 0, path);
+}
+
+static int real_path(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+    char resolved[PATH_MAX];
+
+    if (!realpath(path, resolved))
+        return failure(L, path);
+    lua_pushstring(L, resolved);
+    return 1;
+}
+
+/* core.system.create_beside(path): the name of a new, empty file that can later be renamed to path
+ */
+static int create_beside(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1), *slash = strrchr(path, '/');
+    char name[PATH_MAX];
+    struct stat replaced;
+
+    snprintf(name, sizeof(name), "%.*s.perfscript-XXXXXX", slash ? (int)(slash + 1 - path) : 0,
+             path);
+
+    int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return failure(L, path);
+    if (stat(path, &replaced) == 0)
+        fchmod(fd, replaced.st_mode & 0777);
+    close(fd);
+    lua_pushstring(L, name);
+    return 1;
+}
+
+/* core.system.create_file(path, content) fails if there is anything at path, which io.open cannot
+ * do. */
+static int create_file(lua_State *L)
+{
+    size_t size;
+    const char *path = luaL_checkstring(L, 1), *content = luaL_checklstring(L, 2, &size);
+    FILE *file = fopen(path, "wxe");
+    bool written = file && fwrite(content, 1, size, file) == size;
+    int results = luaL_fileresult(L, file && fclose(file) == 0 && written, path);
+
+    if (file && results > 1)
+        remove(path);
+    return results;
+}
+
+/* core.system.flush(file): unlike file:flush(), it also tells of an earlier write that failed */
+static int flush_file(lua_State *L)
+{
+    FILE *file = host_check_file(L, 1);
+    bool is_flushed = fflush(file) == 0;
+
+    if (!is_flushed || !ferror(file))
+        return luaL_fileresult(L, is_flushed, NULL);
+    luaL_pushfail(L);
+    lua_pushliteral(L, "a write failed; is the disk full?"); /* stdio does not keep the reason */
+    return 2;
+}
+
+static int print_to_upvalue(lua_State *L)
+{
+    FILE *file = host_check_file(L, lua_upvalueindex(1));
+
+    for (int i = 1, count = lua_gettop(L); i <= count; i++) {
+        size_t length;
+        const char *text = luaL_tolstring(L, i, &length);
+
+        if (i > 1)
+            putc('\t', file);
+        fwrite(text, 1, length, file);
+        lua_pop(L, 1);
+    }
+    if (putc('\n', file) == EOF || ferror(file))
+        return host_fail_to_write(L, g_strerror(errno));
+    return 0;
+}
+
+/* core.system.print_to(file): a `print` for that file which does not flush each line */
+static int print_to(lua_State *L)
+{
+    host_check_file(L, 1);
+    lua_settop(L, 1);
+    lua_pushcclosure(L, print_to_upvalue, 1);
+    return 1;
+}
+
+/* core.system.terminal(file): its columns and rows, or nothing if it is not a terminal */
+static int terminal(lua_State *L)
+{
+    struct winsize size;
+
+    if (ioctl(fileno(host_check_file(L, 1)), TIOCGWINSZ, &size) != 0)
+        return 0;
+    lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+    lua_pushinteger(L, size.ws_row ? size.ws_row : 24);
+    return 2;
+}
+
+static int cpu_count(lua_State *L)
+{
+    cpu_set_t allowed;
+
+    lua_pushinteger(L, sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : (int)g_get_num_processors());
+    return 1;
+}
+
+/* core.system.interrupted(): the number of the signal, or false */
+static int was_interrupted(lua_State *L)
+{
+    if (interrupted())
+        lua_pushinteger(L, interrupt_signal);
+    else
+        lua_pushboolean(L, false);
+    return 1;
+}
+
+static int clear_interrupt(lua_State *L G_GNUC_UNUSED)
+{
+    interrupt_signal = 0;
+    interrupt_catch();
+    return 0;
+}
+
+/* core.system.nearest(name, names) */
+static int nearest(lua_State *L)
+{
+    const char *key = luaL_checkstring(L, 1);
+    lua_Integer count = luaL_len(L, 2);
+    const char **names = host_new_object(L, (count + 1) * sizeof(*names), 0, NULL);
+
+    for (lua_Integer i = 0; i < count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, 2, i + 1) == LUA_TSTRING, 2, "strings expected");
+        names[i] = lua_tostring(L, -1);
+        lua_pop(L, 1);
+    }
+    lua_pushstring(L, host_nearest_name(key, names));
+    return 1;
+}
+
+/* core.system.glob_matches(pattern, text) */
+static int glob_matches(lua_State *L)
+{
+    lua_pushboolean(L, fnmatch(luaL_checkstring(L, 1), luaL_checkstring(L, 2), 0) == 0);
+    return 1;
+}
+
+void bind_system(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"stat", stat_path},
+        {"list", list_folder},
+        {"mkdir", make_folders},
+        {"realpath", real_path},
+        {"create_beside", create_beside},
+        {"create_file", create_file},
+        {"flush", flush_file},
+        {"print_to", print_to},
+        {"terminal", terminal},
+        {"cpu_count", cpu_count},
+        {"interrupted", was_interrupted},
+        {"clear_interrupt", clear_interrupt},
+        {"nearest", nearest},
+        {"glob_matches", glob_matches},
+        {NULL, NULL},
+    };
+
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,179 @@
+-- What a script found: tables, notes, charts and figures in order, which any format can render.
+local core = require "perf.core"
+local tables = require "perf.report.table"
+
+---@class perf.Report
+---@field script string
+---@field summary? string
+---@field options table
+---@field inputs string[] The recordings that it covers
+---@field warnings string[]
+---@field blocks table[] Each has a `type`: "table", "note", "chart", "figure" or "view"
+---@field tables table<string, perf.Table>
+---@field formats table<string, fun(out: file*)>
+---@field [string] table[] The rows of each table
+local Report = {}
+
+local RENDERERS = { text = true, json = true, csv = true, html = true }
+
+local meta = {
+  __name = "perf.report",
+  __index = function(self, key) return Report[key] or Report.rows(self, key) end,
+}
+
+---@param context table
+---@return perf.Report
+local function new(context)
+  return setmetatable({
+    script = context.name or "script",
+    summary = context.declaration and context.declaration.summary,
+    options = context.options or {},
+    inputs = { context.session and context.session.path or nil },
+    warnings = {},
+    blocks = {},
+    tables = {},
+    formats = {},
+  }, meta)
+end
+
+-- Blames the script's line: this function's caller's caller.
+local function expect(condition, message)
+  if not condition then error(message, 3) end
+end
+
+---The rows of a table. `report.KEY` is the same, where the name is not taken.
+---@param key string
+---@param in_any_order? boolean Spares a bulky table its sort
+---@return table[]?
+function Report:rows(key, in_any_order)
+  local found = self.tables[key]
+  return found and (in_any_order and found.rows or tables.ordered(found))
+end
+
+---@param text string
+---@param input? string|false The recording that it is about, where a report has several
+function Report:note(text, input)
+  expect(type(text) == "string", "a note is a string")
+  if input == nil and #self.inputs == 1 then input = self.inputs[1] end
+  table.insert(self.blocks, { type = "note", text = text, input = input or nil })
+end
+
+---@param text string
+function Report:warn(text)
+  expect(type(text) == "string", "a warning is a string")
+  table.insert(self.warnings, text)
+end
+
+---@param description table The fields of a perf.Table
+function Report:table(description)
+  expect(type(description) == "table", "a table needs a description")
+  local made, block = pcall(tables.new, description)
+  expect(made, ("table '%s': %s"):format(description.key, block))
+  expect(not self.tables[block.key], ("there are two tables '%s'"):format(block.key))
+  self.tables[block.key] = block
+  table.insert(self.blocks, block)
+end
+
+---@class perf.Chart
+---@field kind "bars"|"histogram"
+---@field title? string
+---@field table? string
+---@field label? string|string[]
+---@field value? string|string[] Several make stacked bars
+---@field limit? integer
+---@field histogram? perf.Histogram
+---@field unit? string
+
+local function columns_of(source, names)
+  local keys = {}
+  for i, key in ipairs(type(names) == "table" and names or { names }) do
+    local column = tables.column(source, key)
+    if not column or column.merge == "histogram" then return nil end
+    keys[i] = key
+  end
+  return keys[1] and keys
+end
+
+---@param chart perf.Chart
+function Report:chart(chart)
+  local block = { type = "chart", kind = chart.kind, title = chart.title }
+  expect(type(chart.title or "") == "string", "a chart's title is a string")
+  if chart.kind == "histogram" then
+    expect(core.histograms.is_histogram(chart.histogram), "the chart needs a histogram")
+    expect(type(chart.unit or "") == "string", "a chart's unit is a string")
+    block.histogram, block.unit = chart.histogram, chart.unit
+  else
+    expect(chart.kind == "bars", 'a chart\'s kind is "bars" or "histogram"')
+    local source = self.tables[chart.table]
+    expect(source, "a chart of bars comes after the table that it names")
+    block.table, block.limit = chart.table, chart.limit
+    block.label, block.value = columns_of(source, chart.label), columns_of(source, chart.value)
+    expect(block.label and block.value, "a chart's label and value name columns of its table")
+    expect(math.type(chart.limit or 0) == "integer", "a chart's limit is a whole number")
+  end
+  table.insert(self.blocks, block)
+end
+
+---A drawing of a library's own. Each function is called only for its format.
+---@param figure { title?: string, text?: fun(out: file*), html?: fun(out: file*) }
+function Report:figure(figure)
+  table.insert(self.blocks, { type = "figure", title = figure.title, text = figure.text, html = figure.html })
+end
+
+---A format of the script's own.
+---@param name string
+---@param write fun(out: file*)
+function Report:format(name, write)
+  expect(type(name) == "string" and type(write) == "function", "a format has a name and a function")
+  self.formats[name] = write
+end
+
+---Has the module perf.views.NAME add figures and formats that it draws from the report's tables.
+---Unlike a function, a view survives JSON, so a merged report draws it again.
+---@param name string
+---@param settings? table Plain values
+function Report:view(name, settings)
+  local module = "perf.views." .. tostring(name)
+  expect(module:find "^perf%.views%.[%w_]+$" and package.searchpath(module, package.path), "there is no such view")
+  table.insert(self.blocks, { type = "view", name = name, settings = settings or {} })
+  local first = #self.blocks + 1
+  require(module)(self, settings or {})
+  for i = first, #self.blocks do self.blocks[i].drawn = true end
+end
+
+---@return boolean
+function Report:is_empty()
+  return not self.blocks[1] and not next(self.formats)
+end
+
+local function belongs(block, format)
+  for _, name in ipairs(block.only or { format }) do
+    if name == format then return block.type ~= "figure" or block[format] ~= nil end
+  end
+  return false
+end
+
+---The blocks that a format shows.
+---@param format string
+---@return table[]
+function Report:blocks_for(format)
+  local blocks = {}
+  for _, block in ipairs(self.blocks) do
+    if belongs(block, format) then
+      if block.type == "table" then tables.ordered(block) end
+      blocks[#blocks + 1] = block
+    end
+  end
+  return blocks
+end
+
+---@param format string
+---@param out file*
+function Report:render(format, out)
+  if self.formats[format] then return self.formats[format](out) end
+  if RENDERERS[format] then return require("perf.report.render." .. format).write(self, out) end
+  local reason = #self.inputs > 1 and "cannot combine several recordings in" or "has nothing to write in"
+  require("perf.runtime.failure").raise(("%s %s the format '%s'"):format(self.script, reason, format))
+end
+
+return { new = new }
