@@ -23,8 +23,8 @@ function addresses.mmap(map)
     map.path))
 end
 
-function addresses.ksymbol(address, size, name)
-  return record(17, 1, ("<i8I4I2I2z"):pack(address, size, 1, 0, name))
+function addresses.ksymbol(address, size, name, type)
+  return record(17, 1, ("<i8I4I2I2z"):pack(address, size, type or 1, 0, name))
 end
 
 function addresses.exit(pid) return record(4, 0, ("<i4i4i4i4i8"):pack(pid, 1, pid, 1, 1)) end
@@ -35,10 +35,17 @@ function addresses.sample(address, time, pid)
   return record(9, mode_of(address), ("<i8i4i4i8"):pack(address, pid, pid, time or 1)) .. record(68, 0, "")
 end
 
--- The start of a recording in pipe form. `about` may have `host`, `release` and `monotonic`.
+-- The same for a recording with `stacks`: `chain` has the kernel's context markers too.
+function addresses.stack(chain)
+  local words = ("<" .. ("i8"):rep(#chain + 1)):pack(#chain, table.unpack(chain))
+  return record(9, 2, ("<i8i4i4i8"):pack(chain[2], addresses.PID, addresses.PID, 1) .. words) .. record(68, 0, "")
+end
+
+-- The start of a recording in pipe form. `about` may have `host`, `release`, `monotonic` and `stacks`.
 function addresses.header(about)
-  local IP_TID_TIME, USE_CLOCKID = 7, 1 << 25
-  local attr = ("<I4I4I8I8I8I8I8c44I4"):pack(1, 96, 0, 1, IP_TID_TIME, 0, about.monotonic and USE_CLOCKID or 0, "", 1)
+  local IP_TID_TIME, CALLCHAIN, USE_CLOCKID = 7, 1 << 5, 1 << 25
+  local fields = IP_TID_TIME | (about.stacks and CALLCHAIN or 0)
+  local attr = ("<I4I4I8I8I8I8I8c44I4"):pack(1, 96, 0, 1, fields, 0, about.monotonic and USE_CLOCKID or 0, "", 1)
   return "PERFILE2" .. ("<I8"):pack(16) .. record(64, 0, attr) .. feature(3, about.host) .. feature(4, about.release)
 end
 

@@ -24,7 +24,7 @@ static void push_binary(lua_State *L, struct binary *binary)
     static const char *const kinds[] = {
         [BINARY_FILE] = "file",     [BINARY_VDSO] = "vdso",     [BINARY_JIT] = "jit",
         [BINARY_KERNEL] = "kernel", [BINARY_MODULE] = "module", [BINARY_BPF] = "bpf",
-        [BINARY_OTHER] = "other",
+        [BINARY_PYTHON] = "python", [BINARY_OTHER] = "other",
     };
     struct explanation explanation = binary_explain(binary);
 

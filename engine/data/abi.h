@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum record_kind {
@@ -107,6 +108,23 @@ enum {
     BUILD_ID_MAX = 20,
     MAX_EVENT_TYPES = 1 << 15,
 };
+
+/*
+ * Our recorder announces each Python function with a KSYMBOL record of this type, named
+ * "py::QUALNAME:FILE". Function n has the addresses from PYTHON_CODE_START + n * PYTHON_CODE_SIZE
+ * on, in every process and mode. The offset of one is a line number, or 0 for an unknown line.
+ */
+enum {
+    KSYMBOL_PYTHON = 0x5059
+};
+#define PYTHON_NAME_PREFIX "py::"
+#define PYTHON_CODE_START UINT64_C(0x5059000000000000)
+#define PYTHON_CODE_SIZE (UINT64_C(1) << 20)
+
+static inline bool is_python_address(uint64_t address)
+{
+    return address >> 48 == PYTHON_CODE_START >> 48;
+}
 
 struct build_id {
     uint8_t size; /* 0 when unknown */

@@ -29,7 +29,7 @@ struct thread {
 
 struct machine {
     struct binaries *binaries;
-    struct table threads, processes, cgroups;
+    struct table threads, processes, cgroups, python;
     GQueue exited;
     struct maps *kernel;
     uint64_t kernel_start;
@@ -78,6 +78,7 @@ void machine_free(struct machine *machine)
     table_clear(&machine->threads, thread_free);
     table_clear(&machine->processes, NULL);
     table_clear(&machine->cgroups, g_free);
+    table_clear(&machine->python, g_free);
     maps_unref(machine->kernel);
     g_free(machine);
 }
@@ -95,6 +96,7 @@ static void renew_task(struct machine *machine, struct thread *thread, int32_t t
                         .tid = tid,
                         .user = thread->process->maps,
                         .kernel = machine->kernel,
+                        .python = &machine->python,
                         .binaries = machine->binaries,
                         .is_32_bit = thread->process->is_32_bit};
     struct task *old = thread->task;
@@ -249,6 +251,18 @@ static struct thread *apply_user_mmap(struct machine *machine, const struct mmap
     return thread;
 }
 
+/* Its addresses never mean anything else, so a function is not part of any one moment's maps. */
+static void apply_python_function(struct machine *machine, const struct ksymbol_record *ksymbol)
+{
+    struct map map = {.start = ksymbol->address,
+                      .end = ksymbol->address + PYTHON_CODE_SIZE,
+                      .binary = binaries_for_python(machine->binaries, ksymbol->name),
+                      .executable = true};
+
+    if (map.binary && !table_get(&machine->python, map.start))
+        table_put(&machine->python, map.start, g_memdup2(&map, sizeof(map)));
+}
+
 static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
 {
     struct map map = {.start = ksymbol->address,
@@ -284,7 +298,10 @@ static struct thread *apply_sideband(struct machine *machine, const struct recor
     case RECORD_NAMESPACES:
         return find_thread(machine, sideband.namespaces.pid, sideband.namespaces.tid);
     case RECORD_KSYMBOL:
-        apply_ksymbol(machine, &sideband.ksymbol);
+        if (sideband.ksymbol.type == KSYMBOL_PYTHON)
+            apply_python_function(machine, &sideband.ksymbol);
+        else
+            apply_ksymbol(machine, &sideband.ksymbol);
         return NULL;
     case RECORD_CGROUP:
         g_free(table_put(&machine->cgroups, sideband.cgroup.id, g_strdup(sideband.cgroup.path)));

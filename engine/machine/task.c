@@ -17,6 +17,7 @@ struct task *task_new(const struct task *like, const char *comm)
     task->tid = like->tid;
     task->user = maps_ref(like->user);
     task->kernel = maps_ref(like->kernel);
+    task->python = like->python;
     task->binaries = like->binaries;
     task->is_32_bit = like->is_32_bit;
     task->references = 1;
@@ -43,6 +44,8 @@ void task_unref(struct task *task)
 
 const struct map *task_find_map(const struct task *task, unsigned cpumode, uint64_t address)
 {
+    if (is_python_address(address))
+        return task->python ? table_get(task->python, address & -PYTHON_CODE_SIZE) : NULL;
     if (cpumode == PERF_RECORD_MISC_KERNEL)
         return maps_find(task->kernel, address);
     return cpumode == PERF_RECORD_MISC_USER ? maps_find(task->user, address) : NULL;

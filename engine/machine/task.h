@@ -1,11 +1,13 @@
 /* A thread as of one moment: its name and what it had mapped. Immutable and reference-counted. */
 #pragma once
 
+#include "base/table.h"
 #include "machine/maps.h"
 
 struct task {
     int32_t pid, tid; /* -1 when not recorded */
     struct maps *user, *kernel;
+    const struct table *python; /* the machine's Python functions: a map by its start */
     struct binaries *binaries;
     unsigned references;
     bool is_32_bit;

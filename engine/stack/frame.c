@@ -295,11 +295,12 @@ static const struct map *find_map(struct space *space, uint64_t address)
 
 static struct sighting sight(struct space *space, uint64_t address, bool is_return)
 {
-    const struct map *map = find_map(space, address - is_return);
+    bool follows_call = is_return && !is_python_address(address); /* which is a line */
+    const struct map *map = find_map(space, address - follows_call);
     bool in_kernel = space->cpumode == PERF_RECORD_MISC_KERNEL ||
                      space->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
     struct site *site =
-        map ? site_of(space, address, is_return) : &space->frames->unmapped[in_kernel];
+        map ? site_of(space, address, follows_call) : &space->frames->unmapped[in_kernel];
 
     return (struct sighting){
         .space = map && binary_names_change(map->binary) ? 0 : space->key | is_return,

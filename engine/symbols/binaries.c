@@ -7,6 +7,7 @@
 #include "symbols/kernel.h"
 #include "symbols/known.h"
 #include "symbols/preload.h"
+#include "symbols/python.h"
 
 static const char *intern(struct binaries *binaries, const char *path)
 {
@@ -66,6 +67,7 @@ struct binaries *binaries_new(const struct symbol_options *options, const struct
     binaries->header = header;
     binaries->images = g_hash_table_new_full(image_hash, image_equal, known_free, NULL);
     binaries->in_use = g_ptr_array_new();
+    binaries->python_files = g_hash_table_new(NULL, NULL);
     return binaries;
 }
 
@@ -77,6 +79,7 @@ void binaries_free(struct binaries *binaries)
     g_hash_table_unref(binaries->images);
     table_clear(&binaries->jits, known_free);
     g_ptr_array_unref(binaries->in_use);
+    g_hash_table_unref(binaries->python_files);
     g_string_chunk_free(binaries->paths);
     g_free(binaries);
 }
@@ -146,6 +149,8 @@ static const char *shown_path(const struct known_image *known)
 {
     enum binary_kind kind = known->known.binary.kind;
 
+    if (kind == BINARY_PYTHON)
+        return intern(known->known.owner, python_file_of(known->mmap.path));
     if (kind != BINARY_KERNEL && kind != BINARY_MODULE)
         return known->mmap.path;
 
@@ -226,6 +231,14 @@ struct binary *binaries_for_ksymbol(struct binaries *binaries, const struct ksym
         .start = ksymbol->address, .size = ksymbol->size, .path = ksymbol->name};
 
     return &known_image_for(binaries, BINARY_BPF, &mmap)->known.binary;
+}
+
+struct binary *binaries_for_python(struct binaries *binaries, const char *name)
+{
+    struct mmap_record mmap = {.path = name};
+
+    return python_file_of(name) ? &known_image_for(binaries, BINARY_PYTHON, &mmap)->known.binary
+                                : NULL;
 }
 
 static bool is_anonymous(const char *path)

@@ -5,6 +5,7 @@
 #include "symbols/jit_table.h"
 #include "symbols/kernel.h"
 #include "symbols/known.h"
+#include "symbols/python.h"
 #include "symbols/shared.h"
 
 static struct search *search_of(struct known *known)
@@ -61,6 +62,13 @@ static struct image *load_image(struct known_image *known)
     }
 }
 
+static struct image *load_python(struct known_image *known)
+{
+    if (g_hash_table_add(known->known.owner->python_files, (char *)known->known.binary.path))
+        search_of(&known->known);
+    return python_image(known->mmap.path);
+}
+
 /* NULL for JIT code. */
 static struct image *image_of(struct binary *binary)
 {
@@ -69,7 +77,7 @@ static struct image *image_of(struct binary *binary)
     if (binary->kind == BINARY_JIT)
         return NULL;
     if (!known->image)
-        known->image = load_image(known);
+        known->image = binary->kind == BINARY_PYTHON ? load_python(known) : load_image(known);
     return known->image;
 }
 
@@ -156,7 +164,7 @@ struct explanation binary_explain(struct binary *binary)
     struct image *image = image_of(binary);
     const struct search *search = search_of((struct known *)binary);
     const char *names = image ? image->names : search_has_found(search) ? "jit" : NULL;
+    bool has_lines = image && (image->dwarf_file || image->python);
 
-    return (struct explanation){names, image && image->dwarf_file, search->problem,
-                                search->attempts};
+    return (struct explanation){names, has_lines, search->problem, search->attempts};
 }

@@ -23,8 +23,9 @@ enum binary_kind {
     BINARY_JIT, /* anonymous executable memory of one process */
     BINARY_KERNEL,
     BINARY_MODULE,
-    BINARY_BPF,   /* and other code announced by a KSYMBOL record */
-    BINARY_OTHER, /* [heap], [stack], devices: no code that has names */
+    BINARY_BPF,    /* and other code announced by a KSYMBOL record */
+    BINARY_PYTHON, /* one function: the path is its source file, and offsets are line numbers */
+    BINARY_OTHER,  /* [heap], [stack], devices: no code that has names */
 };
 
 /* The part that other folders read. The implementation keeps its own state after it. */
@@ -71,6 +72,9 @@ void binaries_forget_process(struct binaries *binaries, int32_t pid);
 struct binary *binaries_kernel(struct binaries *binaries); /* when no record maps it */
 struct binary *binaries_for_ksymbol(struct binaries *binaries,
                                     const struct ksymbol_record *ksymbol);
+
+/* The function that a KSYMBOL_PYTHON record names; NULL if the name is not of that form. */
+struct binary *binaries_for_python(struct binaries *binaries, const char *name);
 
 /*
  * Equal for binaries, of any session, that give the same answers: the key under which to intern
@@ -132,7 +136,7 @@ struct explanation {
     const GArray *attempts; /* of struct attempt, in order */
 };
 
-/* The binaries that have been asked for names. */
+/* The binaries that have been asked for names. One Python function stands for its file. */
 const GPtrArray *binaries_in_use(const struct binaries *binaries);
 struct explanation binary_explain(struct binary *binary);
 

@@ -8,7 +8,7 @@ enum {
     SMALLEST_PAGE = 4096
 };
 
-static void *image_new(void *model)
+void *image_new(void *model)
 {
     struct image *image = g_memdup2(model, sizeof(*image));
 
@@ -173,6 +173,9 @@ static struct symbol_table *stubs_of(struct image *image)
 
 const struct symbol *image_symbol(struct image *image, uint64_t address)
 {
+    if (image->python)
+        return &image->python->symbol;
+
     const struct symbol *symbol =
         image->symbols ? symbol_table_find(image->symbols, address) : NULL;
     bool is_in_plt = image->segments && image->plt.start <= address && address < image->plt.end;
@@ -185,6 +188,10 @@ size_t image_places(struct image *image, uint64_t address, bool with_lines,
 {
     size_t count = 0;
 
+    if (image->python && capacity) {
+        *places = (struct source_place){image->python->symbol.name, image->python->file, address};
+        return 1;
+    }
     if (!image->dwarf_file || file_is_overwritten(image->dwarf_file) ||
         file_is_overwritten(image->files.dwz))
         return 0;

@@ -10,6 +10,11 @@
 #include "symbols/elf_names.h"
 #include "symbols/locate.h"
 
+struct python_function {
+    struct symbol symbol;
+    const char *file;
+};
+
 struct image {
     struct symbol_table *symbols; /* or NULL */
     const char *names;            /* as in struct explanation */
@@ -19,12 +24,16 @@ struct image {
     uint64_t shift;                /* from the files' addresses to the recorded ones */
     struct extent plt;
     bool demangle;
+    const struct python_function *python; /* in place of all of the above */
 
     pthread_mutex_t lock; /* for what follows, which is read when it is first needed */
     struct symbol_table *stubs;
     struct debug_info *debug_info;
     bool tried_debug_info;
 };
+
+/* A copy of a model, for a function that shared_get() calls. */
+void *image_new(void *model);
 
 /* In these two, path keeps apart binaries that have the same content and different names. */
 

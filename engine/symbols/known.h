@@ -32,6 +32,7 @@ struct binaries {
     struct table jits;  /* known_jit by pid */
     struct known_image *kernel;
     GPtrArray *in_use;
+    GHashTable *python_files; /* those of in_use, as interned paths */
     GStringChunk *paths;
 };
 

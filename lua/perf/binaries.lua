@@ -12,7 +12,7 @@ local binaries = {}
 
 ---@class perf.Binary
 ---@field path string as in `e.dso`
----@field kind "file"|"vdso"|"jit"|"kernel"|"module"|"bpf"|"other"
+---@field kind "file"|"vdso"|"jit"|"kernel"|"module"|"bpf"|"python"|"other"
 ---@field build_id? string as recorded
 ---@field names? "symtab"|"dynsym"|"minidebuginfo"|"kallsyms"|"jit"|"record"
 ---@field lines boolean whether it has DWARF
