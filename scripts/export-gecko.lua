@@ -9,6 +9,7 @@ local options = perf.script {
   formats = { "gecko" },
   default_format = "gecko",
   events = { "cpu-clock" },
+  record = profile.record,
   applies = false,
 }
 

@@ -9,6 +9,7 @@ local options = perf.script {
   formats = { "pprof" },
   default_format = "pprof",
   events = { "cpu-clock" },
+  record = profile.record,
   applies = false,
 }
 

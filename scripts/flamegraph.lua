@@ -12,6 +12,7 @@ local options = perf.script {
   formats = { "svg", "folded" },
   default_format = "html",
   events = { "cpu-clock" },
+  record = profile.record,
   applies = profile.applies,
 }
 

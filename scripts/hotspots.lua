@@ -16,6 +16,7 @@ local options = perf.script {
     { "--top", argument = "N", type = "integer", default = 30, help = "show this many rows" },
   },
   events = { "cpu-clock" },
+  record = profile.record,
   applies = profile.applies,
 }
 

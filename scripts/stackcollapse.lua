@@ -10,6 +10,7 @@ local options = perf.script {
   formats = { "folded" },
   default_format = "folded",
   events = { "cpu-clock" },
+  record = profile.record,
   applies = false,
 }
 

@@ -13,6 +13,7 @@ static const struct binding {
     {"histograms", bind_histograms},
     {"json", bind_json},
     {"json_lines", bind_json_lines},
+    {"profiles", bind_profiles},
     {"record", bind_record},
     {"rows", bind_rows},
     {"sched", bind_sched},

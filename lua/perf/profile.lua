@@ -11,14 +11,14 @@ local profile = {}
 ---@field unit string what a weight counts: "ns", "samples", an event's name
 ---@field event string? the event that was sampled
 ---@field grouped boolean? whether the stacks have groups
----@field tally any the weights, from core.stacks.tally()
+---@field tally any the weights, from core.profiles.tally()
 local Profile = {}
 Profile.__index = Profile
 
 ---@param unit string? what the weights count; "samples" if not given
 ---@return perf.Profile
 function profile.new(unit)
-  return setmetatable({ unit = unit or "samples", tally = core.stacks.tally() }, Profile)
+  return setmetatable({ unit = unit or "samples", tally = core.profiles.tally() }, Profile)
 end
 
 ---@param group string the root frame, such as a thread's name; "" for none
@@ -27,7 +27,7 @@ end
 function Profile:add(group, stack, weight)
   self.grouped = group ~= ""
   if type(stack) ~= "string" then return self.tally:add(group, stack, weight) end
-  self.tally:add_line(self.grouped and core.stacks.label(group) .. ";" .. stack or stack, weight)
+  self.tally:add_line(self.grouped and core.profiles.label(group) .. ";" .. stack or stack, weight)
 end
 
 --- Iterates over group, stack and weight. Stacks that were added as text are left out.
@@ -57,7 +57,7 @@ end
 
 --- Text from a recording as the name of one frame.
 ---@type fun(text: string): string
-profile.frame_name = core.stacks.label
+profile.frame_name = core.profiles.label
 
 --- For a table's `measures`: the event without its precision, which perf chooses by the machine.
 ---@return string?
@@ -120,11 +120,14 @@ end
 function profile.tally_of(report, key, base_key)
   local origin = not base_key and origins[report.tables[key]]
   if origin then return origin.tally, origin.annotations end
-  local tally = core.stacks.tally()
+  local tally = core.profiles.tally()
   each_row(report, key, function(line, weight) tally:add_line(line, weight) end)
   each_row(report, base_key, function(line, weight) tally:add_line(line, 0, weight) end)
   return tally, "keep"
 end
+
+--- For a declaration's `record`: whole stacks, also of code without frame pointers.
+profile.record = { call_graph = "dwarf" }
 
 profile.event_option = { "--event", argument = "NAME", help = "the event to profile, if there are several" }
 
@@ -265,7 +268,7 @@ function profile.attach(options)
   local self, group = profile.new(), options.group or "comm"
   local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
   profile.follow(options.event, keys, function(type, session)
-    self.tally, self.grouped = core.stacks.tally(), group ~= "none"
+    self.tally, self.grouped = core.profiles.tally(), group ~= "none"
     self.event, self.unit = type.name, options.count and "samples" or profile.unit(type)
     return grouped(self.tally:sampler(session, options.count, options.detail), group, session)
   end)

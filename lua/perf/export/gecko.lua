@@ -82,7 +82,7 @@ end
 ---@param tid integer?
 ---@return fun(time: integer)
 function Gecko:thread(session, name, pid, tid)
-  local tree, slots, latest = core.stacks.call_tree(), self.slots, 0
+  local tree, slots, latest = core.profiles.call_tree(), self.slots, 0
   local thread = { name = name, pid = pid or 0, tid = tid or 0, tree = tree, last_piece = -1 }
   table.insert(self.threads, thread)
 
