@@ -8,6 +8,7 @@ static const struct binding {
     {"binaries", bind_binaries},
     {"compat", bind_compat},
     {"dispatch", bind_dispatch},
+    {"drafts", bind_drafts},
     {"elf", bind_elf},
     {"events", bind_events},
     {"histograms", bind_histograms},

@@ -6,6 +6,7 @@
 void bind_binaries(lua_State *L);
 void bind_compat(lua_State *L);
 void bind_dispatch(lua_State *L);
+void bind_drafts(lua_State *L);
 void bind_elf(lua_State *L);
 void bind_events(lua_State *L);
 void bind_histograms(lua_State *L);

@@ -1,6 +1,5 @@
 /* What Lua's own library lacks of files, terminals and signals. Failures return nil, message. */
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/place.h"
 #include "bind/bindings.h"
 
 static int failure(lua_State *L, const char *path)
@@ -15,7 +15,6 @@ static int failure(lua_State *L, const char *path)
     return luaL_fileresult(L, false, path);
 }
 
-/* core.system.stat(path): { type, fifo, size, modified (ns), device, inode } */
 static int stat_path(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
@@ -29,6 +28,9 @@ static int stat_path(lua_State *L)
                     : S_ISDIR(status.st_mode) ? "directory"
                                               : "other");
     host_set_boolean(L, "fifo", S_ISFIFO(status.st_mode));
+    host_set_boolean(L, "link", g_file_test(path, G_FILE_TEST_IS_SYMLINK));
+    host_set_integer(L, "mode", status.st_mode & ACCESSPERMS);
+    host_set_integer(L, "owner", status.st_uid);
     host_set_integer(L, "size", status.st_size);
     host_set_integer(L, "modified", status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
     host_set_integer(L, "device", (lua_Integer)status.st_dev);
@@ -53,11 +55,29 @@ static int list_folder(lua_State *L)
     return 1;
 }
 
-static int make_folders(lua_State *L)
+/* core.system.mkdir(path): like mkdir -p, with the care of base/place.h */
+static int make_path(lua_State *L)
+{
+    g_autoptr(GError) error = NULL;
+
+    lua_pushboolean(L, make_folders(luaL_checkstring(L, 1), &error));
+    lua_pushstring(L, error ? error->message : NULL);
+    return 2;
+}
+
+/* core.system.remove(path): like os.remove for a file, with the same care */
+static int remove_file(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
+    g_autoptr(GError) error = NULL;
+    struct place place;
+    bool is_removed = place_find(&place, path, PLACE_OF_LINK, &error) &&
+                      (unlinkat(place.folder, place.name, 0) == 0 || fail_at(&error, path));
 
-    return luaL_fileresult(L, g_mkdir_with_parents(path, 0777) == 0, path);
+    place_close(&place);
+    lua_pushboolean(L, is_removed);
+    lua_pushstring(L, error ? error->message : NULL);
+    return 2;
 }
 
 static int real_path(lua_State *L)
@@ -69,43 +89,6 @@ static int real_path(lua_State *L)
         return failure(L, path);
     lua_pushstring(L, resolved);
     return 1;
-}
-
-/* core.system.create_beside(path): the name of a new, empty file that can later be renamed to path
- */
-static int create_beside(lua_State *L)
-{
-    const char *path = luaL_checkstring(L, 1), *slash = strrchr(path, '/');
-    char name[PATH_MAX];
-    struct stat replaced;
-
-    snprintf(name, sizeof(name), "%.*s.perfscript-XXXXXX", slash ? (int)(slash + 1 - path) : 0,
-             path);
-
-    int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, 0666);
-
-    if (fd < 0)
-        return failure(L, path);
-    if (stat(path, &replaced) == 0)
-        fchmod(fd, replaced.st_mode & 0777);
-    close(fd);
-    lua_pushstring(L, name);
-    return 1;
-}
-
-/* core.system.create_file(path, content) fails if there is anything at path, which io.open cannot
- * do. */
-static int create_file(lua_State *L)
-{
-    size_t size;
-    const char *path = luaL_checkstring(L, 1), *content = luaL_checklstring(L, 2, &size);
-    FILE *file = fopen(path, "wxe");
-    bool written = file && fwrite(content, 1, size, file) == size;
-    int results = luaL_fileresult(L, file && fclose(file) == 0 && written, path);
-
-    if (file && results > 1)
-        remove(path);
-    return results;
 }
 
 /* core.system.flush(file): unlike file:flush(), it also tells of an earlier write that failed */
@@ -183,7 +166,6 @@ static int was_interrupted(lua_State *L)
 static int clear_interrupt(lua_State *L G_GNUC_UNUSED)
 {
     interrupt_signal = 0;
-    interrupt_catch();
     return 0;
 }
 
@@ -215,10 +197,9 @@ void bind_system(lua_State *L)
     static const luaL_Reg functions[] = {
         {"stat", stat_path},
         {"list", list_folder},
-        {"mkdir", make_folders},
+        {"mkdir", make_path},
+        {"remove", remove_file},
         {"realpath", real_path},
-        {"create_beside", create_beside},
-        {"create_file", create_file},
         {"flush", flush_file},
         {"print_to", print_to},
         {"terminal", terminal},

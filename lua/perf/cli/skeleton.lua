@@ -1,6 +1,5 @@
 -- `-g lua`: writes a script with a printing handler, under perf's name for it, for each event of a recording.
 local core = require "perf.core"
-local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
 local names = require "perf.runtime.compat.names"
 
@@ -105,6 +104,8 @@ end
 
 ---@param session perf.Session
 return function(session)
-  failure.check(core.system.create_file(PATH, skeleton(session)))
+  local output <close> = require("perf.runtime.output").new_file(PATH)
+  output.file:write(skeleton(session))
+  output:commit()
   messages.say("wrote " .. PATH)
 end

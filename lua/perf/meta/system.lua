@@ -1,0 +1,31 @@
+---@meta
+
+---@class perf.core
+---@field system perf.core.system
+
+---@class perf.FileStatus
+---@field type "file"|"directory"|"other" of what a link leads to
+---@field link boolean whether the path's last name is a link
+---@field fifo boolean
+---@field mode integer the permissions
+---@field owner integer
+---@field size integer
+---@field modified integer in nanoseconds
+---@field device integer
+---@field inode integer
+
+---What Lua's own library lacks of files, terminals and signals.
+---@class perf.core.system
+---@field stat fun(path: string): perf.FileStatus?, string?
+---@field list fun(folder: string): string[]?, string?
+---@field mkdir fun(path: string): boolean, string?
+---@field remove fun(path: string): boolean, string?
+---@field realpath fun(path: string): string?, string?
+---@field flush fun(file: file*): true?, string?
+---@field print_to fun(file: file*): function
+---@field terminal fun(file: file*): integer?, integer?
+---@field cpu_count fun(): integer
+---@field interrupted fun(): integer|false
+---@field clear_interrupt fun()
+---@field nearest fun(name: string, names: string[]): string?
+---@field glob_matches fun(pattern: string, text: string): boolean
