@@ -1,58 +1,31 @@
--- Drives a page in headless Chromium over its DevTools pipe.
+-- Drives a page in headless Chromium or Firefox, with the key and mouse events that a person causes.
 --
---   local page <close> = browser.open(pending, "report.html")
---   page:click "th"
---   assert.equal("main", page:eval "document.querySelector('td').textContent")
---   assert.same({}, page.errors)
+--   for name, open in browser.each() do
+--     it("sorts in " .. name, function()
+--       local page <close> = open(pending, "report.html")
+--       page:click "th"
+--       assert.equal("main", page:eval "document.querySelector('td').textContent")
+--       assert.same({}, page.errors)
+--     end)
+--   end
+--
+-- BROWSERS=chromium in the environment leaves Firefox out.
 local json = require "dkjson"
 local support = require "support"
 
 local browser = {}
 
 local Page = {}
-Page.__index = Page
 
-local FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-  .. "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe "
-  .. "--host-resolver-rules='MAP * ~NOTFOUND'"
-
-function Page:receive()
-  local bytes = {}
-  while true do
-    local byte = assert(self.replies:read(1), "Chromium has gone")
-    if byte == "\0" then break end
-    bytes[#bytes + 1] = byte
-  end
-  local message = json.decode(table.concat(bytes))
-  if message.method == "Page.loadEventFired" then
-    self.loaded = true
-  elseif message.method == "Runtime.exceptionThrown" then
-    local details = message.params.exceptionDetails
-    table.insert(self.errors, details.exception and details.exception.description or details.text)
-  elseif message.method == "Log.entryAdded" and message.params.entry.level == "error" then
-    table.insert(self.errors, message.params.entry.text)
-  elseif message.method == "Page.javascriptDialogOpening" then
-    error("the page opened a dialog: " .. message.params.message)
-  end
-  return message
+-- `page.errors` lists uncaught exceptions and failed loads.
+function Page:__index(key)
+  if key == "errors" then return self.driver:errors() end
+  return Page[key]
 end
 
--- Any method of the DevTools protocol.
-function Page:call(method, params)
-  self.id = self.id + 1
-  assert(self.requests:write(json.encode { id = self.id, method = method, params = params, sessionId = self.session }))
-  assert(self.requests:write "\0"):flush()
-  while true do
-    local message = self:receive()
-    if message.id == self.id then return assert(message.result, message.error and message.error.message) end
-  end
-end
-
--- The value of a JavaScript expression, or of the promise that it gives.
+-- The value of JavaScript code, or of the promise that it gives.
 function Page:eval(code)
-  local reply = self:call("Runtime.evaluate", { expression = code, returnByValue = true, awaitPromise = true })
-  assert(not reply.exceptionDetails, reply.result.description)
-  return reply.result.value
+  return self.driver:eval(code)
 end
 
 -- Waits until what has happened so far is drawn.
@@ -60,13 +33,40 @@ function Page:settle()
   self:eval "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done())))"
 end
 
+-- Waits until an expression is true, for what a page does in the background.
+function Page:await(condition)
+  assert(self:eval(([[new Promise(done => {
+    const deadline = Date.now() + 20000;
+    const poll = () => (%s) ? done(true) : Date.now() > deadline ? done(false) : setTimeout(poll, 20);
+    poll();
+  })]]):format(condition)), "never true: " .. condition)
+end
+
+-- The text that an element shows.
+function Page:text(selector)
+  return self:eval(("document.querySelector(%s).innerText"):format(json.encode(selector)))
+end
+
 -- Loads a file, whose path may end with a #fragment.
 function Page:visit(path)
-  self.loaded = false
-  local url = "file://" .. (path:find "^/" and "" or support.root .. "/") .. path
-  local reply = self:call("Page.navigate", { url = url })
-  assert(not reply.errorText, reply.errorText)
-  while reply.loaderId and not self.loaded do self:receive() end
+  self.driver:visit("file://" .. (path:find "^/" and "" or support.root .. "/") .. path)
+  self:settle()
+end
+
+-- A page puts a gesture's last change in its address after a delay. A later timer runs after that one.
+function Page:address()
+  return self:eval "new Promise(done => setTimeout(() => done(location.hash), 150))"
+end
+
+function Page:reload()
+  self:address()
+  self.driver:reload()
+  self:settle()
+end
+
+function Page:back()
+  self:address()
+  self.driver:back()
   self:settle()
 end
 
@@ -74,85 +74,122 @@ end
 function Page:locate(selector)
   return table.unpack(self:eval(([[{
     const element = document.querySelector(%s);
-    element.scrollIntoView({ block: "nearest" });
+    element.scrollIntoView({ block: "nearest", inline: "nearest" });
     const box = element.getBoundingClientRect();
     [box.x + box.width / 2, box.y + box.height / 2];
   }]]):format(json.encode(selector))))
 end
 
--- `kind` is "mouseMoved", "mousePressed", "mouseReleased" or "mouseWheel"; `more` may have deltaY or modifiers.
-function Page:mouse(kind, x, y, more)
-  local event = { type = kind, x = x, y = y, deltaX = 0, deltaY = 0 }
-  if kind == "mousePressed" or kind == "mouseReleased" then event.button, event.clickCount = "left", 1 end
-  for key, value in pairs(more or {}) do event[key] = value end
-  self:call("Input.dispatchMouseEvent", event)
-  self:settle()
-end
-
 -- These two take a selector, or x and y.
 function Page:hover(x, y)
   if not y then x, y = self:locate(x) end
-  self:mouse("mouseMoved", x, y)
+  self.driver:mouse { { "move", x, y } }
+  self:settle()
   return x, y
 end
 
 function Page:click(x, y)
-  x, y = self:hover(x, y)
-  self:mouse("mousePressed", x, y)
-  self:mouse("mouseReleased", x, y)
-end
-
--- Presses a key, such as "w" or "Escape". Modifiers add up: Alt 1, Ctrl 2, Shift 8.
-function Page:press(key, modifiers)
-  local text = not modifiers and (#key == 1 and key or key == "Enter" and "\r") or nil
-  self:call("Input.dispatchKeyEvent", { type = "keyDown", key = key, text = text, modifiers = modifiers })
-  self:call("Input.dispatchKeyEvent", { type = "keyUp", key = key, modifiers = modifiers })
+  if not y then x, y = self:locate(x) end
+  self.driver:mouse { { "move", x, y }, { "down", x, y }, { "up", x, y } }
   self:settle()
 end
 
--- Types into what has the focus.
+function Page:drag(x, y, to_x, to_y)
+  self.driver:mouse {
+    { "move", x, y }, { "down", x, y }, { "move", (x + to_x) / 2, (y + to_y) / 2 }, { "move", to_x, to_y },
+    { "up", to_x, to_y },
+  }
+  self:settle()
+end
+
+function Page:wheel(x, y, down)
+  self.driver:wheel(x, y, down)
+  self:settle()
+end
+
+-- Two fingers on either side of a point, which start and end this far apart.
+function Page:pinch(x, y, apart, then_apart)
+  self.driver:touch(y, { x - apart / 2, x + apart / 2 }, { x - then_apart / 2, x + then_apart / 2 })
+  self:settle()
+end
+
+-- Calls a function while "Shift", "Control" or "Alt" is down.
+function Page:holding(modifier, action)
+  self.driver:keys { { "keyDown", modifier } }
+  action()
+  self.driver:keys { { "keyUp", modifier } }
+end
+
+-- Presses keys one after another, such as "w", "Escape" or "Shift+Tab".
+function Page:press(...)
+  local events = {}
+  for _, chord in ipairs { ... } do
+    local modifier, key = chord:match "^(%a+)%+(.+)$"
+    if modifier then table.insert(events, { "keyDown", modifier }) end
+    table.insert(events, { "keyDown", key or chord })
+    table.insert(events, { "keyUp", key or chord })
+    if modifier then table.insert(events, { "keyUp", modifier }) end
+  end
+  self.driver:keys(events)
+  self:settle()
+end
+
+-- Types into what has the focus, key by key.
 function Page:type(text)
-  self:call("Input.insertText", { text = text })
-  self:settle()
+  local keys = {}
+  for character in text:gmatch(utf8.charpattern) do keys[#keys + 1] = character end
+  self:press(table.unpack(keys))
 end
 
 -- "light" or "dark"
 function Page:theme(name)
-  self:call("Emulation.setEmulatedMedia", { features = { { name = "prefers-color-scheme", value = name } } })
+  self.driver:theme(name)
+  self:settle()
+end
+
+function Page:resize(width, height)
+  self.driver:resize(width, height)
   self:settle()
 end
 
 function Page:screenshot(path)
-  local encoded = support.write(support.scratch() .. "/screenshot", self:call("Page.captureScreenshot").data)
+  local encoded = support.write(support.scratch() .. "/screenshot", self.driver:screenshot())
   support.write(path, support.must({ "base64", "-d", encoded }).stdout)
 end
 
--- Chromium quits when its pipe closes.
 function Page:close()
-  self.requests:close()
-  self.replies:read "a"
-  self.replies:close()
+  self.driver:visit "about:blank"
 end
 Page.__close = Page.close
 
--- Starts a browser on a file, or skips the spec if there is none. `pending` is busted's.
--- `page.errors` collects uncaught exceptions and failed loads.
-function browser.open(pending, path, width, height)
-  support.need(pending, "chromium")
-  local folder = support.scratch()
-  support.must("mkfifo requests", folder)
-  local sandbox = support.must("id -u").stdout == "0\n" and "--no-sandbox" or "" -- root cannot have one
-  local page = setmetatable({ id = 0, errors = {} }, Page)
-  page.replies = assert(io.popen(("cd %s && exec timeout 300 chromium %s %s --user-data-dir=profile %s"):format(
-    support.quote(folder), FLAGS, sandbox, "3<requests 4>&1 >log 2>&1")))
-  page.requests = assert(io.open(folder .. "/requests", "w"))
-  local target = page:call("Target.createTarget", { url = "about:blank" }).targetId
-  page.session = page:call("Target.attachToTarget", { targetId = target, flatten = true }).sessionId
-  for _, domain in ipairs { "Page", "Runtime", "Log" } do page:call(domain .. ".enable") end
-  page:call("Emulation.setDeviceMetricsOverride",
-    { width = width or 1280, height = height or 900, deviceScaleFactor = 1, mobile = false })
+-- A browser is slow to start, so each is started once, and shows one page at a time until the specs end.
+local drivers = {}
+
+local function open(name, pending, path, width, height)
+  local Driver = require("browser." .. name)
+  support.need(pending, Driver.PROGRAM)
+  drivers[name] = drivers[name] or Driver.start()
+  local page = setmetatable({ driver = drivers[name] }, Page)
+  page.driver:visit "about:blank"
+  page.driver:forget_errors()
+  page.driver:theme "light"
+  page.driver:resize(width or 1280, height or 900)
   page:visit(path)
   return page
+end
+
+-- Shows a file in Chromium, or skips the spec if there is none. `pending` is busted's.
+function browser.open(pending, path, width, height)
+  return open("chromium", pending, path, width, height)
+end
+
+-- Iterates over the browsers: each one's name, and its function like `browser.open`.
+function browser.each()
+  local names = (os.getenv "BROWSERS" or "chromium firefox"):gmatch "%l+"
+  return function()
+    local name = names()
+    return name, function(...) return open(name, ...) end
+  end
 end
 
 return browser

@@ -293,7 +293,7 @@ function listenToKeys(view) {
     action();
   });
   for (const button of view.root.querySelectorAll("[data-key]")) button.onclick = actions[button.dataset.key];
-  view.filter.onkeydown = (event) => event.key === "Enter" && view.stage.focus();
+  view.filter.addEventListener("keydown", (event) => event.key === "Enter" && view.stage.focus());
   view.filter.oninput = view.sort.onchange = () => view.arrange();
 }
 
