@@ -20,6 +20,7 @@ static const struct binding {
     {"sched", bind_sched},
     {"session", bind_session},
     {"spans", bind_spans},
+    {"spelling", bind_spelling},
     {"sqlite", bind_sqlite},
     {"stacks", bind_stacks},
     {"strings", bind_strings},

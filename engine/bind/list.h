@@ -18,6 +18,7 @@ void bind_rows(lua_State *L);
 void bind_sched(lua_State *L);
 void bind_session(lua_State *L);
 void bind_spans(lua_State *L);
+void bind_spelling(lua_State *L);
 void bind_sqlite(lua_State *L);
 void bind_stacks(lua_State *L);
 void bind_strings(lua_State *L);

@@ -37,6 +37,9 @@ int host_raise(lua_State *L, GError *error);
 /* Ends the script as perf.fail() does, since a full disk is no fault of its code. */
 int host_fail_to_write(lua_State *L, const char *reason);
 
+/* Levenshtein's, on no more than the start of each. */
+size_t host_edit_distance(const char *a, const char *b);
+
 /* The name that is most like key; NULL if there are none. names ends with NULL. */
 const char *host_nearest_name(const char *key, const char *const *names);
 

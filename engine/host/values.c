@@ -24,8 +24,7 @@ int host_fail_to_write(lua_State *L, const char *reason)
     return 0;
 }
 
-/* Levenshtein's, on no more than the start of each. */
-static size_t edit_distance(const char *a, const char *b)
+size_t host_edit_distance(const char *a, const char *b)
 {
     size_t row[64], length = strnlen(b, G_N_ELEMENTS(row) - 1);
 
@@ -52,7 +51,7 @@ const char *host_nearest_name(const char *key, const char *const *names)
     for (; *names; names++) {
         /* A part of a name, as pid is of next_pid, is as near as a slip of the finger. */
         bool is_part = strlen(key) > 2 && strstr(*names, key);
-        size_t distance = MIN(2 * edit_distance(key, *names),
+        size_t distance = MIN(2 * host_edit_distance(key, *names),
                               is_part ? 1 + strlen(*names) / strlen(key) / 2 : SIZE_MAX);
 
         if (distance < least) {

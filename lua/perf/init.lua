@@ -1,14 +1,24 @@
 -- The API that scripts use. docs/lua.md is its reference.
-local contexts = require "perf.runtime.context"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local running = require "perf.runtime.running"
 
 ---@class perf
 local perf = { version = core.version }
 
+local NO_SCRIPT = "no script is running: use perfscript -s SCRIPT, or perf.run(script, file)"
+
 ---@return perf.Context
-local function running()
-  return contexts.current or error("no script is running: use perfscript -s SCRIPT, or perf.run(script, file)", 3)
+local function caller()
+  return running.context or error(NO_SCRIPT, 3)
+end
+
+---For what depends on the command line.
+---@param context perf.Context
+---@return perf.Context
+local function configured(context)
+  context:await_settings()
+  return context
 end
 
 ---@param holds any
@@ -30,14 +40,15 @@ function perf.on(what, handler, form)
   expect(not keys or keys[1] and pcall(table.concat, keys), "perf.on: the keys must be strings, and one at least")
   expect(type(what) == "string" or type(what) == "table" and what.matches, "perf.on: an event's name comes first")
   expect(type(handler) == "function", "perf.on: the handler must be a function")
-  expect(not form or form == "positional" and require("perf.runtime.routes").is_pattern(what), "perf.on: unknown form")
-  running():listen(what, handler, form ~= nil, keys)
+  local is_positional = form == "positional" and require("perf.runtime.interests").is_pattern(what)
+  expect(not form or is_positional, "perf.on: unknown form")
+  caller():listen(what, handler, form ~= nil, keys)
 end
 
 ---The event that is being handled, for a handler that lists its keys and now and then needs more.
 ---@return perf.Event?
 function perf.event()
-  local session = running().session
+  local session = caller().session
   return session and core.dispatch.current_event(session)
 end
 
@@ -45,7 +56,7 @@ end
 ---@param test fun(e: perf.Event, f: table<string, any>): any
 function perf.filter(test)
   expect(type(test) == "function", "perf.filter: the test must be a function")
-  local context = running()
+  local context = configured(caller())
   local keep = context.settings.filtering and context.settings.filtering()
     or function(e) context.output:write(tostring(e), "\n") end
   context:listen("sample", function(e, f)
@@ -55,7 +66,7 @@ end
 
 ---Ends the run after this event. The "end" and "report" handlers still run.
 function perf.stop()
-  running():stop()
+  caller():stop()
 end
 
 ---Calls `action` every so many seconds of wall-clock time, also while the input is silent.
@@ -65,12 +76,12 @@ end
 function perf.every(seconds, action)
   expect(type(seconds) == "number" and seconds > 0, "perf.every: the period must be a positive number of seconds")
   expect(type(action) == "function", "perf.every: the action must be a function")
-  return running():every(seconds, action)
+  return caller():every(seconds, action)
 end
 
 ---@param text string
 function perf.warn(text)
-  running():warn(tostring(text))
+  caller():warn(tostring(text))
 end
 
 ---Ends the script with this message, no traceback, and exit status 1.
@@ -81,7 +92,7 @@ end
 
 ---@return perf.Context
 function perf.context()
-  return (running())
+  return configured(caller())
 end
 
 ---Declares the script, and returns the values of its options.
@@ -89,7 +100,7 @@ end
 ---@return table<string, any>
 function perf.script(declaration)
   expect(type(declaration) == "table", "perf.script: a table is expected")
-  return require("perf.runtime.run").declare(running(), declaration)
+  return caller():declare(declaration)
 end
 
 ---@param path? string the command line's input if not given
@@ -97,11 +108,12 @@ end
 ---@return perf.Session
 function perf.open(path, options)
   expect(path == nil or type(path) == "string", "perf.open: the path must be a string")
-  local context = contexts.current
+  local context = running.context
   if not context then return require("perf.runtime.session").open(path or "perf.data", options) end
-  local settings = context.settings
+  local settings = configured(context).settings
   local is_input = path == nil or path == settings.input
-  return context:open(path or settings.input or "perf.data", options or is_input and settings.session or nil)
+  return context:open(is_input and context:input() or path --[[@as string]],
+    options or is_input and settings.session or nil)
 end
 
 ---Runs a script on a recording.
@@ -110,6 +122,7 @@ end
 ---@param settings? perf.RunSettings
 ---@return perf.Report
 function perf.run(script, file, settings)
+  if running.context then running.context:await_settings() end
   local run, own = require "perf.runtime.run", { input = file or "perf.data" }
   for key, value in pairs(settings or {}) do own[key] = value end
   return run.complete(run.load(script, own))

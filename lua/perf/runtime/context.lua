@@ -1,6 +1,7 @@
 -- One run of one script: its handlers, timers, warnings and report.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local running = require "perf.runtime.running"
 
 ---@alias perf.Listener { what: string|perf.EventType, call: function, positional: boolean, keys: string[]? }
 
@@ -23,6 +24,9 @@ local failure = require "perf.runtime.failure"
 ---@field peers perf.Context[] those that share its session, itself among them
 ---@field selects_threads? boolean it has taken the selection of threads over
 ---@field is_selected? function the selection, once any script has taken it from the session
+---@field top_level? thread while it has no settings
+---@field could_not_pause? boolean its top level needed settings where it could not wait for them
+---@field package awaits_input? boolean
 ---@field package warned table<string, true>
 ---@field package was_cut_short? boolean
 ---@field processed_event? perf.Event that of the latest `process_event`
@@ -30,28 +34,27 @@ local failure = require "perf.runtime.failure"
 ---@field package timers perf.Timer[]
 ---@field package opened table<perf.Session, true>
 local Context = {}
-Context.__index = Context
+
+local metatable = {
+  __index = function(self, key)
+    if key ~= "output_path" then return Context[key] end
+    local path = self.settings.output_path -- the file may have no name until somebody asks for it
+    if type(path) == "function" then return path() end
+    return path
+  end,
+}
 
 local context = {}
-
----The one whose code is running.
----@type perf.Context?
-context.current = nil
 
 ---@param path string
 ---@param settings perf.RunSettings
 ---@return perf.Context
 function context.new(path, settings)
-  return setmetatable({
+  local self = setmetatable({
     name = require("perf.runtime.script").name(path),
     path = path,
-    settings = settings,
     declaration = {},
     options = {},
-    format = settings.format or "text",
-    live = settings.live or false,
-    output = settings.output or io.stdout,
-    output_path = settings.output_path,
     listeners = {},
     warnings = {},
     warned = {},
@@ -59,7 +62,52 @@ function context.new(path, settings)
     peers = {},
     timers = {},
     opened = setmetatable({}, { __mode = "k" }),
-  }, Context)
+  }, metatable)
+  self:configure(settings)
+  return self
+end
+
+---@param settings perf.RunSettings
+function Context:configure(settings)
+  self.settings = settings
+  self.format = settings.format or "text"
+  self.live = settings.live or false
+  self.output = settings.output or io.stdout
+end
+
+---Pauses a top level that was started without settings, until it has them.
+function Context:await_settings()
+  if not self.top_level then return end
+  if coroutine.running() == self.top_level and coroutine.isyieldable() then
+    coroutine.yield(self)
+  else -- Lua cannot pause inside `require`. Such a script starts again, with settings.
+    self.could_not_pause = true
+    failure.raise "the command line has not been read yet"
+  end
+end
+
+---@param declaration perf.Declaration
+---@return table<string, any> options
+function Context:declare(declaration)
+  self.declaration = declaration
+  self:await_settings()
+  self.format = self.settings.format or declaration.default_format or "text"
+  local groups = { { options = declaration.options or {} } }
+  self.options = require("perf.runtime.arguments").parse(groups, self.settings.args or {})
+  if type(declaration.events) == "function" then declaration.events = declaration.events(self.options) end
+  return self.options
+end
+
+---The path of the command line's input. Under `record`, the first call makes the recording.
+---@return string
+function Context:input()
+  local settings, prepare = self.settings, self.settings.prepare_input
+  if prepare then
+    settings.prepare_input, self.awaits_input = nil, true
+    settings.input = prepare(self) or settings.input
+    self.awaits_input = nil
+  end
+  return settings.input or "perf.data"
 end
 
 ---@param e perf.Event
@@ -79,7 +127,7 @@ local function explain(self, problem)
   if message:find "^attempt to yield" then message = "a handler or timer cannot yield" end
   -- What lies below the script is ours, and of no help.
   message = debug.traceback(message, 2):gsub("\n\t%[C%]: in function 'xpcall'.*", "")
-    :gsub("\n\t%[C%]: in function 'perf%.core%.dispatch'.*", ""):gsub("\n\t%(%.%.%.tail calls%.%.%.%)$", "")
+    :gsub("\n\t%[C%]: in function 'perf%.core%.dispatch[%w.]*'.*", ""):gsub("\n\t%(%.%.%.tail calls%.%.%.%)$", "")
   local e = self.session and core.dispatch.current_event(self.session)
   return failure.new(e and message .. "\nwhile handling " .. describe_event(e) or message)
 end
@@ -88,7 +136,7 @@ end
 ---@param previous? perf.Context
 ---@param ok boolean
 local function leave(self, previous, ok, ...)
-  context.current = previous
+  running.context = previous
   if ok then return ... end
   local problem = ...
   self.error = self.error or (failure.is(problem) and problem or failure.new(self.name .. ": " .. tostring(problem)))
@@ -99,19 +147,19 @@ end
 ---@param action function
 function Context:call(action, ...)
   if self.error then return end
-  local previous = context.current
-  context.current = self
+  local previous = running.context
+  running.context = self
   self.explain = self.explain or function(problem) return explain(self, problem) end
   return leave(self, previous, xpcall(action, self.explain, ...))
 end
 
----`call` for a handler of events, at half the cost. It leaves `context.current` set.
+---`call` for a handler of events, at half the cost. It leaves `running.context` set.
 ---@param handler function
 ---@return function
 function Context:guard(handler)
   local explain_own = self.explain
   return function(...)
-    context.current = self
+    running.context = self
     local ok, problem = self.error ~= nil, nil
     if not ok then ok, problem = xpcall(handler, explain_own, ...) end
     if not ok then leave(self, self, false, problem) end
@@ -170,7 +218,9 @@ end
 ---@param action function
 ---@return perf.Timer
 function Context:every(seconds, action)
-  local timer = require("perf.runtime.timers").every(seconds, function() self:call(action) end)
+  local timer = require("perf.runtime.timers").every(seconds, function()
+    if not (self.top_level or self.awaits_input) then self:call(action) end
+  end)
   table.insert(self.timers, timer)
   return timer
 end
@@ -204,6 +254,8 @@ end
 
 ---Ends whatever the script left running.
 function Context:finish()
+  if self.top_level then coroutine.close(self.top_level) end
+  self.top_level = nil
   self:cancel_timers()
   for session in pairs(self.opened) do session:close() end
 end
@@ -214,7 +266,8 @@ end
 function Context:applies(session)
   local applies = self.declaration.applies
   if applies ~= nil then return applies and self:call(applies, session) and true or false end
-  for _, pattern in ipairs(self.declaration.events or {}) do
+  local events = self.declaration.events
+  for _, pattern in ipairs(type(events) == "table" and events or {}) do
     if session:find(pattern) then return true end
   end
   return false

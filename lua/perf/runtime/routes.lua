@@ -1,6 +1,7 @@
 -- Tells the engine's dispatch loop which handlers hear of an event type or a kind of record, and
 -- the cheapest way to call each.
 local core = require "perf.core"
+local interests = require "perf.runtime.interests"
 local usage_of = require "perf.runtime.usage"
 
 ---@class perf.Handler what the loop needs to call one
@@ -17,19 +18,11 @@ local usage_of = require "perf.runtime.usage"
 
 local routes = {}
 
-local MOMENTS = { begin = true, ["end"] = true, report = true }
 local BASIC_KEYS = {
   name = true, time = true, cpu = true, pid = true, tid = true, comm = true, period = true, misc = true,
 }
 local SWITCH_FLAGS = { ["f.out"] = true, ["f.preempted"] = true }
 local COMMON_FIELDS = { common_pid = true, common_flags = true, common_preempt_count = true }
-
----Whether `what` stands for samples.
----@param what string|perf.EventType
----@return boolean
-function routes.is_pattern(what)
-  return what == "sample" or not (MOMENTS[what] or core.dispatch.record_kinds[what])
-end
 
 ---@param handler function
 ---@return number
@@ -146,9 +139,9 @@ function routes.router(contexts)
     for _, context in ipairs(contexts) do
       for _, listener in ipairs(context.stopped and {} or context.listeners) do
         local what = listener.what
-        if what == source or (type(source) ~= "string" and routes.is_pattern(what) and source:matches(what)) then
+        if what == source or (type(source) ~= "string" and interests.is_pattern(what) and source:matches(what)) then
           local handler = handler_for(listener, source, context.session)
-          local is_of_thread = source == "switch" or routes.is_pattern(what)
+          local is_of_thread = source == "switch" or interests.is_pattern(what)
           if is_of_thread and context.is_selected and not context.selects_threads then
             handler.call = for_selected(handler.call, context)
           end

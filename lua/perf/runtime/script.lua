@@ -14,7 +14,7 @@ local folder = core.system.realpath(here .. "/scripts") or core.system.realpath(
 ---@field options? perf.Option[]
 ---@field formats? string[] its own, beside text, json, csv and html
 ---@field default_format? string
----@field events? string[] those that it needs
+---@field events? string[]|fun(options: table<string, any>): string[] those that it needs
 ---@field record? table<string, any> more for the recorder
 ---@field applies? false|fun(session: perf.Session): any
 
@@ -82,7 +82,7 @@ end
 function script.declaration(path)
   local code = script.source(path):gsub("%-%-[^\n\"']*\n", "\n")
   if not code:find "%.%s*script%s*[{(]" then return {} end
-  return require("perf.runtime.run").load(path, { declare_only = true }).declaration
+  return require("perf.runtime.run").declaration(path)
 end
 
 ---@param declaration perf.Declaration

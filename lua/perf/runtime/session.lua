@@ -2,6 +2,7 @@
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local new_event_type = require "perf.runtime.event_type"
+local running = require "perf.runtime.running"
 local strict = require "perf.runtime.strict"
 
 local engine = core.session
@@ -100,7 +101,7 @@ end
 ---applies --pid, --tid and --comms itself.
 ---@return (fun(pid?: integer, tid?: integer, comm?: string): boolean)? is_selected nil if all are
 function Session:take_thread_selection()
-  local is_selected, context = engine.pass_all_threads(self), require("perf.runtime.context").current
+  local is_selected, context = engine.pass_all_threads(self), running.context
   if context and context.session == self then
     context.selects_threads = true
     for _, peer in ipairs(context.peers) do peer.is_selected = is_selected end

@@ -1,7 +1,7 @@
 -- What perf's Python scripts import from Core, Util and perf_trace_context.
-local perf = require "perf"
 local core = require "perf.core"
 local names = require "perf.runtime.compat.names"
+local running = require "perf.runtime.running"
 
 local NS = 1000000000
 
@@ -17,7 +17,7 @@ local helpers = {
 local names_by_session = setmetatable({}, { __mode = "k" })
 
 local function value_names(event_name, kind, field)
-  local session = assert(perf.context().session)
+  local session = assert(running.context.session)
   names_by_session[session] = names_by_session[session] or names.of(session)
   local event = names_by_session[session][event_name]
   return event and event[kind][field] or {}
@@ -76,21 +76,24 @@ function helpers.add_stats(stats, key, value)
   stats[key] = { math.min(min, value), math.max(max, value), mean + (value - mean) / (count + 1), count + 1 }
 end
 
-function helpers.clear_term() perf.context().output:write "\27[H\27[2J\n" end
+function helpers.clear_term()
+  running.context:await_settings()
+  running.context.output:write "\27[H\27[2J\n"
+end
 
 function helpers.syscall_name(number)
-  return require("perf.syscalls").name(number, perf.context().session.header.arch)
+  return require("perf.syscalls").name(number, running.context.session.header.arch)
 end
 
 function helpers.strerror(number)
-  return require("perf.syscalls").errno_name(number, perf.context().session.header.arch)
+  return require("perf.syscalls").errno_name(number, running.context.session.header.arch)
 end
 
 -- A handler's `context` is its event. This one stands for that of the latest process_event.
 helpers.perf_script_context = {}
 
 local function event_of(context)
-  return context == helpers.perf_script_context and perf.context().processed_event or context
+  return context == helpers.perf_script_context and running.context.processed_event or context
 end
 
 local function common_field(name)

@@ -1,11 +1,8 @@
 -- perf's handler names as a layer over perf.on, so that a Python script ports line by line.
-local perf = require "perf"
 local core = require "perf.core"
 local dict = require "perf.runtime.compat.dict"
 
-local compat = {
-  helpers = require "perf.runtime.compat.helpers", sample_dict = dict.sample, callchain = dict.callchain,
-}
+local compat = { sample_dict = dict.sample, callchain = dict.callchain }
 
 local NS = 1000000000
 local HOST_MACHINE = -1
@@ -32,11 +29,11 @@ local function install_samples(handlers, context, session)
   for i, event in ipairs(session.events) do
     local name = event.tracepoint and (core.compat.handler_name(session, i) or event.name:gsub(":", "__", 1))
     if name and handlers[name] then
-      perf.on(event, handlers[name], "positional")
+      context:listen(event, handlers[name], true)
     elseif name and handlers.trace_unhandled then
-      perf.on(event, unhandled(handlers.trace_unhandled, name, event))
+      context:listen(event, unhandled(handlers.trace_unhandled, name, event))
     elseif not name and process_event then
-      perf.on(event, function(e)
+      context:listen(event, function(e)
         context.processed_event = e
         return process_event(sample_dict(e))
       end)
@@ -44,24 +41,26 @@ local function install_samples(handlers, context, session)
   end
 end
 
-local function install_records(handlers)
+local function install_records(handlers, context)
   if handlers.context_switch then
-    perf.on("switch", function(e, f)
+    context:listen("switch", function(e, f)
       handlers.context_switch(e.time or -1, e.cpu or -1, e.pid or -1, e.tid or -1, f.other_pid or -1,
         f.other_tid or -1, HOST_MACHINE, f.out, f.out and f.preempted, 0, -1)
     end)
   end
   for _, kind in ipairs { "throttle", "unthrottle" } do
     if handlers[kind] then
-      perf.on(kind, function(e, f) handlers[kind](f.time, f.id, f.stream_id, e.cpu or -1, e.pid or -1, e.tid or -1) end)
+      context:listen(kind, function(e, f)
+        handlers[kind](f.time, f.id, f.stream_id, e.cpu or -1, e.pid or -1, e.tid or -1)
+      end)
     end
   end
 end
 
-local function install_counts(handlers, session)
+local function install_counts(handlers, context, session)
   local counts = require "perf.runtime.compat.counts"(session)
-  perf.on("stat", function(e, f) counts:add(e, f) end)
-  perf.on("stat_round", function(_, f)
+  context:listen("stat", function(e, f) counts:add(e, f) end)
+  context:listen("stat_round", function(_, f)
     for _, event in ipairs(session.events) do
       local name = "stat__" .. event.name
       local handler = handlers[name:gsub(":", "_")] or handlers[name:gsub("%W", "_")]
@@ -109,12 +108,12 @@ function compat.install(context, session)
     end
   end
 
-  if handlers.trace_begin then perf.on("begin", function() handlers.trace_begin() end) end
-  if handlers.trace_end then perf.on("end", function() handlers.trace_end() end) end
+  if handlers.trace_begin then context:listen("begin", function() handlers.trace_begin() end) end
+  if handlers.trace_end then context:listen("end", function() handlers.trace_end() end) end
   if defines then define_names(handlers, session) end
-  if counts then install_counts(handlers, session) end
+  if counts then install_counts(handlers, context, session) end
   install_samples(handlers, context, session)
-  install_records(handlers)
+  install_records(handlers, context)
 end
 
 return compat
