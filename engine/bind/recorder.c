@@ -87,7 +87,7 @@ static int recorder_new(lua_State *L)
 
     size_t events = luaL_checkinteger(L, 3);
     size_t workers = luaL_optinteger(L, 4, g_get_num_processors());
-    struct recorder *recorder = host_new_object(L, sizeof(*recorder), 0, RECORDER);
+    struct recorder *recorder = host_new_object(L, sizeof(*recorder), 1, RECORDER);
 
     *recorder = (struct recorder){.plan.file = -1, .live_input = -1};
 
@@ -191,6 +191,18 @@ static int recorder_feed_live(lua_State *L)
     return 1;
 }
 
+/* recorder:draw_from(producer), a userdata that begins with a pointer to a struct producer */
+static int recorder_draw_from(lua_State *L)
+{
+    struct recorder *recorder = check_recorder(L);
+
+    luaL_checktype(L, 2, LUA_TUSERDATA);
+    recorder->plan.producer = *(struct producer **)lua_touserdata(L, 2);
+    lua_settop(L, 2);
+    lua_setiuservalue(L, 1, 1);
+    return 0;
+}
+
 /* recorder:start(pids, [count_interval_ms]) */
 static int recorder_start(lua_State *L)
 {
@@ -280,13 +292,26 @@ static int recorder_close(lua_State *L)
     return 0;
 }
 
-/* core.record.spawn_held(words, keep_off_stdout) -> child, pid */
+/* Ours, with the variables of the table at an index. This raises nothing. */
+static char **environment_with(lua_State *L, int index)
+{
+    char **environment = g_get_environ();
+
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        if (lua_type(L, -2) == LUA_TSTRING && lua_type(L, -1) == LUA_TSTRING)
+            environment =
+                g_environ_setenv(environment, lua_tostring(L, -2), lua_tostring(L, -1), true);
+    return environment;
+}
+
+/* core.record.spawn_held(words, variables, keep_off_stdout) -> child, pid */
 static int spawn_held(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
 
     int count = lua_rawlen(L, 1);
-    bool keep_off_stdout = lua_toboolean(L, 2);
+    bool keep_off_stdout = lua_toboolean(L, 3);
     const char **words = lua_newuserdatauv(L, (count + 1) * sizeof(*words), 0);
     struct child *child = lua_newuserdatauv(L, sizeof(*child), 0);
     GError *error = NULL;
@@ -298,7 +323,12 @@ static int spawn_held(lua_State *L)
         lua_pop(L, 1);
     }
     words[count] = NULL;
-    if (!child_spawn(child, (char *const *)words, keep_off_stdout, &error))
+
+    char **environment = environment_with(L, 2);
+    bool spawned = child_spawn(child, (char *const *)words, environment, keep_off_stdout, &error);
+
+    g_strfreev(environment);
+    if (!spawned)
         return host_raise(L, error);
     luaL_setmetatable(L, CHILD);
     lua_pushinteger(L, child->pid);
@@ -351,6 +381,7 @@ static const luaL_Reg recorder_methods[] = {
     {"save_to", recorder_save_to},
     {"feed_to", recorder_feed_to},
     {"feed_live", recorder_feed_live},
+    {"draw_from", recorder_draw_from},
     {"start", recorder_start},
     {"enable", recorder_enable},
     {"wait", recorder_wait},

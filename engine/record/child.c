@@ -6,7 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static _Noreturn void await_release(int gate, char *const *words, bool keep_off_stdout)
+static _Noreturn void await_release(int gate, char *const *words, char *const *environment,
+                                    bool keep_off_stdout)
 {
     char go;
 
@@ -15,13 +16,14 @@ static _Noreturn void await_release(int gate, char *const *words, bool keep_off_
         signal(SIGXFSZ, SIG_DFL);
         if (keep_off_stdout)
             dup2(STDERR_FILENO, STDOUT_FILENO);
-        execvp(words[0], words);
+        execvpe(words[0], words, environment);
         send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
     }
     _exit(127);
 }
 
-bool child_spawn(struct child *child, char *const *words, bool keep_off_stdout, GError **error)
+bool child_spawn(struct child *child, char *const *words, char *const *environment,
+                 bool keep_off_stdout, GError **error)
 {
     g_autofree char *program = g_find_program_in_path(words[0]);
     int gate[2];
@@ -36,7 +38,7 @@ bool child_spawn(struct child *child, char *const *words, bool keep_off_stdout, 
 
     if (!pid) {
         close(gate[0]);
-        await_release(gate[1], words, keep_off_stdout);
+        await_release(gate[1], words, environment, keep_off_stdout);
     }
     signal(SIGCHLD, SIG_DFL); /* if it came to us ignored, there would be no status to wait for */
     close(gate[1]);

@@ -11,7 +11,8 @@ struct child {
 };
 
 /* With keep_off_stdout, the command writes its standard output to our standard error. */
-bool child_spawn(struct child *child, char *const *words, bool keep_off_stdout, GError **error);
+bool child_spawn(struct child *child, char *const *words, char *const *environment,
+                 bool keep_off_stdout, GError **error);
 
 /* Returns once the exec has succeeded or failed. */
 bool child_release(struct child *child, GError **error);

@@ -23,6 +23,10 @@ struct drain {
     size_t awaited;        /* in plan.pids: those before it have ended */
     int64_t started_at, next_count_at;
 
+    GByteArray *produced;
+    uint64_t round_began_ns;
+    bool round_has_records;
+
     /* For each ring: the losses that it has reported, and where its latest record stands. */
     struct lost_record *reported;
     uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
@@ -105,15 +109,45 @@ static void report_last_losses(struct drain *drain, size_t share)
 
 static void empty_rings(struct drain *drain, bool final)
 {
-    bool any = false;
-
     for (size_t share = 0; share < drain->plan.descriptors->share_count; share++) {
-        any |= empty_ring(drain, share);
+        if (!drain->plan.descriptors->shares[share].ring.control)
+            continue;
+        drain->round_has_records |= empty_ring(drain, share);
         if (final)
             report_last_losses(drain, share);
     }
-    if (any)
+}
+
+/* Returns whether the producer has given all that happened before this round began. */
+static bool empty_producer(struct drain *drain, bool final)
+{
+    struct producer *producer = drain->plan.producer;
+    GByteArray *produced = g_byte_array_set_size(drain->produced, 0);
+    uint64_t complete_until = producer->collect(producer, produced, final);
+    const struct perf_event_header *record;
+
+    for (size_t offset = 0; offset < produced->len; offset += record->size) {
+        record = (const struct perf_event_header *)(produced->data + offset);
+        drain->totals.samples += record->type == RECORD_SAMPLE;
+        if (record->type == RECORD_MMAP2)
+            note_binary(drain, (const struct mapping_record *)record);
+        if (drain->plan.feed)
+            feed_add(drain->plan.feed, record, -1);
+    }
+    save(drain, produced->data, produced->len);
+    drain->round_has_records |= produced->len > 0;
+    return final || complete_until >= drain->round_began_ns;
+}
+
+/* At the end of a round, readers take everything of the round before it to be in order. */
+static void end_round(struct drain *drain)
+{
+    if (drain->round_has_records)
         save(drain, &FINISHED_ROUND, RECORD_HEADER_SIZE);
+    if (drain->plan.feed)
+        feed_end_round(drain->plan.feed);
+    drain->round_has_records = false;
+    drain->round_began_ns = g_get_monotonic_time() * 1000;
 }
 
 static void read_event(struct drain *drain, size_t event)
@@ -156,8 +190,8 @@ static void collect(struct drain *drain, bool final)
         read_counts(drain, final);
     else
         empty_rings(drain, final);
-    if (drain->plan.feed)
-        feed_end_round(drain->plan.feed);
+    if (!drain->plan.producer || empty_producer(drain, final))
+        end_round(drain);
 }
 
 /* For kernels before 5.3, which have no descriptors for processes. */
@@ -231,6 +265,7 @@ struct drain *drain_start(const struct drain_plan *plan)
 
     drain->plan = *plan;
     drain->totals.binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    drain->produced = g_byte_array_new();
     drain->reported = g_new0(struct lost_record, rings);
     drain->polled = g_new(struct pollfd, 1 + rings);
     drain->polled->fd = -1;
@@ -265,6 +300,7 @@ void drain_free(struct drain *drain)
     if (drain->polled->fd >= 0)
         close(drain->polled->fd);
     g_hash_table_unref(drain->totals.binaries);
+    g_byte_array_unref(drain->produced);
     g_free(drain->polled);
     g_free(drain->reported);
     g_free(drain);

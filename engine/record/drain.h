@@ -5,11 +5,13 @@
 #pragma once
 
 #include "record/feed.h"
+#include "record/producer.h"
 
 struct drain_plan {
     struct descriptors *descriptors;
-    int file;              /* appended to; or -1 */
-    struct feed *feed;     /* or NULL */
+    int file;                  /* appended to; or -1 */
+    struct producer *producer; /* or NULL */
+    struct feed *feed;         /* or NULL */
     GArray *pids;          /* of int: the recording ends with the last of these, if there are any */
     int count_interval_ms; /* 0 when events are sampled */
 };

@@ -120,7 +120,8 @@ static void append(struct feed *feed, const struct perf_event_header *record)
         uint8_t *at = feed->round->data + id_offset;
         uint64_t first = GPOINTER_TO_SIZE(table_get(&feed->first_ids, load64(at, false)));
 
-        memcpy(at, &first, sizeof(first));
+        if (first) /* a producer's events have one id each */
+            memcpy(at, &first, sizeof(first));
     }
 }
 

@@ -32,6 +32,7 @@ local ATTACH_PATIENCE_S = 0.5
 ---@field plan perf.record.Plan
 ---@field probes perf.record.Probes
 ---@field file perf.record.File
+---@field python? perf.record.Python
 ---@field live_path? string for a session to open
 local Recording = {}
 Recording.__index = Recording
@@ -44,6 +45,7 @@ function Recording:attach()
     if self.recorder then self.recorder:close() end
     plan.threads = plan:list_threads(self.child_pid)
     self.recorder = opening.recorder(plan)
+    if #plan.events == 0 then return end
     opening.open(plan, self.recorder)
     if plan.no_inherit or not plan:has_new_threads() then return end
     deadline = deadline or core.timers.now() + ATTACH_PATIENCE_S
@@ -55,8 +57,9 @@ function Recording:open_events()
   local plan = self.plan
   self.probes:create(plan.probes)
   plan.events = table.move(plan.events, 1, #plan.events, #self.probes.events + 1, self.probes.events)
-  if #plan.events == 0 then failure.raise("the script has chosen nothing to record") end
+  if #plan.events == 0 and not self.python then failure.raise("the script has chosen nothing to record") end
   self:attach()
+  if self.python then self.recorder:draw_from(self.python:join(plan)) end
 end
 
 function Recording:open_outputs(outputs)
@@ -81,12 +84,17 @@ function Recording:start(outputs)
   local plan = self.plan
   probes.sweep()
   -- The command comes first, so that it inherits nothing of ours: no descriptors, no raised limits.
-  if plan.command then self.child, self.child_pid = core.record.spawn_held(plan.command, outputs.pipe == io.stdout) end
+  self.python = plan.python and require("perf.record.python").new(plan)
+  if plan.command then
+    local variables = self.python and self.python.variables or {}
+    self.child, self.child_pid = core.record.spawn_held(plan.command, variables, outputs.pipe == io.stdout)
+  end
   self:open_events()
   self:open_outputs(outputs)
   if core.system.interrupted() then failure.raise("interrupted before the recording began") end
   messages.warn(plan.warnings)
 
+  if self.python then self.python:start(self.child_pid) end
   self.recorder:start(self.child and { self.child_pid } or plan.pids or {}, plan.counting and plan.interval_ms or nil)
   if not plan.starts_at_exec then self.recorder:enable() end
   if self.child then
@@ -133,6 +141,7 @@ function Recording:__close()
   local _ <close> = self.file
   local _ <close> = self.probes
   if self.recorder then self.recorder:close() end
+  if self.python then self.python:close() end
   if self.child then self.child:dismiss() end
   self:end_command()
 end

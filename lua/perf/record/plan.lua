@@ -26,6 +26,8 @@ local plan = {}
 ---@field ring_size? integer
 ---@field interval_ms? integer
 ---@field jobs? integer
+---@field python? "gil"|"stacks" what to read from the CPython processes
+---@field is_exact? boolean the script's `record.exact` applies
 
 ---@class perf.record.Plan: perf.record.Settings
 ---@field events perf.record.Event[]
@@ -80,6 +82,7 @@ local DEFAULTS = { stack_size = 8192, interval_ms = 1000, clock = "monotonic" }
 local DECLARABLE = {
   optional_events = "table", switch_events = "boolean", call_graph = "string", frequency = "number", period = "number",
   data = "boolean", phys_data = "boolean", counting = "boolean", probes = "function",
+  python = "string", exact = "table",
 }
 
 local function check_declared(declared)
@@ -88,6 +91,9 @@ local function check_declared(declared)
     if type(value) ~= DECLARABLE[key] then
       failure.raise(("the script's record.%s must be a %s"):format(key, DECLARABLE[key]))
     end
+  end
+  if declared.python and declared.python ~= "gil" and declared.python ~= "stacks" then
+    failure.raise([[the script's record.python must be "gil" or "stacks"]])
   end
   if declared.call_graph and declared.call_graph ~= "fp" and declared.call_graph ~= "dwarf" then
     failure.raise([[the script's record.call_graph must be "fp" or "dwarf"]])
@@ -106,12 +112,12 @@ local function processes_of(ids)
   return pids
 end
 
-local function choose_probes(self, script)
+local function choose_probes(self, script, chooser)
   local targets, chosen, seen = {}, {}, {}
   for i, pid in ipairs(self.pids or {}) do targets[i] = { pid = pid } end
   targets[1] = targets[1] or self.all and { all = true } or { command = self.command }
   for _, target in ipairs(targets) do
-    local list = script:call(script.declaration.record.probes, target) or {}
+    local list = script:call(chooser, target) or {}
     script:check()
     probes.check(list)
     for _, probe in ipairs(list) do
@@ -125,7 +131,7 @@ local function choose_probes(self, script)
 end
 
 local function default_events(declared)
-  if declared.probes then return {} end
+  if declared.probes or declared.python == "gil" then return {} end
   return { (declared.optional_events or declared.switch_events) and "dummy" or "cycles:P" }
 end
 
@@ -166,13 +172,21 @@ function plan.declared_by(name)
   return context
 end
 
+local function declared_settings(record, settings)
+  local declared = {}
+  for _, layer in ipairs { record, settings.is_exact and record.exact or {} } do
+    check_declared(layer)
+    for key, value in pairs(layer) do declared[key] = value end
+  end
+  return declared
+end
+
 ---@param settings perf.record.Settings
 ---@param script perf.Context?
 ---@return perf.record.Plan
 function plan.new(settings, script)
   local declaration = script and script.declaration or {}
-  local declared = declaration.record or {}
-  check_declared(declared)
+  local declared = declared_settings(declaration.record or {}, settings)
   ---@type table
   local self = setmetatable({ lacks = {}, warnings = {} }, Plan)
   for _, layer in ipairs { DEFAULTS, declared, settings } do
@@ -181,6 +195,7 @@ function plan.new(settings, script)
   end
 
   self.pids = self.pids and processes_of(self.pids)
+  if self.python then require("perf.record.python").add_children(self) end
   self.cpus, self.only_some_cpus = choose_cpus(self), self.cpus ~= nil
   self.starts_at_exec = not self.pids and not self.all
   self.data_maps = self.data or self.call_graph == "dwarf"
@@ -188,10 +203,11 @@ function plan.new(settings, script)
   if self.call_graph == "dwarf" and not self.registers then
     failure.raise("--call-graph dwarf is not supported on " .. core.record.uname().machine)
   end
-  self.probes = declared.probes and choose_probes(self, script) or {}
+  self.probes = declared.probes and choose_probes(self, script, declared.probes) or {}
   local needed = self.specs or declaration.events or {}
   self.events = choose_events(self, needed[1] and needed or default_events(declared),
     not self.specs and declared.optional_events or {})
+  if self.python then require("perf.record.python").settle_events(self) end
   return self
 end
 
