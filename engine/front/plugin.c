@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "bind/bindings.h"
 #include "front/dlfilter.h"
 #include "host/state.h"
 #include "session/guide.h"
@@ -25,7 +26,7 @@ struct plugin {
     pthread_t thread;
     atomic_int status;
     atomic_bool is_filter, shows_sample;
-    atomic_bool selects_itself; /* the session knows all of perf's options that choose samples */
+    atomic_bool perf_selects; /* with an option that the session does not know */
 };
 
 /* The script's thread */
@@ -36,18 +37,25 @@ static int show_sample(lua_State *L)
     return 0;
 }
 
-/* Returns the function with which perf.filter has perf print a sample. */
+/*
+ * Returns the function with which perf.filter has perf print a sample. It is given the session,
+ * if that is open already.
+ */
 static int become_filter(lua_State *L)
 {
-    ((struct plugin *)lua_touserdata(L, lua_upvalueindex(1)))->is_filter = true;
+    struct plugin *plugin = lua_touserdata(L, lua_upvalueindex(1));
+
+    plugin->is_filter = true;
+    if (!lua_isnoneornil(L, 1))
+        session_follow(check_session(L, 1), plugin->guide);
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_pushcclosure(L, show_sample, 1);
     return 1;
 }
 
-static int select_itself(lua_State *L)
+static int leave_selection_to_perf(lua_State *L)
 {
-    ((struct plugin *)lua_touserdata(L, lua_upvalueindex(1)))->selects_itself = true;
+    ((struct plugin *)lua_touserdata(L, lua_upvalueindex(1)))->perf_selects = true;
     return 0;
 }
 
@@ -67,7 +75,7 @@ static void *run_script(void *data)
     lua_pushlightuserdata(L, plugin);
     luaL_setfuncs(L,
                   (luaL_Reg[]){{"become_filter", become_filter},
-                               {"select_itself", select_itself},
+                               {"leave_selection_to_perf", leave_selection_to_perf},
                                {"catch_interrupts", catch_interrupts},
                                {NULL, NULL}},
                   1);
@@ -165,26 +173,38 @@ int start(void **data, void *context)
     return 0;
 }
 
+static void give_to_script(struct plugin *plugin, const struct dlfilter_sample *sample,
+                           void *context)
+{
+    if (plugin->status)
+        exit(plugin->status);
+    plugin->shows_sample = false;
+    add_sample(plugin->guide, type_of(plugin, sample, context), sample);
+    if (plugin->is_filter)
+        guide_catch_up(plugin->guide);
+}
+
+/*
+ * Here perf has selected nothing yet, so the session does, just as it would alone. A filter lets
+ * every sample pass for now, since perf follows --switch-on by those that it is shown.
+ */
+int filter_event_early(void *data, const struct dlfilter_sample *sample, void *context)
+{
+    struct plugin *plugin = data;
+
+    if (plugin->perf_selects)
+        return DLFILTER_SHOW;
+    give_to_script(plugin, sample, context);
+    return plugin->is_filter ? DLFILTER_SHOW : DLFILTER_HIDE;
+}
+
 int filter_event(void *data, const struct dlfilter_sample *sample, void *context)
 {
     struct plugin *plugin = data;
 
-    if (plugin->status)
-        exit(plugin->status);
-    add_sample(plugin->guide, type_of(plugin, sample, context), sample);
-    if (!plugin->is_filter)
-        return DLFILTER_HIDE;
-    guide_catch_up(plugin->guide);
-    return atomic_exchange(&plugin->shows_sample, false) ? DLFILTER_SHOW : DLFILTER_HIDE;
-}
-
-/* Taking a sample before perf has looked up its thread and symbol halves perf's work. */
-int filter_event_early(void *data, const struct dlfilter_sample *sample, void *context)
-{
-    const struct plugin *plugin = data;
-
-    return plugin->selects_itself && !plugin->is_filter ? filter_event(data, sample, context)
-                                                        : DLFILTER_SHOW;
+    if (plugin->perf_selects)
+        give_to_script(plugin, sample, context);
+    return plugin->shows_sample ? DLFILTER_SHOW : DLFILTER_HIDE;
 }
 
 int stop(void *data, void *context G_GNUC_UNUSED)

@@ -64,6 +64,11 @@ struct session *session_open(const char *path, const struct session_options *opt
     return session;
 }
 
+void session_follow(struct session *session, struct guide *guide)
+{
+    session->guide = guide;
+}
+
 void session_close(struct session *session)
 {
     if (!session->source)

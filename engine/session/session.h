@@ -43,6 +43,9 @@ struct session;
 struct session *session_open(const char *path, const struct session_options *options,
                              struct frames *frames, GError **error);
 
+/* Before the first sample: guides it, as if that had been among its options. */
+void session_follow(struct session *session, struct guide *guide);
+
 /* Lets go of the input. Tasks and copies of events stay usable until session_free(). */
 void session_close(struct session *session);
 void session_free(struct session *session);

@@ -158,9 +158,14 @@ static bool fit_class(struct class_columns *columns, const struct event_type *fi
     if (missing & columns->demanded) {
         unsigned column = __builtin_ctzll(missing & columns->demanded);
         g_autofree char *name = g_ascii_strdown(column_names[column], -1);
+        const char *attribute = column == COLUMN_PID ? "TID" : column_names[column];
 
-        return fail(error, "cannot print the field '%s': it was not recorded for %s%s", name,
-                    first->name, column == COLUMN_TOD ? " (record with -k mono)" : "");
+        if (column == COLUMN_TOD)
+            return fail(error, "the field 'tod' needs a recording that was made with -k mono");
+        /* In perf's words, since perf2bolt matches them. */
+        return fail(error,
+                    "Samples for '%s' event do not have %s attribute set. Cannot print '%s' field.",
+                    first->name, attribute, name);
     }
     columns->shown &= ~missing;
     if (columns->shown & (COLUMN(SRCLINE) | COLUMN(SRCCODE)) && !(columns->shown & COLUMN(IP)))

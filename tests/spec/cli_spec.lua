@@ -71,7 +71,7 @@ describe("the command line", function()
     assert.is_nil(support.output("-s", support.script 'print "ran"', "--help"):find "ran")
   end)
 
-  it("runs a file that begins with #!, with the modules beside it", function()
+  it("runs a file that is named *.lua, with the modules beside it", function()
     local folder = support.scratch()
     support.write(folder .. "/helper.lua", "return 'samples'")
     support.write(folder .. "/count.lua", [[#!/usr/bin/env perfscript
@@ -79,6 +79,47 @@ describe("the command line", function()
       require "perf".on("end", function(session) print(session:counts()[key]) end)]])
     local command = ("chmod +x %s/count.lua && PATH=%s:$PATH %s/count.lua -i %s")
     assert.equal("218\n", support.must(command:format(folder, support.build, folder, PIPE)).stdout)
+  end)
+
+  it("never runs a recording, whatever is in it", function()
+    local folder = support.scratch()
+    support.write(folder .. "/perf.data", '#!\nio.open("ran", "w")')
+    for _, words in ipairs { "", "perf.data", "--header-only perf.data", "perf.data -s gil", "report -o x ." } do
+      assert.not_equal(0, in_folder("perfscript " .. words, folder).status, words)
+    end
+    assert.is_false(support.exists(folder .. "/ran"))
+    assert.matches("run it with %-s", in_folder("perfscript perf.data", folder).stderr)
+  end)
+
+  it("takes perf's abbreviations, unless they are ambiguous", function()
+    assert.equal(support.output("--comms", "perf", "--fields", "tid", SCHED),
+      support.output("--comm", "perf", "--fie=tid", SCHED))
+    assert.equal("spin 218\n", support.output("--scr", "count-by-comm", "--inp", PIPE))
+    assert.equal("spin 218\n", support.output("-fs", "count-by-comm", PIPE))
+    assert.equal("3\tnil\ttrue\tnil\n", support.output("-s", support.script(DECLARED), "--lou"))
+    assert.equal("perfscript: --sym is ambiguous: it may be --symbols, --symfs\n", support.run("--sym", "x").stderr)
+    assert.matches("%-%-insn%-trace is not supported", support.run("--insn").stderr)
+  end)
+
+  it("runs a script for perf's `report NAME`, and leaves no folder", function()
+    local folder = support.scratch()
+    assert.equal("spin 218\n", in_folder("perfscript report count-by-comm -i " .. PIPE, folder).stdout)
+    assert.equal(0, in_folder("perfscript report flamegraph -o graph.svg " .. PIPE, folder).status)
+    assert.equal("graph.svg\n", in_folder("ls -A", folder).stdout)
+    assert.matches("use %-s count%-by%-comm", in_folder("perfscript count-by-comm", folder).stderr)
+  end)
+
+  it("names a wrong path or number in one line", function()
+    for words, message in pairs {
+      ["--symfs nowhere"] = "--symfs nowhere: No such file or directory",
+      ["--symfs /dev/null"] = "--symfs /dev/null: it is not a folder",
+      ["-s hotspots --kallsyms nowhere"] = "--kallsyms nowhere: No such file or directory",
+      ["--max-stack -1"] = "--max-stack takes a whole number of at least 0, not '-1'",
+      ["--max-stack 1.5"] = "--max-stack takes a whole number of at least 0, not '1.5'",
+    } do
+      local result = in_folder(("perfscript %s %s"):format(words, SCHED))
+      assert.same({ 2, "perfscript: " .. message .. "\n" }, { result.status, result.stderr })
+    end
   end)
 
   it("loads no Lua from the current folder", function()

@@ -2,6 +2,8 @@ local support = require "support"
 
 local PLUGIN = support.build .. "/.libs/dlfilter-lua.so"
 local SCHED = support.data "recordings/system-sched.data"
+-- perf might print something for this flag, though not of these recordings, so the script reads in step with it.
+local IN_STEP = "--show-text-poke-events"
 
 local function through_module(code)
   return support.sh {
@@ -64,7 +66,7 @@ describe("the plugin", function()
       local expected = support.output("-s", script, path)
       assert.is_true(#expected > 50)
       assert.equal(expected, through_plugin({ "-i", path }, script).stdout)
-      assert.equal(expected, through_plugin({ "-i", path, "--ns" }, script).stdout) -- in step with perf
+      assert.equal(expected, through_plugin({ "-i", path, IN_STEP }, script).stdout)
       assert.equal(expected, through_module(([[
         local report = perf.run(%q, %q)
         if not report:is_empty() then report:render("text", io.stdout) end]]):format(script, path)).stdout)
@@ -76,9 +78,18 @@ describe("the plugin", function()
       through_plugin({ "--input=" .. SCHED, "-C", "1" }, "wakeup-latency", "--format=csv").stdout)
   end)
 
-  with_perf("leaves to perf a selection that it cannot read from perf's words", function()
-    assert.equal(support.output("-s", "count-by-comm", "-C", "1", SCHED),
-      through_plugin({ "-i", SCHED, "-fC1" }, "count-by-comm").stdout)
+  with_perf("selects as the program does, alone, in step with perf, and as its filter", function()
+    for _, selection in ipairs {
+      { "-fC1" }, { "--comm", "perf" }, { "--time", "20%/2" }, { "--switch-on", "sched:sched_process_fork" },
+      { "--switch-on", "sched:sched_waking", "--switch-off", "sched:sched_switch", "--show-on-off-events" },
+    } do
+      local expected = support.output("-s", "count-by-comm", SCHED, table.unpack(selection))
+      for _, flag in ipairs { "-f", "--ns", IN_STEP } do
+        assert.equal(expected, through_plugin({ "-i", SCHED, flag, table.unpack(selection) }, "count-by-comm").stdout)
+      end
+      assert.equal(support.must({ "perf", "script", "-f", "-i", SCHED, table.unpack(selection) }).stdout,
+        through_plugin({ "-i", SCHED, table.unpack(selection) }, "--eval", "perf.filter(tostring)").stdout)
+    end
   end)
 
   with_perf("leaves a hardware trace to perf", function()
@@ -103,9 +114,14 @@ describe("the plugin", function()
       through_plugin({ "-i", SCHED }, "--eval", "perf.filter(function(e) return e.cpu == 2 end)").stdout)
   end)
 
-  with_perf("filters too if it is asked only once the recording is open", function()
-    local code = "perf.on('begin', function() perf.filter(function(e) return e.cpu == 2 end) end)"
-    assert.equal(support.output("-C", "2", SCHED), through_plugin({ "-i", SCHED }, "--eval", code).stdout)
+  with_perf("has perf print too if the filter is set once the recording is open", function()
+    local code = "perf.on(%q, function() perf.filter(function(e) return e.cpu == 2 end) end)"
+    for _, flag in ipairs { "-Ftid,time", IN_STEP } do
+      assert.equal(support.must({ "perf", "script", "-f", "-i", SCHED, "-C", "2", flag }).stdout,
+        through_plugin({ "-i", SCHED, flag }, "--eval", code:format "begin").stdout)
+      local too_late = through_plugin({ "-i", SCHED, flag }, "--eval", code:format "sample")
+      assert.matches("before the first sample", too_late.stderr)
+    end
   end)
 
   with_perf("gives a partial result on Ctrl-C", function()
@@ -118,13 +134,13 @@ describe("the plugin", function()
       local kept = {}
       perf.on("sample", function(e) kept[#kept + 1] = e end)
       perf.on("end", function() print(#kept, kept[1].comm, kept[1].fields, require("lfs").currentdir ~= nil) end)]]
-    assert.equal(support.output("-s", script, SCHED), through_plugin({ "-i", SCHED, "--ns" }, script).stdout)
+    assert.equal(support.output("-s", script, SCHED), through_plugin({ "-i", SCHED, IN_STEP }, script).stdout)
   end)
 
   with_perf("fails perf when the script fails", function()
     for _, code in ipairs { "error 'boom'", "perf.on('sample', function() error 'boom' end)",
       "perf.on('end', function() error 'boom' end)" } do
-      local result = through_plugin({ "-i", SCHED, "--ns" }, "--eval", code)
+      local result = through_plugin({ "-i", SCHED, IN_STEP }, "--eval", code)
       assert.equal(1, result.status)
       assert.matches("boom", result.stderr)
     end

@@ -40,7 +40,8 @@ describe("text", function()
   it("refuses a field that was not recorded", function()
     local result = support.run("-F", "+addr", sched)
     assert.same({ 1, "" }, { result.status, result.stdout })
-    assert.matches("'addr': it was not recorded for sched:sched_switch\n$", result.stderr)
+    assert.matches("Samples for 'sched:sched_switch' event do not have ADDR attribute set. Cannot print 'addr' field.",
+      result.stderr, 1, true)
   end)
 
   it("keeps what it has printed when the input turns to nonsense", function()

@@ -4,11 +4,21 @@ local failure = require "perf.runtime.failure"
 
 local SUBCOMMANDS = { record = true, report = true, merge = true }
 
+---perf runs a script as `perf script report NAME`. Our `report` takes recordings and folders.
+---@param words string[]
+---@return boolean
+local function is_perfs_report(words)
+  if words[1] ~= "report" or not words[2] then return false end
+  return words[2]:find "%.lua$" ~= nil
+    or require("perf.cli.shipped").has(words[2]) and not require("perf.core").system.stat(words[2])
+end
+
 ---@param words string[]
 ---@param plugin? table
 ---@return integer? status
 local function main(words, plugin)
   if plugin then return require "perf.cli.plugin"(words, plugin) end
+  if is_perfs_report(words) then words[1] = "-s" end
   local command = SUBCOMMANDS[words[1]] and table.remove(words, 1) or "script"
   local status = require("perf.cli." .. command)(words)
   require("perf.runtime.output").open():commit() -- for what went straight to the standard output, such as the help

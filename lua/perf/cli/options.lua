@@ -1,5 +1,6 @@
 -- The engine's options, and how a command line is shared out between the engine and a script.
 local arguments = require "perf.runtime.arguments"
+local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 
 local options = {}
@@ -25,7 +26,7 @@ options.selection = {
 options.symbols = {
   title = "Stacks and symbols",
   options = {
-    { "--max-stack", argument = "N", type = "integer", help = "cut stacks to this many frames" },
+    { "--max-stack", argument = "N", type = "integer", minimum = 0, help = "cut stacks to this many frames" },
     { "--inline", help = "show inlined functions (the default in scripts)" },
     { "--no-inline", key = "inline", value = false, help = "do not" },
     { "--symfs", argument = "DIR", help = "look for binaries under this folder" },
@@ -39,10 +40,23 @@ options.symbols = {
   },
 }
 
+---A mistyped path would otherwise give a whole result with no names in it.
+---@param values table<string, any>
+local function check_paths(values)
+  for _, key in ipairs { "symfs", "kallsyms", "vmlinux", "formats" } do
+    local status, problem = core.system.stat(values[key] or "/")
+    if not status then failure.usage(("--%s %s"):format(key, problem)) end
+    if key == "symfs" and status.type ~= "directory" then
+      failure.usage(("--symfs %s: it is not a folder"):format(values.symfs))
+    end
+  end
+end
+
 ---The options of `perf.open` among the values. perf hands some to a script in the environment.
 ---@param values table<string, any>
 ---@return table<string, any>
 function options.for_session(values)
+  check_paths(values)
   local chosen = { live = values.live, as_written = values.show_round_events }
   for _, group in ipairs { options.selection, options.symbols } do
     for _, option in ipairs(group.options) do chosen[arguments.key(option)] = values[arguments.key(option)] end
@@ -85,24 +99,51 @@ function options.by_flag(groups)
   return flags
 end
 
+---The long flags that a word stands for: itself, or else all that begin with it.
+---@param word string
+---@param flags table<string, perf.Option>
+---@return string[]
+local function meanings(word, flags)
+  if flags[word] or not word:find "^%-%-." then return { word } end
+  local found = {}
+  for flag in UNSUPPORTED:gmatch "%S+" do
+    if flag == word then return { word } end
+    if flag:sub(1, #word) == word and not flags[flag] then found[#found + 1] = flag end
+  end
+  for flag in pairs(flags) do
+    if flag:sub(1, #word) == word then found[#found + 1] = flag end
+  end
+  table.sort(found)
+  return found
+end
+
 ---Goes through words before it is known what they all may be: each flag with its value, or nil and a plain word.
+---An abbreviation is written out, and short flags that share a word come one by one.
 ---@param groups perf.OptionGroup[]
 ---@param words string[]
 ---@return fun(): integer?, string?, string?
 function options.scan(groups, words)
-  local flags, at = options.by_flag(groups), 0
+  local flags, at, remainder = options.by_flag(groups), 0, nil
   return function()
-    at = at + 1
-    local position, word = at, words[at]
+    if not remainder then at = at + 1 end
+    local position, word = at, remainder or words[at]
+    remainder = nil
     if not word or word == "--" then return nil end
     if not word:find "^%-." then return position, nil, word end
-    local flag, value = word:match "^(%-%-[^=]+)=(.*)"
-    if not flag then flag, value = word:match "^(%-[^-])(.+)" end
-    if not flag and flags[word] and flags[word].argument then
-      at = at + 1
-      value = words[at]
+    local typed, value = word:match "^(%-%-[^=]+)=(.*)"
+    if not typed then typed, value = word:match "^(%-[^-])(.+)" end
+    typed = typed or word
+    local candidates = meanings(typed, flags)
+    local flag = #candidates == 1 and candidates[1] or typed
+    local option = flags[flag]
+    if option and not option.argument and value and #flag == 2 then
+      remainder, value = "-" .. value, nil
+    elseif option and option.argument and not value then
+      -- What looks like an abbreviation may be a switch of a script that is not known yet.
+      local is_doubtful = flag ~= typed and (words[at + 1] or ""):find "^%-."
+      if not is_doubtful then at, value = at + 1, words[at + 1] end
     end
-    return position, flag or word, value
+    return position, flag, value
   end
 end
 
@@ -133,6 +174,18 @@ local function refuse_unsupported(groups, words)
   end
 end
 
+---@param word string
+---@param flags table<string, perf.Option>
+---@return string
+local function unabbreviated(word, flags)
+  local typed, value = word:match "^([^=]*)(.*)"
+  local candidates = meanings(typed, flags)
+  if candidates[2] then
+    failure.usage(("%s is ambiguous: it may be %s"):format(typed, table.concat(candidates, ", ")))
+  end
+  return (candidates[1] or typed) .. value
+end
+
 ---An option and its value as one word.
 ---@param option perf.Option
 ---@return string
@@ -155,8 +208,10 @@ function options.parse(groups, words, for_script)
       rest = {}
     elseif pending and pending.argument and word:find "^%-." then
       before[#before] = with_value(pending, word) -- or it would be taken for a flag
+    elseif rest then
+      table.insert(rest, word)
     else
-      table.insert(rest or before, word)
+      table.insert(before, unabbreviated(word, flags))
     end
   end
   refuse_unsupported(groups, before)

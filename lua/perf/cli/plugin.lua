@@ -4,35 +4,41 @@ local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local options = require "perf.cli.options"
 
--- perf's options that leave out no sample.
-local NEUTRAL = {
+local PERFS_OWN = {
   options = {
     { "-i --input", argument = "FILE" }, { "--dlarg", argument = "WORD" }, { "--dlfilter", argument = "FILE" },
     { "-f --force" }, { "--itrace" },
   },
 }
 
----The words of perf's command line that say what it reads and how, as our own command line has them.
----@return string[] shared
----@return string? input
----@return boolean are_all_known
+-- With these perf leaves out samples that a session would not.
+local ONLY_PERF_SELECTS = { ["--addr-range"] = true, ["--graph-function"] = true }
+
+---@class perf.PerfsWords
+---@field shared string[] those that say how to read, as our own command line has them
+---@field input? string
+---@field may_print boolean perf may have something to print even if it is shown no sample
+---@field selects boolean it chooses among the samples in a way of its own
+
+---@return perf.PerfsWords
 local function perfs_words()
   local file <close> = assert(io.open("/proc/self/cmdline", "rb"))
-  local words, shared, input = {}, {}, nil
+  local words, said = {}, { shared = {}, may_print = false, selects = false }
   for word in file:read "a":gmatch "([^\0]*)\0" do words[#words + 1] = word end
 
-  local groups = { options.selection, options.symbols }
-  local is_shared, is_neutral, are_all_known = options.by_flag(groups), options.by_flag { NEUTRAL }, true
-  for _, flag, value in options.scan({ NEUTRAL, table.unpack(groups) }, words) do
+  local groups = { options.selection, options.symbols, PERFS_OWN, { options = require("perf.cli.text").options } }
+  local is_shared, is_known = options.by_flag { options.selection, options.symbols }, options.by_flag(groups)
+  for _, flag, value in options.scan(groups, words) do
     if flag == "-i" or flag == "--input" then
-      input = value
+      said.input = value
     elseif is_shared[flag] then
-      table.move({ flag, value }, 1, 2, #shared + 1, shared)
-    elseif flag and not is_neutral[flag] or flag == "-f" and value then -- others may follow in the same word
-      are_all_known = false
+      table.move({ flag, value }, 1, 2, #said.shared + 1, said.shared)
+    elseif flag then
+      said.may_print = said.may_print or not is_known[flag] or flag:find "^%-%-show%-.*%-events$" ~= nil
+      said.selects = said.selects or ONLY_PERF_SELECTS[flag] or false
     end
   end
-  return shared, input, are_all_known
+  return said
 end
 
 ---Whether the recording may hold samples that only perf can decode. One that was a pipe says so too late.
@@ -43,12 +49,12 @@ local function may_need_perf(path)
 end
 
 ---@param words string[] the --dlarg values
----@param plugin { become_filter: function, select_itself: function, catch_interrupts: function } see plugin.c
+---@param plugin { become_filter: function, leave_selection_to_perf: function, catch_interrupts: function } see plugin.c
 ---@return integer? status
 return function(words, plugin)
   if not words[1] then failure.usage "name the script: --dlfilter dlfilter-lua.so --dlarg SCRIPT [--dlarg ARG]..." end
-  local shared, input, are_all_known = perfs_words()
-  if are_all_known then plugin.select_itself() end
+  local said = perfs_words()
+  local shared = said.shared
   if words[1] ~= "--eval" then table.insert(shared, "-s") end
   return require "perf.cli.script"(table.move(words, 1, #words, #shared + 1, shared), function(job)
     local status = core.system.stat(job.inputs[1])
@@ -56,12 +62,19 @@ return function(words, plugin)
       failure.raise "inside perf a script needs one recording, in a file; for a pipe, run it with perfscript"
     end
     -- If perf has nothing to add or take away, the script reads alone, and is over before perf begins.
-    job.session.guided = not are_all_known or may_need_perf(job.inputs[1])
+    job.session.guided = said.may_print or said.selects or may_need_perf(job.inputs[1])
+    if said.selects then
+      plugin.leave_selection_to_perf()
+      job.session.switch_on, job.session.switch_off = nil, nil -- perf has taken those events out
+    end
     if not job.session.guided then plugin.catch_interrupts() end
     function job.filtering()
-      if require("perf").context().session and not job.session.guided then return nil end
+      local session = require("perf").context().session
+      if session and session:counts().samples > 0 then
+        failure.raise "inside perf, call perf.filter before the first sample: as the script loads, or in \"begin\""
+      end
       job.session.guided = true
-      return plugin.become_filter()
+      return plugin.become_filter(session)
     end
-  end, input)
+  end, said.input)
 end

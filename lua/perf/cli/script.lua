@@ -35,14 +35,6 @@ local main = {
   },
 }
 
----@param path string
----@return boolean
-local function starts_with_shebang(path)
-  local status = core.system.stat(path)
-  local file <close> = status and status.type == "file" and io.open(path, "rb") or nil
-  return file ~= nil and file:read(2) == "#!"
-end
-
 ---The script decides which options there are, so it is found before the words are parsed.
 ---@param groups perf.OptionGroup[]
 ---@param words string[]
@@ -53,15 +45,22 @@ local function find_script(groups, words)
     if flag == "-s" or flag == "--script" then return value end
     first_file = first_file or not flag and position
   end
-  if first_file and starts_with_shebang(words[first_file]) then
-    words[first_file] = "--script=" .. (words[first_file]:find "/" and "" or "./") .. words[first_file]
+  -- Only its name makes a file a script, never its content: a recording may come from anyone.
+  if first_file and words[first_file]:find "%.lua$" then
+    words[first_file] = "--script=" .. words[first_file]
     return find_script(groups, words)
   end
 end
 
-local function list_scripts()
-  for _, each in ipairs(script.shipped()) do
-    io.write(("%-24s %s\n"):format(each.name, script.declaration(each.path).summary or ""))
+---Points to -s if what was given as a recording is a script.
+---@param input string
+local function refuse_script_as_input(input)
+  local status = core.system.stat(input)
+  local file <close> = status and status.type == "file" and io.open(input, "rb") or nil
+  if file and file:read(2) == "#!" then
+    failure.usage(("%s is not a recording; if it is a Lua script that you trust, run it with -s"):format(input))
+  elseif not status and require("perf.cli.shipped").has(input) then
+    failure.usage(("%s: no such file; for the script, use -s %s"):format(input, input))
   end
 end
 
@@ -96,6 +95,7 @@ end
 ---@param values table<string, any>
 ---@param rest string[]
 local function without_script(values, rest)
+  refuse_script_as_input(values.input[1])
   if values.input[2] then failure.usage "only a script can take several files" end
   if rest[1] or values.args[1] or values.fail_if[1] or (values.format or "text") ~= "text" then
     failure.usage "--format, --fail-if and a script's arguments need a script: see -s and -l"
@@ -128,7 +128,7 @@ return function(words, adjust, input)
   elseif values.help then
     io.write(arguments.help(groups, USAGE))
   elseif values.list then
-    list_scripts()
+    require("perf.cli.shipped").list()
   elseif values.script ~= name or name and values.eval then
     failure.usage "give one script, as -s SCRIPT; `perfscript report` runs several"
   elseif path or values.eval then

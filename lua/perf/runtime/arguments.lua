@@ -8,6 +8,7 @@ local arguments = {}
 ---@field help? string
 ---@field argument? string the name of its value; without one it is a switch
 ---@field type? "integer"|"number"
+---@field minimum? number
 ---@field choices? string[]
 ---@field default? any
 ---@field many? boolean
@@ -27,10 +28,20 @@ function arguments.key(option)
   return option.key or (option[1]:match "%-%-(%S+)" or option[1]:match "[^%s-]%S*"):gsub("-", "_") .. ""
 end
 
-local converters = {
-  integer = function(word) return math.tointeger(tonumber(word)), ("'%s' is not a whole number"):format(word) end,
-  number = function(word) return tonumber(word), ("'%s' is not a number"):format(word) end,
-}
+local TYPE_NAMES = { integer = "a whole number", number = "a number" }
+
+---@param option perf.Option
+---@return fun(word: string): number?, string?
+local function converter(option)
+  local wanted = TYPE_NAMES[option.type] or error("unknown option type " .. option.type)
+  if option.minimum then wanted = ("%s of at least %s"):format(wanted, option.minimum) end
+  return function(word)
+    local value = tonumber(word)
+    if option.type == "integer" then value = math.tointeger(value) end
+    if value and math.abs(value) ~= math.huge and value >= (option.minimum or value) then return value end
+    return nil, ("%s takes %s, not '%s'"):format(option[1]:match "%S+$", wanted, word)
+  end
+end
 
 ---@param parser table argparse's
 ---@param option perf.Option
@@ -44,7 +55,7 @@ local function add_option(parser, option, take)
   else
     element = parser:flag(option[1]):count "*"
   end
-  if option.type then element:convert(converters[option.type] or error("unknown option type " .. option.type)) end
+  if option.type then element:convert(converter(option)) end
   if option.choices then element:choices(option.choices) end
   element:action(function(_, _, value)
     if not (option.argument or arguments.is_positional(option)) then return take(option, option.value ~= false) end
