@@ -3,6 +3,8 @@ local recording = require "perf.testing.recording"
 
 local testing = {}
 
+---@alias perf.testing.Frame integer|string|{ python: string, file: string?, line: integer? }
+
 ---@class perf.testing.Event
 ---@field [1] string an event's name, or "comm", "fork", "exit", "mmap", "switch" or "lost"
 ---@field time? integer nanoseconds; a microsecond after the event before if not given
@@ -12,8 +14,8 @@ local testing = {}
 ---@field comm? string names the thread from here on
 ---@field fields? table<string, any> what a handler finds in `f`
 ---@field period? integer
----@field ip? integer|string an address, or the name of a function
----@field callchain? (integer|string)[] the same, leaf first
+---@field ip? perf.testing.Frame an address, the name of a function, or a Python frame
+---@field callchain? perf.testing.Frame[] the same, leaf first
 ---@field addr? integer
 ---@field phys_addr? integer
 ---@field weight? integer

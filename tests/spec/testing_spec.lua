@@ -25,6 +25,14 @@ describe("made-up events", function()
       }))
   end)
 
+  it("have Python frames, with their files and lines", function()
+    assert.equal("App.run\tapp.py\t12\nmain\tapp.py\t3\n", printed([[perf.on("cpu-clock", function(e)
+      for _, frame in ipairs(e.callchain) do print(frame.symbol, frame.file, frame.line) end
+    end)]], { { "cpu-clock", callchain = {
+      { python = "App.run", file = "app.py", line = 12 }, { python = "main", file = "app.py", line = 3 },
+    } } }))
+  end)
+
   it("include the other records", function()
     assert.equal("fork\t9\ncomm\tnew\nmmap\t/lib/x.so\nswitch\t4\nlost\t3\nexit\t9\n", printed([[
       local keys = { fork = "pid", comm = "comm", mmap = "path", switch = "other_tid", lost = "count", exit = "tid" }

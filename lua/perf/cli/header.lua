@@ -50,24 +50,29 @@ local function size_with_unit(size)
   return size .. ("BKMG"):sub(unit, unit)
 end
 
--- Each function from here on takes `say`, a reader of its section, and the session.
+-- Each function from here on takes `say`, a reader of its section, and the session. What the engine has parsed
+-- is taken from the session, so the reader is for the sections that are only ever printed.
 
-local function titled(title)
-  return function(say, reader) say("%s : %s", title, reader:string()) end
+local function titled(title, key)
+  return function(say, _, session) say("%s : %s", title, session.header[key] or "") end
 end
 
 local function saying(text)
   return function(say) say(text) end
 end
 
-local function cpu_counts(say, reader)
-  local available = reader:u32()
-  say("nrcpus online : %d", reader:u32())
-  say("nrcpus avail : %d", available)
+local function cpu_counts(say, _, session)
+  say("nrcpus online : %d", session.header.cpus_online or 0)
+  say("nrcpus avail : %d", session.header.cpus or 0)
 end
 
-local function command_line(say, reader)
-  local words = reader:list(function() return reader:string():gsub("'", "\\'") .. " " end)
+local function total_memory(say, _, session)
+  say("total memory : %d kB", session.header.memory_kb or 0)
+end
+
+local function command_line(say, _, session)
+  local words = {}
+  for i, word in ipairs(session.header.command_line) do words[i] = word:gsub("'", "\\'") .. " " end
   say("cmdline : %s", table.concat(words))
 end
 
@@ -133,8 +138,8 @@ local function caches(say, reader)
   end
 end
 
-local function sample_times(say, reader)
-  local first, last = reader:u64(), reader:u64()
+local function sample_times(say, _, session)
+  local first, last = session.header.first_time or 0, session.header.last_time or 0
   say("time of first sample : %s", seconds(first))
   say("time of last sample : %s", seconds(last))
   say("sample duration : %10.3f ms", (last - first) / 1e6)
@@ -221,40 +226,44 @@ local function hybrid_topology(say, reader)
   for _ = 1, reader:u32() do say("%s cpu list : %s", reader:string(), reader:string()) end
 end
 
--- By feature number. Those that are `long` need -I.
-local FEATURES = {
-  { "TRACING_DATA" },
-  { "BUILD_ID" },
-  { "HOSTNAME", titled "hostname" },
-  { "OSRELEASE", titled "os release" },
-  { "VERSION", titled "perf version" },
-  { "ARCH", titled "arch" },
-  { "NRCPUS", cpu_counts },
-  { "CPUDESC", titled "cpudesc" },
-  { "CPUID", titled "cpuid" },
-  { "TOTAL_MEM", function(say, reader) say("total memory : %d kB", reader:u64()) end },
-  { "CMDLINE", command_line },
-  { "EVENT_DESC", events },
-  { "CPU_TOPOLOGY", cpu_topology, long = true },
-  { "NUMA_TOPOLOGY", numa_topology, long = true },
-  { "BRANCH_STACK", saying "contains samples with branch stack" },
-  { "PMU_MAPPINGS", pmu_mappings },
-  { "GROUP_DESC", groups },
-  { "AUXTRACE", saying "contains AUX area data (e.g. instruction trace)" },
-  { "STAT", saying "contains stat data" },
-  { "CACHE", caches, long = true },
-  { "SAMPLE_TIME", sample_times },
-  { "MEM_TOPOLOGY", memory_topology, long = true },
-  { "CLOCKID", function(say, reader) say("clockid frequency: %d MHz", reader:u64() * 1000) end },
-  { "DIR_FORMAT", function(say, reader) say("directory data version : %d", reader:u64()) end },
-  { "BPF_PROG_INFO", bpf_programs },
-  { "BPF_BTF", bpf_types },
-  { "COMPRESSED", compression },
-  { "CPU_PMU_CAPS", function(say, reader) say("cpu pmu capabilities: %s", read_capabilities(reader)) end },
-  { "CLOCK_DATA", clock_data },
-  { "HYBRID_TOPOLOGY", hybrid_topology, long = true },
-  { "PMU_CAPS", pmu_capabilities },
+local DESCRIBE = {
+  HOSTNAME = titled("hostname", "hostname"),
+  OS_RELEASE = titled("os release", "os_release"),
+  VERSION = titled("perf version", "version"),
+  ARCH = titled("arch", "arch"),
+  NR_CPUS = cpu_counts,
+  CPU_DESC = titled("cpudesc", "cpu_description"),
+  CPU_ID = titled("cpuid", "cpu_id"),
+  TOTAL_MEM = total_memory,
+  CMDLINE = command_line,
+  EVENT_DESC = events,
+  CPU_TOPOLOGY = cpu_topology,
+  NUMA_TOPOLOGY = numa_topology,
+  BRANCH_STACK = saying "contains samples with branch stack",
+  PMU_MAPPINGS = pmu_mappings,
+  GROUP_DESC = groups,
+  AUXTRACE = saying "contains AUX area data (e.g. instruction trace)",
+  STAT = saying "contains stat data",
+  CACHE = caches,
+  SAMPLE_TIME = sample_times,
+  MEM_TOPOLOGY = memory_topology,
+  CLOCKID = function(say, reader) say("clockid frequency: %d MHz", reader:u64() * 1000) end,
+  DIR_FORMAT = function(say, reader) say("directory data version : %d", reader:u64()) end,
+  BPF_PROG_INFO = bpf_programs,
+  BPF_BTF = bpf_types,
+  COMPRESSED = compression,
+  CPU_PMU_CAPS = function(say, reader) say("cpu pmu capabilities: %s", read_capabilities(reader)) end,
+  CLOCK_DATA = clock_data,
+  HYBRID_TOPOLOGY = hybrid_topology,
+  PMU_CAPS = pmu_capabilities,
 }
+
+local LAST_DESCRIBED = abi.FEATURE.PMU_CAPS
+local NEEDS_I = { CPU_TOPOLOGY = true, NUMA_TOPOLOGY = true, CACHE = true, MEM_TOPOLOGY = true, HYBRID_TOPOLOGY = true }
+local PERFS_NAMES = { OS_RELEASE = "OSRELEASE", NR_CPUS = "NRCPUS", CPU_DESC = "CPUDESC", CPU_ID = "CPUID" }
+
+local FEATURE_NAMES = {}
+for name, number in pairs(abi.FEATURE) do FEATURE_NAMES[number] = name end
 
 ---@param session perf.Session
 ---@param in_full boolean? with the long features
@@ -273,12 +282,13 @@ return function(session, in_full)
     say("data size      : %d", file.data_size)
     say("feat offset    : %d", file.data_offset + file.data_size)
   end
-  for number, feature in ipairs(FEATURES) do
-    local name, describe = feature[1], feature[2]
+  for number = 1, LAST_DESCRIBED do
+    local feature = FEATURE_NAMES[number]
+    local name, describe = PERFS_NAMES[feature] or feature, DESCRIBE[feature]
     local reader = { bytes = header.features[number], at = 1, order = header.big_endian and ">" or "<" }
     if not reader.bytes then
       missing[#missing + 1] = name .. " "
-    elseif feature.long and not in_full then
+    elseif NEEDS_I[feature] and not in_full then
       say("%s info available, use -I to display", name)
     elseif describe and not pcall(describe, say, setmetatable(reader, Reader), session) then
       say("%s: unable to read", name)

@@ -15,23 +15,32 @@ local function bits(text)
   return masks
 end
 
+local FOLDER = assert(package.searchpath("perf.format.abi", package.path)):match "^(.*)/"
+
+---Reads a list that the engine is compiled with too.
+---@return table<string, integer>
+local function numbers(name)
+  local file <close> = assert(io.open(FOLDER .. "/" .. name))
+  local found = {}
+  for key, number in file:read "a":gmatch "\n%u+%(([%w_]+), (%d+)%)" do found[key] = tonumber(number) end
+  return found
+end
+
 local abi = {
   MAGIC = 0x32454c4946524550, -- "PERFILE2"
+  FILE_HEADER_SIZE = 104,
+  PIPE_HEADER_SIZE = 16,
+  RECORD = numbers "records.def",
+  FEATURE = numbers "features.def",
+  PYTHON = { KSYMBOL_TYPE = 0x5059, NAME_PREFIX = "py::", CODE_START = 0x5059 << 48, CODE_SIZE = 1 << 20 },
   ATTR_SIZE = 128,
   TYPE = { HARDWARE = 0, SOFTWARE = 1, TRACEPOINT = 2, CACHE = 3, RAW = 4 },
+  HARDWARE = { CYCLES = 0, INSTRUCTIONS = 1 },
+  SOFTWARE = { CPU_CLOCK = 0, TASK_CLOCK = 1, PAGE_FAULTS = 2, DUMMY = 9 },
   CLOCKS = { realtime = 0, monotonic = 1, monotonic_raw = 4, boottime = 7, tai = 11 },
-  RECORD = {
-    MMAP = 1, LOST = 2, COMM = 3, EXIT = 4, FORK = 7, SAMPLE = 9, MMAP2 = 10, SWITCH = 14, SWITCH_CPU_WIDE = 15,
-    ATTR = 64, TRACING_DATA = 66, BUILD_ID = 67, THREAD_MAP = 73, CPU_MAP = 74, STAT_CONFIG = 75, EVENT_UPDATE = 78,
-    FEATURE = 80,
-  },
   MISC = {
     KERNEL = 1, USER = 2, MMAP_DATA = 1 << 13, COMM_EXEC = 1 << 13, FORK_EXEC = 1 << 13, SWITCH_OUT = 1 << 13,
     SWITCH_OUT_PREEMPT = 1 << 14, MMAP_BUILD_ID = 1 << 14, BUILD_ID_SIZE = 1 << 15,
-  },
-  FEATURE = {
-    TRACING_DATA = 1, BUILD_ID = 2, HOSTNAME = 3, OS_RELEASE = 4, VERSION = 5, ARCH = 6, NR_CPUS = 7, CPU_DESC = 8,
-    TOTAL_MEM = 10, CMDLINE = 11, EVENT_DESC = 12, AUXTRACE = 18, STAT = 19, CLOCK_DATA = 29,
   },
   SAMPLE = bits [[
     IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER WEIGHT DATA_SRC
@@ -55,7 +64,9 @@ local FLAGS = words [[
   exclude_callchain_user mmap2 comm_exec use_clockid context_switch write_backward namespaces ksymbol bpf_event
   aux_output cgroup text_poke build_id inherit_thread remove_on_exec sigtrap defer_callchain defer_output]]
 
-local function is_big_endian(order)
+---@param order string
+---@return boolean
+function abi.is_big_endian(order)
   return pack(order .. "I2", 1) == "\0\1"
 end
 
@@ -64,7 +75,7 @@ local function for_each_flag(order, visit)
   local position = 0
   for _, name in ipairs(FLAGS) do
     local width = name == "precise_ip" and 2 or 1
-    visit(name, is_big_endian(order) and 64 - position - width or position, (1 << width) - 1)
+    visit(name, abi.is_big_endian(order) and 64 - position - width or position, (1 << width) - 1)
     position = position + width
   end
 end
@@ -97,7 +108,7 @@ function abi.visit_attr(order, attr, visit)
   end
 end
 
--- What the recorder writes
+-- Records
 
 ---@param bytes string
 ---@return string
@@ -113,46 +124,6 @@ end
 function abi.record(order, kind, misc, body)
   body = abi.padded(body)
   return pack(order .. "I4I2I2", abi.RECORD[kind], misc, 8 + #body) .. body
-end
-
----The record that names the event with this id.
----@param order string
----@param id integer
----@param name string
----@return string
-function abi.name_record(order, id, name)
-  local NAME = 2
-  return abi.record(order, "EVENT_UPDATE", 0, pack(order .. "i8i8z", NAME, id, name))
-end
-
----@class perf.abi.Tracefs
----@field long_size integer
----@field page_size integer
----@field header_page string
----@field header_event string
----@field printk_formats string
-
----The TRACING_DATA section, as in trace-cmd.dat.v6(5), without ftrace's own formats, kallsyms and command lines.
----@param order string
----@param tracepoints { group: string, format: string }[]
----@param tracefs perf.abi.Tracefs
----@return string
-function abi.tracing_data(order, tracepoints, tracefs)
-  local parts = {
-    pack(order .. "zBBI4 zs8 zs8 I4I4", "\23\8\68tracing0.6", is_big_endian(order) and 1 or 0, tracefs.long_size,
-      tracefs.page_size, "header_page", tracefs.header_page, "header_event", tracefs.header_event, 0, #tracepoints),
-  }
-  for i, one in ipairs(tracepoints) do parts[i + 1] = pack(order .. "zI4s8", one.group, 1, one.format) end
-  return table.concat(parts) .. pack(order .. "s4s4s8", "", tracefs.printk_formats, "")
-end
-
----That section as a pipe has it: after a record that gives only its size.
----@param order string
----@param section string
----@return string
-function abi.tracing_record(order, section)
-  section = abi.padded(section)
-  return abi.record(order, "TRACING_DATA", 0, pack(order .. "I4", #section)) .. section
 end
 
 return abi

@@ -6,7 +6,7 @@
 local abi = require "perf.format.abi"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
-local format = require "perf.record.format"
+local encode = require "perf.format.encoder" "="
 
 local file = {}
 
@@ -43,10 +43,10 @@ function File:begin(path, events, features, snapshot)
   self.handle = self:check(io.open(self.temporary, "r+b"))
 
   local data = { offset = 0, size = 0 }
-  data.offset = #format.file_head(events, data, {})
-  local early = format.feature_records(events, features)
+  data.offset = #encode:file_head(events, data, {})
+  local early = encode:feature_records(events, features)
   self.data_offset = data.offset + #early
-  self:write_at("set", format.file_head(events, data, {}), early, table.concat(snapshot.records))
+  self:write_at("set", encode:file_head(events, data, {}), early, table.concat(snapshot.records))
 end
 
 ---Gives the file its name. One that had the name is kept as NAME.old.
@@ -63,14 +63,14 @@ function File:finish(mapped)
     local build_id = given ~= "" and given or path:find "^/[^/]" and core.record.build_id_of_file(path)
     self.binaries[path] = self.binaries[path] or build_id and { build_id = build_id, cpumode = abi.MISC.USER }
   end
-  self.features[abi.FEATURE.BUILD_ID] = format.build_ids(self.binaries)
-  self.features[abi.FEATURE.EVENT_DESC] = format.event_descriptions(self.events)
+  self.features[abi.FEATURE.BUILD_ID] = encode:build_ids(self.binaries)
+  self.features[abi.FEATURE.EVENT_DESC] = encode:event_descriptions(self.events)
 
   local data_end = self.handle:seek "end"
   local data = { offset = self.data_offset, size = data_end - self.data_offset }
-  local tail = format.file_tail(self.features, data_end)
+  local tail = encode:file_tail(self.features, data_end)
   self:write_at("end", tail)
-  self:write_at("set", format.file_head(self.events, data, self.features))
+  self:write_at("set", encode:file_head(self.events, data, self.features))
   return data_end + #tail
 end
 

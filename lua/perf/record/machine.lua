@@ -1,7 +1,8 @@
 -- Describes the machine, and what was already running on it, for the start of a recording.
 local abi = require "perf.format.abi"
 local core = require "perf.core"
-local format = require "perf.record.format"
+local encode = require "perf.format.encoder" "="
+local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
 
 local machine = {}
@@ -9,6 +10,7 @@ local machine = {}
 local FEATURE, MISC = abi.FEATURE, abi.MISC
 local PROT = { r = 1, w = 2, x = 4 }
 local MAP_SHARED, MAP_PRIVATE = 1, 2
+local MAX_COMM = 15
 
 -- Finding the true end of the kernel's code means reading all of kallsyms, which takes longer than the rest of
 -- start-up. Readers go by the symbols in any case.
@@ -20,7 +22,7 @@ local function tracing_data(events)
   if #tracepoints == 0 then return nil end
   local tracefs = system.tracefs()
   local function read(path) return system.read(tracefs .. "/" .. path) or "" end
-  return abi.tracing_data("=", tracepoints, {
+  return encode:tracing_data(tracepoints, {
     long_size = string.packsize "l", page_size = core.record.page_size, printk_formats = read "printk_formats",
     header_page = read "events/header_page", header_event = read "events/header_event",
   })
@@ -29,7 +31,7 @@ end
 local function cpu_description()
   local file <close> = io.open "/proc/cpuinfo"
   local name = file and (file:read(4096) or ""):match "model name%s*: ([^\n]*)"
-  return name and format.string(name)
+  return name and encode:string(name)
 end
 
 local function clock_data(clock)
@@ -45,22 +47,22 @@ local function command_line()
 end
 
 ---@param plan perf.record.Plan
----@param binaries perf.record.Binaries
+---@param binaries perf.format.Binaries
 ---@return table<integer, string> features
 function machine.features(plan, binaries)
   local uname, present = core.record.uname(), system.cpus "present"
   local memory_kb = (system.read "/proc/meminfo" or ""):match "MemTotal:%s*(%d+)"
   return {
     [FEATURE.TRACING_DATA] = tracing_data(plan.events),
-    [FEATURE.BUILD_ID] = format.build_ids(binaries),
-    [FEATURE.HOSTNAME] = format.string(uname.host),
-    [FEATURE.OS_RELEASE] = format.string(uname.release),
-    [FEATURE.VERSION] = format.string("perfscript " .. core.version),
-    [FEATURE.ARCH] = format.string(uname.machine),
-    [FEATURE.NR_CPUS] = string.pack("=I4I4", present[#present] + 1, #system.cpus "online"),
+    [FEATURE.BUILD_ID] = encode:build_ids(binaries),
+    [FEATURE.HOSTNAME] = encode:string(uname.host),
+    [FEATURE.OS_RELEASE] = encode:string(uname.release),
+    [FEATURE.VERSION] = encode:string("perfscript " .. core.version),
+    [FEATURE.ARCH] = encode:string(uname.machine),
+    [FEATURE.NR_CPUS] = encode:cpu_counts(present[#present] + 1, #system.cpus "online"),
     [FEATURE.CPU_DESC] = cpu_description(),
     [FEATURE.TOTAL_MEM] = memory_kb and string.pack("=i8", memory_kb),
-    [FEATURE.CMDLINE] = format.strings(command_line()),
+    [FEATURE.CMDLINE] = encode:strings(command_line()),
     [FEATURE.CLOCK_DATA] = clock_data(abi.CLOCKS[plan.clock]),
     [FEATURE.STAT] = plan.counting and "" or nil,
   }
@@ -71,13 +73,18 @@ end
 ---@class perf.record.Snapshot
 ---@field records string[]
 ---@field build_ids table<string, string|false> by device and inode
----@field binaries perf.record.Binaries
+---@field binaries perf.format.Binaries
 local Snapshot = {}
 Snapshot.__index = Snapshot
 
 function Snapshot:add(record, path, build_id, cpumode)
   table.insert(self.records, record)
   if build_id then self.binaries[path] = { build_id = build_id, cpumode = cpumode } end
+end
+
+local function thread_records(pid, tid, parent, name)
+  return encode:task("FORK", { pid = pid, tid = tid, ppid = parent, ptid = parent, existed = true })
+    .. encode:comm { pid = pid, tid = tid, comm = name:sub(1, MAX_COMM) }
 end
 
 local function kernel_start()
@@ -90,7 +97,7 @@ local function kernel_start()
 end
 
 function Snapshot:add_kernel_code(name, suffix, start, size, offset, notes)
-  local record = format.kernel_mapping(name .. suffix, start, size, offset)
+  local record = encode:kernel_mapping(name .. suffix, start, size, offset)
   self:add(record, name, core.record.build_id_of_notes(notes), MISC.KERNEL)
 end
 
@@ -150,7 +157,7 @@ function Snapshot:add_process(pid, with_data)
   if not process then return end
   local function add_thread(tid, parent)
     local name = system.line(("/proc/%d/task/%d/comm"):format(pid, tid))
-    if name then self:add(format.thread(pid, tid, parent, name)) end
+    if name then self:add(thread_records(pid, tid, parent, name)) end
   end
   add_thread(pid, process.parent)
   for _, tid in ipairs(threads) do
@@ -161,7 +168,7 @@ function Snapshot:add_process(pid, with_data)
     if executable or with_data then
       local map = parse_mapping(pid, line)
       map.build_id = executable and map.inode ~= 0 and self:build_id(map) or nil
-      self:add(format.mapping(map), map.path, map.build_id, MISC.USER)
+      self:add(encode:mapping(map), map.path, map.build_id, MISC.USER)
     end
   end
 end
@@ -172,13 +179,14 @@ end
 function machine.snapshot(plan)
   local snapshot = setmetatable({ records = {}, binaries = {}, build_ids = {} }, Snapshot)
   if plan.counting then
-    snapshot:add(format.counting(plan.cpus, plan.threads, plan.interval_ms))
+    local records = encode:counting(plan.cpus, plan.threads, plan.interval_ms)
+    snapshot:add(failure.check(records, ("cannot count on as many as %d threads"):format(#plan.threads)))
     return snapshot
   end
   snapshot:add_kernel()
   if plan.starts_at_exec then
     local pid = plan.threads[1]
-    snapshot:add(format.thread(pid, pid, assert(system.process "self").pid, "perf-exec"))
+    snapshot:add(thread_records(pid, pid, assert(system.process "self").pid, "perf-exec"))
   else
     for _, pid in ipairs(plan.pids or system.ids "/proc") do snapshot:add_process(pid, plan.data_maps) end
   end

@@ -135,7 +135,7 @@ function Tracepoint:payload(order, values, tid)
 end
 
 -- What perf expects beside the formats.
----@type perf.abi.Tracefs
+---@type perf.format.Tracefs
 tracepoint.TRACEFS = {
   long_size = 8, page_size = 4096, header_event = "", printk_formats = "",
   header_page = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
