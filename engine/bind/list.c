@@ -5,6 +5,7 @@ static const struct binding {
     void (*fill)(lua_State *L);
 } bindings[] = {
     /* clang-format off */
+    {"arch", bind_arch},
     {"binaries", bind_binaries},
     {"compat", bind_compat},
     {"dispatch", bind_dispatch},

@@ -3,6 +3,7 @@
 
 #include "host/host.h"
 
+void bind_arch(lua_State *L);
 void bind_binaries(lua_State *L);
 void bind_compat(lua_State *L);
 void bind_dispatch(lua_State *L);

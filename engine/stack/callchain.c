@@ -68,11 +68,13 @@ static void truncate_by(struct walk *walk, enum truncation cause, uint64_t limit
     walk->context->truncations.limits[cause] = limit;
 }
 
-static unsigned machine_of(struct walk *walk)
+static const struct architecture *architecture(struct walk *walk)
 {
-    if (!walk->context->machine)
-        walk->context->machine = header_machine(walk->context->header);
-    return walk->context->machine;
+    struct stack_context *context = walk->context;
+
+    if (!context->architecture)
+        context->architecture = architecture_of(header_machine(context->header));
+    return context->architecture;
 }
 
 /* The addresses that the kernel collected. */
@@ -101,15 +103,16 @@ static unsigned cpumode_of(uint64_t marker)
     }
 }
 
-/* On arm64 a function that has not saved its return address is missing its caller in the chain. */
-static void add_arm64_leaf_caller(struct walk *walk, struct sighting *leaf, size_t next)
+/* A function that has not saved its link register is missing its caller in the chain. */
+static void add_leaf_caller(struct walk *walk, struct sighting *leaf, size_t next)
 {
+    const struct call_convention *calls = architecture(walk)->calls;
     struct words chain = walk->sample.callchain;
 
-    if (walk->space.cpumode != PERF_RECORD_MISC_USER || machine_of(walk) != EM_AARCH64)
+    if (walk->space.cpumode != PERF_RECORD_MISC_USER || !calls || !calls->has_link_register)
         return;
 
-    uint64_t caller = unwind_arm64_leaf_caller(sighting_rule(leaf), &walk->sample);
+    uint64_t caller = unwind_leaf_caller(calls, sighting_rule(leaf, calls), &walk->sample);
 
     if (caller && (next == chain.count || words_at(chain, next) != caller))
         add_address(walk, caller, true);
@@ -129,7 +132,7 @@ static size_t add_context(struct walk *walk, size_t at)
     bool in_kernel = walk->space.cpumode == PERF_RECORD_MISC_KERNEL;
 
     if (!in_kernel && walk->sample.user_registers.values.count)
-        add_arm64_leaf_caller(walk, callee, at);
+        add_leaf_caller(walk, callee, at);
     for (uint64_t ip; at < chain.count && !is_marker(ip = words_at(chain, at)); at++)
         callee = add_address(walk, ip, !(in_kernel && callee->is_trap));
     return at;
@@ -217,12 +220,17 @@ static void add_branches(struct walk *walk, uint64_t user_ip)
 
 /* The copy of the user stack. */
 
-/* The vDSO calls nothing outside itself, so a return into it from there is from a signal. */
-static bool is_arm64_signal_return(struct walk *walk, const struct site *caller,
-                                   const struct site *callee)
+static enum return_origin origin_of(const struct unwinder *unwinder, const struct sighting *here,
+                                    const struct site *callee)
 {
-    return machine_of(walk) == EM_AARCH64 && caller->frame.kind == BINARY_VDSO && callee &&
-           callee->frame.kind != BINARY_VDSO;
+    if (!unwinder->is_return)
+        return RETURN_FROM_CALL;
+    /* The vDSO calls nothing outside itself. This holds when we do not have its code. */
+    if (unwinder->calls->signal.is_in_vdso && here->site->frame.kind == BINARY_VDSO &&
+        callee->frame.kind != BINARY_VDSO)
+        return RETURN_FROM_SIGNAL;
+    /* What a frame pointer led to may be no return address at all. */
+    return here->origin == RETURN_PLANTED && !unwinder->by_rule ? RETURN_FROM_CALL : here->origin;
 }
 
 static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
@@ -237,17 +245,21 @@ static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
         if (!here->map && unwinder->is_return)
             return UNWIND_LOST;
 
-        const struct unwind_rule *rule = sighting_rule(here);
-        bool is_arm64_signal = is_arm64_signal_return(walk, here->site, callee);
+        const struct unwind_rule *rule = sighting_rule(here, unwinder->calls);
+        enum return_origin origin = origin_of(unwinder, here, callee);
+        bool has_signal_rule = rule && rule->is_signal;
 
         callee = here->site;
-        /* Nothing called a signal trampoline: the "return address" is its first instruction. */
-        if (is_arm64_signal || (rule && rule->is_signal))
+        /* Nothing called a trampoline: the "return address" is its first instruction. */
+        if (origin != RETURN_FROM_CALL || has_signal_rule)
             add_address(walk, unwinder->pc, false);
         else
             add_sighting(walk, here, ip);
-        result =
-            is_arm64_signal ? unwinder_leave_arm64_signal(unwinder) : unwinder_step(unwinder, rule);
+
+        if (origin == RETURN_FROM_CALL || has_signal_rule)
+            result = unwinder_step(unwinder, rule);
+        else
+            result = origin == RETURN_FROM_SIGNAL ? unwinder_leave_signal(unwinder) : UNWIND_ROOT;
     }
     return result;
 }
@@ -277,7 +289,7 @@ static void add_stack(struct walk *walk)
     if (has_call_branches(walk)) {
         add_branches(walk, add_recorded(walk, false));
     } else if (has_copy &&
-               unwinder_start(&unwinder, machine_of(walk), &walk->sample, record->swap)) {
+               unwinder_start(&unwinder, architecture(walk), &walk->sample, record->swap)) {
         add_recorded(walk, false);
         add_unwound(walk, &unwinder);
     } else {

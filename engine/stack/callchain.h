@@ -1,6 +1,7 @@
 /* A sample's callchain, from what it recorded: addresses, LBR entries or a copy of the stack. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "data/sample.h"
 #include "stack/stack.h"
 #include "stack/truncation.h"
@@ -13,7 +14,8 @@ struct stack_context {
 
     /* The rest starts as zeros. */
     struct truncations truncations;
-    unsigned machine, branch_capacity; /* from the header, once needed */
+    const struct architecture *architecture; /* these two from the header, once needed */
+    unsigned branch_capacity;
 };
 
 struct link {

@@ -175,7 +175,7 @@ static void execute(struct evaluation *run, const Dwarf_Op *op)
         bury(run, 2);
         break;
     case DW_OP_deref:
-        dereference(run, 8);
+        dereference(run, run->memory->word_size);
         break;
     case DW_OP_deref_size:
         dereference(run, op->number);

@@ -236,14 +236,6 @@ static uint64_t site_key(struct binary *binary, uint64_t offset, bool is_return,
     return offset ^ hash_mix((uintptr_t)symbol_at(binary, offset, is_return, time));
 }
 
-/* On x86 and on arm64. */
-static bool is_trap_entry(const char *name)
-{
-    return g_str_has_prefix(name, "asm_exc_") || g_str_has_prefix(name, "asm_sysvec_") ||
-           g_str_equal(name, "asm_common_interrupt") || g_str_equal(name, "el1h_64_irq") ||
-           g_str_equal(name, "el1h_64_sync");
-}
-
 static struct site *site_new(struct code *code, struct binary *binary, uint64_t offset,
                              bool is_return, uint64_t time)
 {
@@ -334,23 +326,32 @@ const struct frame *frames_at(struct frames *frames, const struct task *task, un
     return &space_find(&space, address, false)->site->frame;
 }
 
-static const struct unwind_rule *rule_at(struct site *site, struct binary *binary)
+/* Only at the edge of a function, or where there are no rules, can a return not be from a call. */
+static void load_rule(struct site *site, struct binary *binary, const struct call_convention *calls)
 {
+    struct code *code = site->code;
+    uint64_t address = site_lookup_address(site);
+    bool continues;
+
     if (binary->kind == BINARY_JIT && site->frame.symbol)
-        return unwind_rule_in_jit(binary, site->frame.symbol, site_lookup_address(site));
+        site->rule = unwind_rule_in_jit(binary, site->frame.symbol, calls, address);
     if (binary->kind != BINARY_FILE && binary->kind != BINARY_VDSO)
-        return NULL;
-    if (!site->code->rules)
-        site->code->rules = unwind_rules_new(binary);
-    return unwind_rules_find(site->code->rules, binary, site_lookup_address(site));
+        return;
+    if (!code->rules)
+        code->rules = unwind_rules_new(binary, calls);
+    site->rule = unwind_rules_find(code->rules, binary, address, &continues);
+    if (!continues)
+        site->origin = unwind_rules_origin(code->rules, binary, address + 1);
 }
 
-const struct unwind_rule *sighting_load_rule(struct sighting *sighting)
+const struct unwind_rule *sighting_load_rule(struct sighting *sighting,
+                                             const struct call_convention *calls)
 {
     struct site *site = sighting->site;
 
     if (!site->has_rule)
-        site->rule = rule_at(site, sighting->map->binary);
+        load_rule(site, sighting->map->binary, calls);
     site->has_rule = true;
+    sighting->origin = site->origin;
     return sighting->rule = site->rule;
 }

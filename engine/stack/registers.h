@@ -11,6 +11,7 @@ struct register_set {
 struct stack_copy {
     struct bytes bytes;
     uint64_t address; /* of the first byte */
+    uint8_t word_size;
     bool swap;
     bool ran_out; /* something beyond its end was asked for */
 };
@@ -42,9 +43,9 @@ static inline const uint8_t *stack_bytes(struct stack_copy *stack, uint64_t addr
 
 static inline bool stack_read(struct stack_copy *stack, uint64_t address, uint64_t *word)
 {
-    const uint8_t *bytes = stack_bytes(stack, address, sizeof(*word));
+    const uint8_t *bytes = stack_bytes(stack, address, stack->word_size);
 
     if (bytes)
-        *word = load64(bytes, stack->swap);
+        *word = load_sized(bytes, stack->word_size, stack->swap);
     return bytes != NULL;
 }

@@ -14,6 +14,7 @@ struct site {
     bool is_return; /* the address follows a call, so it is looked up one byte earlier */
     bool is_trap;   /* the kernel's entry for an interrupt: what comes before it made no call */
     bool has_inlines, has_source, has_rule;
+    uint8_t origin;                     /* enum return_origin, of the next byte; with the rule */
     uint8_t inline_count, inline_depth; /* how many are inside it, and around it */
     struct site *inlines;               /* the innermost first */
     const struct unwind_rule *rule;
@@ -32,6 +33,7 @@ struct sighting {
     const struct map *map;
     const struct frame *function;
     const struct unwind_rule *rule; /* NULL until it is asked for, and if there is none */
+    uint8_t origin;
     bool is_trap, lacks_inlines;
 };
 
@@ -92,10 +94,12 @@ void site_load_inlines(struct site *site);
 /* The frame that stands for all of the named code in the site's binary, or all of the nameless. */
 const struct frame *site_binary(const struct site *site);
 
-const struct unwind_rule *sighting_load_rule(struct sighting *sighting);
+const struct unwind_rule *sighting_load_rule(struct sighting *sighting,
+                                             const struct call_convention *calls);
 
-/* How to unwind from there; NULL if that is not known. */
-static inline const struct unwind_rule *sighting_rule(struct sighting *sighting)
+/* How to unwind from there; NULL if that is not known. This also gives it its `origin`. */
+static inline const struct unwind_rule *sighting_rule(struct sighting *sighting,
+                                                      const struct call_convention *calls)
 {
-    return sighting->rule ?: sighting_load_rule(sighting);
+    return sighting->rule ?: sighting_load_rule(sighting, calls);
 }

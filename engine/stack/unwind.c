@@ -5,59 +5,38 @@
 
 enum {
     PREFETCH_BYTES = 2048,
-    ARM64_PC = 32,
-    /* In the kernel's rt_sigframe: a siginfo, the ucontext's head, and the fault address. */
-    ARM64_SIGNAL_REGISTERS = 128 + 176 + 8,
+    MAX_FRAME_SIZE = 1 << 20, /* that a frame pointer is believed to span */
 };
 
-struct architecture {
-    unsigned sp, fp;
-    unsigned count;
-    const uint8_t *perf_numbers; /* by DWARF number; NULL if they are the same */
-    unsigned perf_pc;
-    uint64_t code_mask;     /* the bits above it hold a pointer's signature */
-    bool record_tops_frame; /* the caller's sp is just above the saved fp and return address */
-};
-
-static const struct architecture x86_64 = {
-    .sp = X86_64_SP,
-    .fp = X86_64_FP,
-    .count = X86_64_PC + 1,
-    .perf_numbers = (const uint8_t[]){0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
-    .perf_pc = 8,
-    .code_mask = UINT64_MAX,
-    .record_tops_frame = true,
-};
-
-static const struct architecture arm64 = {
-    .sp = ARM64_SP,
-    .fp = ARM64_FP,
-    .count = ARM64_SP + 1,
-    .perf_pc = ARM64_PC,
-    .code_mask = (UINT64_C(1) << 48) - 1,
-};
-
-bool unwinder_start(struct unwinder *unwinder, unsigned machine, const struct sample *sample,
-                    bool swap)
+static const struct call_convention *calls_of(const struct architecture *architecture, uint64_t abi)
 {
-    const struct architecture *architecture = machine == EM_X86_64    ? &x86_64
-                                              : machine == EM_AARCH64 ? &arm64
-                                                                      : NULL;
+    if (abi == PERF_SAMPLE_REGS_ABI_32 && architecture->compat)
+        architecture = architecture->compat;
+
+    const struct call_convention *calls = architecture->calls;
+
+    return calls && calls->word_size == (abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8) ? calls : NULL;
+}
+
+bool unwinder_start(struct unwinder *unwinder, const struct architecture *architecture,
+                    const struct sample *sample, bool swap)
+{
     const struct registers *recorded = &sample->user_registers;
+    const struct call_convention *calls = calls_of(architecture, recorded->abi);
     uint64_t value;
 
-    if (!architecture || recorded->abi != PERF_SAMPLE_REGS_ABI_64)
+    if (!calls)
         return false;
     /* The copy is cold, and each read of the walk depends on the one before. */
     prefetch(sample->user_stack.data, MIN(sample->user_stack.size, PREFETCH_BYTES));
-    *unwinder = (struct unwinder){.architecture = architecture,
-                                  .stack = {.bytes = sample->user_stack, .swap = swap}};
-    for (unsigned i = 0; i < architecture->count; i++)
-        if (registers_get(recorded, architecture->perf_numbers ? architecture->perf_numbers[i] : i,
-                          &value))
+    *unwinder = (struct unwinder){
+        .calls = calls,
+        .stack = {.bytes = sample->user_stack, .word_size = calls->word_size, .swap = swap}};
+    for (unsigned i = 0; i < calls->sample_numbers.size; i++)
+        if (registers_get(recorded, calls->sample_numbers.data[i], &value))
             register_put(&unwinder->registers, i, value);
-    return registers_get(recorded, architecture->perf_pc, &unwinder->pc) &&
-           register_get(&unwinder->registers, architecture->sp, &unwinder->stack.address);
+    return registers_get(recorded, calls->sample_pc, &unwinder->pc) &&
+           register_get(&unwinder->registers, calls->sp, &unwinder->stack.address);
 }
 
 static enum unwind_result failure(const struct unwinder *unwinder)
@@ -67,7 +46,7 @@ static enum unwind_result failure(const struct unwinder *unwinder)
 
 static enum unwind_result arrive(struct unwinder *unwinder, uint64_t pc, bool is_return)
 {
-    unwinder->pc = pc & unwinder->architecture->code_mask;
+    unwinder->pc = pc & unwinder->calls->code_mask;
     unwinder->is_return = is_return;
     return unwinder->pc ? UNWIND_CALLER : UNWIND_ROOT;
 }
@@ -97,7 +76,7 @@ static const struct register_rule *rule_for(const struct unwind_rule *rule, unsi
 /* Where sp is a guess, fp still points to the place where the function saved its caller's. */
 static bool find_cfa(struct unwinder *unwinder, const struct unwind_rule *rule, uint64_t *cfa)
 {
-    unsigned fp = unwinder->architecture->fp;
+    unsigned fp = unwinder->calls->fp;
     const struct register_rule *saved = unwinder->sp_is_guess ? rule_for(rule, fp) : NULL;
 
     if (saved && saved->is_saved && saved->location.base == BASE_CFA)
@@ -114,7 +93,7 @@ static inline bool recover(struct unwinder *unwinder, const struct register_rule
     if (!rule->is_saved)
         return true;
     /* Rules do not follow an epilogue's pops: what lies below sp is back in its register. */
-    if (*value < unwinder->registers.values[unwinder->architecture->sp] && !unwinder->is_return)
+    if (*value < unwinder->registers.values[unwinder->calls->sp] && !unwinder->is_return)
         return register_get(&unwinder->registers, rule->number, value);
     return stack_read(&unwinder->stack, *value, value);
 }
@@ -130,10 +109,11 @@ static bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *ru
 {
     struct register_set *registers = &unwinder->registers;
     const struct stack_copy *stack = &unwinder->stack;
-    unsigned sp = unwinder->architecture->sp;
+    unsigned sp = unwinder->calls->sp;
     uint64_t cfa;
 
-    if (unwinder->sp_is_guess || !register_get(registers, rule->cfa.base, &cfa))
+    if (unwinder->sp_is_guess || stack->word_size != sizeof(uint64_t) ||
+        !register_get(registers, rule->cfa.base, &cfa))
         return false;
     cfa += rule->cfa.offset;
 
@@ -153,7 +133,7 @@ static bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *ru
 static enum unwind_result step_by_rule(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
     struct register_set *registers = &unwinder->registers;
-    unsigned sp = unwinder->architecture->sp;
+    unsigned sp = unwinder->calls->sp;
     uint64_t values[UNWIND_REGISTERS], cfa, pc, old_sp = registers->values[sp];
     uint32_t unknown = 0;
 
@@ -182,53 +162,61 @@ static enum unwind_result step_by_rule(struct unwinder *unwinder, const struct u
 
 static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
 {
-    const struct architecture *architecture = unwinder->architecture;
+    const struct call_convention *calls = unwinder->calls;
     struct register_set *registers = &unwinder->registers;
-    uint64_t fp, caller_fp, pc;
+    uint64_t fp, caller_fp, pc, word = calls->word_size;
 
-    if (!register_get(registers, architecture->fp, &fp))
+    if (!register_get(registers, calls->fp, &fp))
         return failure(unwinder);
     if (!fp)
         return UNWIND_ROOT;
     /* Without rules the register may hold anything: believe only what looks like a frame. */
-    if (fp % 8 || fp - registers->values[architecture->sp] > 1 << 20)
+    if (fp & (word - 1) || fp - registers->values[calls->sp] > MAX_FRAME_SIZE)
         return UNWIND_LOST;
-    if (!stack_read(&unwinder->stack, fp, &caller_fp) || !stack_read(&unwinder->stack, fp + 8, &pc))
+    if (!stack_read(&unwinder->stack, fp, &caller_fp) ||
+        !stack_read(&unwinder->stack, fp + word, &pc))
         return failure(unwinder);
-    register_put(registers, architecture->fp, caller_fp);
-    register_put(registers, architecture->sp, fp + 16);
-    unwinder->sp_is_guess = !architecture->record_tops_frame;
+    register_put(registers, calls->fp, caller_fp);
+    register_put(registers, calls->sp, fp + 2 * word);
+    unwinder->sp_is_guess = !calls->record_tops_frame;
     return arrive(unwinder, pc, true);
 }
 
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
+    unwinder->by_rule = rule;
     if (rule && rule->is_plain && step_plainly(unwinder, rule))
         return arrive(unwinder, unwinder->registers.values[rule->return_register], true);
     return rule ? step_by_rule(unwinder, rule) : step_by_frame_pointer(unwinder);
 }
 
-enum unwind_result unwinder_leave_arm64_signal(struct unwinder *unwinder)
+enum unwind_result unwinder_leave_signal(struct unwinder *unwinder)
 {
-    uint64_t saved = unwinder->registers.values[arm64.sp] + ARM64_SIGNAL_REGISTERS, value;
+    const struct call_convention *calls = unwinder->calls;
+    struct bytes saved = calls->signal.registers;
+    uint64_t at = unwinder->registers.values[calls->sp] + calls->signal.offset, value, pc = 0;
 
     if (unwinder->sp_is_guess)
         return step_by_frame_pointer(unwinder);
-    for (unsigned i = 0; i <= ARM64_PC; i++) {
-        if (!stack_read(&unwinder->stack, saved + 8 * i, &value))
+    for (size_t i = 0; i < saved.size; i++, at += calls->word_size) {
+        if (!stack_read(&unwinder->stack, at, &value))
             return failure(unwinder);
-        if (i < ARM64_PC)
-            register_put(&unwinder->registers, i, value);
+        if (saved.data[i] == SAVED_PC)
+            pc = value;
+        else
+            register_put(&unwinder->registers, saved.data[i], value);
     }
-    return arrive(unwinder, value, false);
+    return arrive(unwinder, pc, false);
 }
 
-uint64_t unwind_arm64_leaf_caller(const struct unwind_rule *rule, const struct sample *sample)
+uint64_t unwind_leaf_caller(const struct call_convention *calls, const struct unwind_rule *rule,
+                            const struct sample *sample)
 {
-    uint64_t lr;
+    unsigned link = calls->return_column;
+    uint64_t caller;
 
-    if (!rule || rule->is_root || rule_for(rule, ARM64_LR) ||
-        !registers_get(&sample->user_registers, ARM64_LR, &lr))
+    if (!rule || rule->is_root || rule_for(rule, link) ||
+        !registers_get(&sample->user_registers, calls->sample_numbers.data[link], &caller))
         return 0;
-    return lr & arm64.code_mask;
+    return caller & calls->code_mask;
 }

@@ -1,11 +1,16 @@
 /*
  * Linkers lay out the procedure linkage table in many ways, but every stub jumps through a slot of
- * the global offset table, and the relocation of that slot names the target. So on x86-64 and
- * arm64 the stubs are decoded. Elsewhere they are taken to be in the order of their relocations.
+ * the global offset table, and the relocation of that slot names the target. So the stubs are
+ * decoded where engine/arch can. Elsewhere they are taken to be in the order of their relocations.
  */
+#include "arch/architecture.h"
 #include "base/table.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_names.h"
+
+enum {
+    USUAL_STUB_SIZE = 16
+};
 
 struct target {
     const char *name; /* NULL for an indirect function */
@@ -14,6 +19,7 @@ struct target {
 
 struct plt {
     const struct elf_file *elf;
+    const struct plt_layout *layout;
     struct symbol_table *table, *functions;
     bool demangle;
     GArray *lazy, *eager; /* of struct target: those of .rela.plt, and the others */
@@ -51,13 +57,11 @@ static bool read_relocation(Elf_Data *data, size_t index, GElf_Rela *relocation)
     return true;
 }
 
-/* The types of the two machines do not collide in a linked file. */
-static bool fills_slot(const GElf_Rela *relocation)
+static bool fills_slot(const struct plt *plt, const GElf_Rela *relocation)
 {
     unsigned type = GELF_R_TYPE(relocation->r_info);
 
-    return type == R_X86_64_GLOB_DAT || type == R_X86_64_IRELATIVE || type == R_AARCH64_GLOB_DAT ||
-           type == R_AARCH64_IRELATIVE;
+    return plt->layout->decode && (type == plt->layout->glob_dat || type == plt->layout->irelative);
 }
 
 static void read_targets(struct plt *plt, const struct section *section)
@@ -69,7 +73,7 @@ static void read_targets(struct plt *plt, const struct section *section)
     GElf_Rela relocation;
 
     for (size_t i = 0; data && read_relocation(data, i, &relocation); i++) {
-        if (!is_lazy && !fills_slot(&relocation))
+        if (!is_lazy && !fills_slot(plt, &relocation))
             continue;
 
         GElf_Sym symbol;
@@ -131,48 +135,11 @@ static void add_stub(struct plt *plt, const struct target *target, uint64_t star
     symbol_table_add(plt->table, &(struct symbol_entry){text, start, end, STB_GLOBAL, true});
 }
 
-static bool skip(struct cursor *code, const char *bytes)
+static const struct target *target_of(const struct plt *plt, struct plt_stub stub)
 {
-    size_t size = strlen(bytes);
-
-    return cursor_left(code) >= size && memcmp(code->at, bytes, size) == 0 &&
-           cursor_take(code, size);
-}
-
-static const struct target *decode_x86_64(const struct plt *plt, struct cursor code,
-                                          uint64_t address)
-{
-    const uint8_t *start = code.at;
-    bool has_landing_pad = skip(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-
-    if (has_landing_pad && skip(&code, "\x68")) /* push $index: the lazy half of a split stub */
-        return lazy_target(plt, cursor_u32(&code));
-    if (skip(&code, "\x41\xbb")) /* mov $index, %r11d: mold */
-        cursor_u32(&code);
-    skip(&code, "\xf2");          /* bnd */
-    if (!skip(&code, "\xff\x25")) /* jmp *slot(%rip) */
-        return NULL;
-
-    int32_t distance = cursor_u32(&code);
-
-    return table_get(&plt->by_slot, address + (code.at - start) + distance);
-}
-
-static const struct target *decode_arm64(const struct plt *plt, struct cursor code,
-                                         uint64_t address)
-{
-    if (skip(&code, "\x5f\x24\x03\xd5")) /* bti c */
-        address += 4;
-
-    uint32_t adrp = cursor_u32(&code), ldr = cursor_u32(&code);
-
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
-        return NULL; /* not adrp x16, page; ldr x17, [x16, offset] */
-
-    uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
-    uint64_t distance = sign_extend(pages << 11, 4) * 2;
-
-    return table_get(&plt->by_slot, (address & ~0xfffULL) + distance + (ldr >> 10 & 0xfff) * 8);
+    if (stub.kind == STUB_BY_INDEX)
+        return lazy_target(plt, stub.value);
+    return stub.kind == STUB_BY_SLOT ? table_get(&plt->by_slot, stub.value) : NULL;
 }
 
 /* Stubs are 8, 16 or 24 bytes long. Each reaches to the next. */
@@ -182,9 +149,7 @@ static void add_decoded(struct plt *plt, const struct section *section)
     uint64_t end = section->header.sh_addr + cursor_left(&code);
 
     for (uint64_t address = section->header.sh_addr; cursor_left(&code); address += 8) {
-        const struct target *target = plt->elf->header.e_machine == EM_X86_64
-                                          ? decode_x86_64(plt, code, address)
-                                          : decode_arm64(plt, code, address);
+        const struct target *target = target_of(plt, plt->layout->decode(code, address));
 
         add_stub(plt, target, address, MIN(end, address + 24));
         cursor_take(&code, 8);
@@ -194,8 +159,7 @@ static void add_decoded(struct plt *plt, const struct section *section)
 /* The stubs fill the end of the section, after a header whose size depends on the machine. */
 static void add_in_order(struct plt *plt, const struct section *section)
 {
-    unsigned machine = plt->elf->header.e_machine;
-    uint64_t size = machine == EM_ARM ? 12 : machine == EM_S390 ? 32 : 16;
+    uint64_t size = plt->layout->stub_size ?: USUAL_STUB_SIZE;
     uint64_t all = plt->lazy->len * size;
 
     if (g_str_equal(section->name, ".plt.got") || all > section->header.sh_size ||
@@ -213,8 +177,8 @@ void add_plt_stubs(struct symbol_table *table, const struct elf_file *elf,
 {
     g_autoptr(GArray) lazy = g_array_new(false, false, sizeof(struct target));
     g_autoptr(GArray) eager = g_array_new(false, false, sizeof(struct target));
-    struct plt plt = {elf, table, functions, demangle, lazy, eager, {0}, NULL};
-    bool can_decode = elf->header.e_machine == EM_X86_64 || elf->header.e_machine == EM_AARCH64;
+    const struct plt_layout *layout = &architecture_of(elf->header.e_machine)->plt;
+    struct plt plt = {elf, layout, table, functions, demangle, lazy, eager, {0}, NULL};
 
     for (struct section section = {0}; elf_next_section(elf, &section);)
         if (section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL)
@@ -223,7 +187,7 @@ void add_plt_stubs(struct symbol_table *table, const struct elf_file *elf,
     index_targets(&plt, lazy);
     for (struct section section = {0}; elf_next_section(elf, &section);)
         if (is_plt(&section))
-            (can_decode ? add_decoded : add_in_order)(&plt, &section);
+            (layout->decode ? add_decoded : add_in_order)(&plt, &section);
     table_clear(&plt.by_slot, NULL);
     g_clear_pointer(&plt.exported, symbol_table_free);
 }

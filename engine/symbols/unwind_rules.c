@@ -18,6 +18,8 @@ struct debug_frames {
 
 struct unwind_rules {
     struct elf_file file;
+    const struct call_convention *calls;
+    GArray *segments;
     Dwarf_CFI *eh_frame;
     struct debug_frames in_code, in_debug_file;
     struct ranges stubs; /* the PLT sections */
@@ -49,14 +51,16 @@ static void list_index_first(const struct elf_file *file)
     }
 }
 
-static struct unwind_rules *rules_from(int fd)
+static struct unwind_rules *rules_from(int fd, const struct call_convention *calls)
 {
     struct unwind_rules *rules = g_new0(struct unwind_rules, 1);
 
+    rules->calls = calls;
     if (elf_file_read(&rules->file, fd)) {
         list_index_first(&rules->file);
         rules->eh_frame = dwarf_getcfi_elf(rules->file.elf);
     }
+    rules->segments = elf_segments(&rules->file);
     for (struct section at = {0}; elf_next_section(&rules->file, &at);)
         if (is_plt(&at))
             ranges_add(&rules->stubs, at.header.sh_addr, at.header.sh_addr + at.header.sh_size, 0,
@@ -67,9 +71,9 @@ static struct unwind_rules *rules_from(int fd)
     return rules;
 }
 
-struct unwind_rules *unwind_rules_new(struct binary *binary)
+struct unwind_rules *unwind_rules_new(struct binary *binary, const struct call_convention *calls)
 {
-    return rules_from(binary_open_code(binary));
+    return rules_from(binary_open_code(binary), calls);
 }
 
 static Dwarf_CFI *debug_frames_cfi(struct debug_frames *frames, int (*open_file)(struct binary *),
@@ -96,6 +100,7 @@ void unwind_rules_free(struct unwind_rules *rules)
     dwarf_cfi_end(rules->eh_frame);
     elf_file_end(&rules->file);
     ranges_clear(&rules->stubs);
+    g_array_unref(rules->segments);
     g_free(rules);
 }
 
@@ -176,13 +181,12 @@ static const struct unwind_rule *finish(struct unwind_rule *rule)
 }
 
 /* libdw's default for sp, which goes without saying. */
-static bool is_sp_from_cfa(int number, const Dwarf_Op *ops, size_t count)
+static bool is_cfa(const Dwarf_Op *ops, size_t count)
 {
-    return (number == X86_64_SP || number == ARM64_SP) && count == 2 &&
-           ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
+    return count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
 }
 
-static const struct unwind_rule *rule_of_frame(Dwarf_Frame *frame)
+static const struct unwind_rule *rule_of_frame(Dwarf_Frame *frame, int sp)
 {
     union draft draft = {.room = {0}};
     struct unwind_rule *rule = &draft.rule;
@@ -197,7 +201,7 @@ static const struct unwind_rule *rule_of_frame(Dwarf_Frame *frame)
     rule->return_register = return_register;
     for (int number = 0; number < UNWIND_REGISTERS; number++) {
         if (dwarf_frame_register(frame, number, room, &ops, &count) ||
-            is_sp_from_cfa(number, ops, count))
+            (number == sp && is_cfa(ops, count)))
             continue;
         /* Other "undefined" registers count as unchanged: libdw's defaults say so of %rbx. */
         if (count)
@@ -208,61 +212,100 @@ static const struct unwind_rule *rule_of_frame(Dwarf_Frame *frame)
     return finish(rule);
 }
 
-static const struct unwind_rule *rule_in(Dwarf_CFI *cfi, uint64_t address)
+/* One search for a rule, through the places that may have it. */
+struct query {
+    const struct call_convention *calls;
+    uint64_t address;
+    bool continues;
+};
+
+static const struct unwind_rule *rule_in(Dwarf_CFI *cfi, struct query *query)
 {
     Dwarf_Frame *frame;
+    Dwarf_Addr end = 0;
 
-    if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+    if (!cfi || dwarf_cfi_addrframe(cfi, query->address, &frame))
         return NULL;
 
-    const struct unwind_rule *rule = rule_of_frame(frame);
+    const struct unwind_rule *rule = rule_of_frame(frame, query->calls->sp);
 
+    dwarf_frame_info(frame, NULL, &end, NULL);
+    query->continues = rule && query->address + 1 < end;
     free(frame);
     return rule;
 }
 
 /* Only GNU ld for x86 describes its PLT. A stub leaves the stack as the call did. */
-static const struct unwind_rule *rule_in_stub(const struct unwind_rules *rules, uint64_t address)
+static const struct unwind_rule *rule_in_stub(const struct call_convention *calls)
 {
-    if (!ranges_find(&rules->stubs, address))
-        return NULL;
-
-    static const Dwarf_Op below_cfa[] = {{.atom = DW_OP_call_frame_cfa},
-                                         {.atom = DW_OP_plus_uconst, .number = -8}};
+    const Dwarf_Op pushed[] = {{.atom = DW_OP_call_frame_cfa},
+                               {.atom = DW_OP_plus_uconst, .number = -calls->word_size}};
     union draft draft = {.room = {0}};
     struct unwind_rule *rule = &draft.rule;
 
-    if (rules->file.header.e_machine == EM_AARCH64) {
-        set_relative(&rule->cfa, ARM64_SP, 0);
-        rule->return_register = ARM64_LR;
-    } else {
-        set_relative(&rule->cfa, X86_64_SP, 8);
-        rule->return_register = X86_64_PC;
-        add_register(rule, X86_64_PC, below_cfa, G_N_ELEMENTS(below_cfa));
-    }
+    set_relative(&rule->cfa, calls->sp, calls->has_link_register ? 0 : calls->word_size);
+    rule->return_register = calls->return_column;
+    if (!calls->has_link_register)
+        add_register(rule, calls->return_column, pushed, G_N_ELEMENTS(pushed));
     return finish(rule);
 }
 
 const struct unwind_rule *unwind_rule_in_jit(struct binary *binary, const struct symbol *symbol,
-                                             uint64_t address)
+                                             const struct call_convention *calls, uint64_t address)
 {
-    struct unwind_rules *rules = rules_from(binary_open_jit_frames(binary, symbol));
-    const struct unwind_rule *rule = rule_in(rules->eh_frame, address);
+    struct unwind_rules *rules = rules_from(binary_open_jit_frames(binary, symbol), calls);
+    const struct unwind_rule *rule =
+        rule_in(rules->eh_frame, &(struct query){calls, address, false});
 
     unwind_rules_free(rules);
     return rule;
 }
 
 const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, struct binary *binary,
-                                            uint64_t address)
+                                            uint64_t address, bool *continues)
 {
-    const struct unwind_rule *rule = rule_in(rules->eh_frame, address);
+    struct query query = {rules->calls, address, false};
+    const struct unwind_rule *rule = rule_in(rules->eh_frame, &query);
 
+    if (!rule && ranges_find(&rules->stubs, address))
+        rule = rule_in_stub(rules->calls);
     if (!rule)
-        rule = rule_in_stub(rules, address);
+        rule = rule_in(debug_frames_cfi(&rules->in_code, binary_open_code, binary), &query);
     if (!rule)
-        rule = rule_in(debug_frames_cfi(&rules->in_code, binary_open_code, binary), address);
-    if (!rule)
-        rule = rule_in(debug_frames_cfi(&rules->in_debug_file, binary_open_debug, binary), address);
+        rule = rule_in(debug_frames_cfi(&rules->in_debug_file, binary_open_debug, binary), &query);
+    *continues = query.continues;
     return rule;
+}
+
+/* Reads from MAX_CALL_SIZE bytes before an address in the code. */
+static bool read_around(const struct unwind_rules *rules, struct binary *binary, uint64_t address,
+                        uint8_t *code, size_t size)
+{
+    for (size_t i = 0; i < rules->segments->len; i++) {
+        const struct segment *segment = &g_array_index(rules->segments, struct segment, i);
+        uint64_t within = address - segment->address;
+
+        if (segment->executable && within < segment->size) {
+            int fd = binary_open_code(binary);
+            ssize_t got = pread(fd, code, size, (off_t)(segment->offset + within - MAX_CALL_SIZE));
+
+            if (fd >= 0)
+                close(fd);
+            return got == (ssize_t)size;
+        }
+    }
+    return false;
+}
+
+enum return_origin unwind_rules_origin(const struct unwind_rules *rules, struct binary *binary,
+                                       uint64_t address)
+{
+    struct bytes sigreturn = rules->calls->signal.sigreturn;
+    uint8_t code[MAX_CALL_SIZE + MAX_SIGRETURN_SIZE];
+
+    if (!read_around(rules, binary, address, code, sizeof(code)))
+        return RETURN_FROM_CALL;
+    if (sigreturn.size && !memcmp(code + MAX_CALL_SIZE, sigreturn.data, sigreturn.size))
+        return RETURN_FROM_SIGNAL;
+    return rules->calls->ends_with_call(code) ? RETURN_FROM_CALL : RETURN_PLANTED;
 }

@@ -8,17 +8,8 @@
 
 #include <elfutils/libdw.h>
 
+#include "arch/architecture.h"
 #include "symbols/binary.h"
-
-enum {
-    X86_64_FP = 6,
-    X86_64_SP = 7,
-    X86_64_PC = 16,
-    ARM64_FP = 29,
-    ARM64_LR = 30,
-    ARM64_SP = 31,
-    UNWIND_REGISTERS = 32,
-};
 
 /* A DWARF expression. */
 struct expression {
@@ -58,16 +49,27 @@ struct unwind_rule {
 
 struct unwind_rules;
 
-struct unwind_rules *unwind_rules_new(struct binary *binary);
+struct unwind_rules *unwind_rules_new(struct binary *binary, const struct call_convention *calls);
 void unwind_rules_free(struct unwind_rules *rules);
 
 /*
  * The rule for an address, or NULL. `binary` is any live one with the code id of the one that
- * `rules` was made for.
+ * `rules` was made for. *continues is whether the next byte is known to have the same rule.
  */
 const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, struct binary *binary,
-                                            uint64_t address);
+                                            uint64_t address, bool *continues);
 
 /* The same in a symbol of JIT code, from its jitdump. */
 const struct unwind_rule *unwind_rule_in_jit(struct binary *binary, const struct symbol *symbol,
-                                             uint64_t address);
+                                             const struct call_convention *calls, uint64_t address);
+
+/* How an address came to be on a stack as a return address. */
+enum return_origin {
+    RETURN_FROM_CALL,   /* or we cannot tell */
+    RETURN_FROM_SIGNAL, /* the kernel put it there, with the interrupted code's registers */
+    RETURN_PLANTED,     /* whoever made a fiber's stack did: nothing is above it */
+};
+
+/* Tells by the code around it, which has to be read from the file. */
+enum return_origin unwind_rules_origin(const struct unwind_rules *rules, struct binary *binary,
+                                       uint64_t address);

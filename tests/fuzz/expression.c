@@ -29,17 +29,17 @@ static struct expression *expression_from(const uint8_t *data, size_t size)
     return g_realloc(expression, sizeof(*expression) + expression->count * sizeof(Dwarf_Op));
 }
 
-static void unwind(unsigned machine, const struct sample *sample, const struct unwind_rule *rule)
+static void unwind(const struct architecture *architecture, const struct sample *sample,
+                   const struct unwind_rule *rule)
 {
     struct unwinder unwinder;
 
-    if (!unwinder_start(&unwinder, machine, sample, false))
+    if (!unwinder_start(&unwinder, architecture, sample, false))
         abort();
     for (int i = 0; i < 8; i++)
         if (unwinder_step(&unwinder, i % 3 == 1 ? NULL : rule) != UNWIND_CALLER)
             break;
-    if (machine == EM_AARCH64)
-        unwinder_leave_arm64_signal(&unwinder);
+    unwinder_leave_signal(&unwinder);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -60,8 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rule->return_register = 16;
     rule->count = 1;
     rule->registers[0] = (struct register_rule){{.expression = expression}, 16, size % 2};
-    unwind(EM_X86_64, &sample, rule);
-    unwind(EM_AARCH64, &sample, rule);
+    unwind(&arch_x86_64, &sample, rule);
+    unwind(&arch_arm64, &sample, rule);
 
     /* The first two operands are also the offsets of a plain rule. */
     struct cursor cursor = cursor_over(data, size, false);
@@ -70,6 +70,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rule->lowest = rule->highest = (int32_t)operand(&cursor);
     rule->registers[0] = (struct register_rule){{NULL, rule->lowest, BASE_CFA}, 16, true};
     rule->is_plain = true;
-    unwind(EM_X86_64, &sample, rule);
+    unwind(&arch_x86_64, &sample, rule);
+
+    sample.user_registers.abi = PERF_SAMPLE_REGS_ABI_32;
+    unwind(&arch_x86_64, &sample, rule);
+    rule->cfa.expression = expression;
+    rule->is_plain = false;
+    unwind(&arch_x86_64, &sample, rule);
     return 0;
 }

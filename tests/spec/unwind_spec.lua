@@ -36,6 +36,8 @@ describe("unwinding a copy of the stack", function()
     computed = ROOT .. ".*;middle",
     noreturn = ROOT .. ";ends_with_call;finish;middle",
     signal = ROOT .. ";interrupted;.*;on_signal;middle",
+    trampoline = ROOT .. ";interrupted[^;]*;.*;on_signal;middle",
+    fiber = "^app;[^;]*;fiber;middle",
     thread = "^app;[^;]*;[^;]*;in_thread;middle",
     fork = ROOT .. ";middle",
   } do
@@ -49,6 +51,22 @@ describe("unwinding a copy of the stack", function()
   it("stops at the interrupted function when a handler has a stack of its own", function()
     assert_callers(unwound { mode = "altstack" }, "^app;%[truncated%];[^;]*;[^;]*;on_signal;middle")
   end)
+
+  for name, cc in pairs {
+    tables = "",
+    ["frame pointers"] = "-fno-asynchronous-unwind-tables -fno-omit-frame-pointer",
+  } do
+    it("unwinds a 32-bit x86 program by " .. name, function()
+      support.need(pending, "cc", "recording")
+      local folder = support.scratch()
+      local build = "cc -m32 -O1 -fno-pie -no-pie -static -nostdlib -Wl,--eh-frame-hdr %s -o app %s && ./app"
+      if support.sh(build:format(cc, support.quote(support.data "stacks/i386.c")), folder).status ~= 0 then
+        return pending "32-bit x86 programs cannot be built or run here"
+      end
+      support.must("perf record -q -N -B --no-bpf-event -e cpu-clock:u --call-graph dwarf -o perf.data ./app", folder)
+      assert_callers(workload.folded(folder .. "/perf.data"), "^app;_start;outer;realigned")
+    end)
+  end
 
   it("leaves the vDSO", function()
     assert_callers(unwound { mode = "vdso" }, ROOT .. ";ask_time;.*", "[^;]*vdso[^;]*")

@@ -4,8 +4,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME static __attribute__((noinline, noclone))
@@ -131,6 +133,45 @@ FRAME void *in_thread(void *unused)
     return unused;
 }
 
+FRAME void fiber(void)
+{
+    middle();
+    _exit(0);
+}
+
+/* Above the fiber's first frame lies what could be taken for callers. */
+FRAME void start_fiber(void)
+{
+    static void (*stack[1 << 13])(void);
+    ucontext_t context;
+
+    for (size_t i = 0; i < sizeof(stack) / sizeof(*stack); i++)
+        stack[i] = ask_time;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof(stack) / 2};
+    makecontext(&context, fiber, 0);
+    setcontext(&context);
+}
+
+#ifdef __x86_64__
+/* A signal trampoline without unwind tables, like musl's. */
+void bare_trampoline(void);
+__asm__(".text; nop; .type bare_trampoline, @function; bare_trampoline: mov $15, %rax; syscall\n"
+        ".size bare_trampoline, .-bare_trampoline");
+
+FRAME void interrupted_barely(void)
+{
+    const long has_restorer = 0x4000000;
+    const long action[] = {(long)on_signal, has_restorer, (long)bare_trampoline, 0};
+
+    syscall(SYS_rt_sigaction, SIGUSR1, action, NULL, sizeof(long));
+    raise(SIGUSR1);
+    sink++;
+}
+#else
+#define interrupted_barely interrupted
+#endif
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -144,6 +185,10 @@ int main(int argc, char **argv)
         ends_with_call();
     else if (!strcmp(mode, "signal"))
         interrupted();
+    else if (!strcmp(mode, "trampoline"))
+        interrupted_barely();
+    else if (!strcmp(mode, "fiber"))
+        start_fiber();
     else if (!strcmp(mode, "altstack"))
         lend_stack();
     else if (!strcmp(mode, "computed"))

@@ -1,0 +1,34 @@
+#include "arch/x86.h"
+
+/* DWARF's numbers. */
+/* clang-format off */
+enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
+/* clang-format on */
+
+/* Signal trampolines are in the vDSO, which has unwind tables for them. */
+static const struct call_convention calls = {
+    .word_size = 4,
+    .sp = ESP,
+    .fp = EBP,
+    .return_column = EIP,
+    .record_tops_frame = true,
+    .code_mask = UINT32_MAX,
+    .sample_numbers = BYTES(X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_DI, X86_IP),
+    .sample_pc = X86_IP,
+    .ends_with_call = x86_ends_with_call,
+};
+
+static const struct probe_operands probes = {
+    .registers = WORDS("%ax", "%cx", "%dx", "%bx", "%sp", "%bp", "%si", "%di", "%ip"),
+    .arguments = WORDS("$stack1", "$stack2", "$stack3", "$stack4", "$stack5", "$stack6"),
+    .result = "%ax",
+};
+
+const struct architecture arch_i386 = {
+    .machine = EM_386,
+    .names = WORDS("i?86", "x86"),
+    .register_labels = x86_register_labels,
+    .user_registers = 0xfff,
+    .calls = &calls,
+    .probes = &probes,
+};

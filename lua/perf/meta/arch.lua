@@ -1,0 +1,16 @@
+---@meta
+
+---@class perf.core
+---@field arch perf.core.arch
+
+---What the recorder and probes need to know of a processor.
+---@class perf.core.arch
+---@field find fun(name: string|integer): perf.core.Architecture by uname's name for a machine, or by its ELF number
+
+---@class perf.core.Architecture
+---@field machine integer its ELF number; 0 if it is not known
+---@field can_unwind boolean
+---@field user_registers? integer the mask of those to record with a copy of the stack
+---@field registers? table<integer, string> how a probe names each register, by DWARF number from 0
+---@field arguments? string[] how a probe at a function's entry fetches the first integers and pointers
+---@field result? string how a probe at its return fetches the result
