@@ -7,6 +7,7 @@ local options = perf.script {
     { "--bundle", argument = "DIR", help = "copy what another machine needs for --symfs DIR" },
     { "--all", help = "list the paths tried for every binary, not only for those that lack names" },
   },
+  record = require("perf.profile").record,
   applies = false,
 }
 

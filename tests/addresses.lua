@@ -27,6 +27,10 @@ function addresses.ksymbol(address, size, name, type)
   return record(17, 1, ("<i8I4I2I2z"):pack(address, size, type or 1, 0, name))
 end
 
+function addresses.fork(pid, parent, time)
+  return record(7, 0, ("<i4i4i4i4i8"):pack(pid, parent, pid, parent, time or 1))
+end
+
 function addresses.exit(pid) return record(4, 0, ("<i4i4i4i4i8"):pack(pid, 1, pid, 1, 1)) end
 
 -- A sample, and the end of a round after it.

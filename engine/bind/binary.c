@@ -1,8 +1,6 @@
 /* Binaries in Lua: where a session found its names, and copies of those files. */
-#include <errno.h>
-
-#include "base/error.h"
 #include "bind/bindings.h"
+#include "symbols/bundle.h"
 
 static void push_attempts(lua_State *L, const GArray *attempts)
 {
@@ -15,6 +13,8 @@ static void push_attempts(lua_State *L, const GArray *attempts)
         host_set_string(L, "path", attempt->path);
         host_set_string(L, "refusal", attempt->refusal);
         host_set_string(L, "symfs_path", attempt->symfs_path);
+        host_set_integer(L, "device", attempt->device);
+        host_set_integer(L, "inode", attempt->inode);
         host_append(L);
     }
 }
@@ -52,40 +52,33 @@ static int list_binaries(lua_State *L)
     return 1;
 }
 
-static bool copy_new_file(const char *from, const char *to, int mode, GError **error)
-{
-    g_autofree char *content = NULL, *present = NULL, *folder = g_path_get_dirname(to);
-    size_t size, present_size;
-
-    if (!g_file_get_contents(from, &content, &size, error))
-        return false;
-    if (g_file_test(to, G_FILE_TEST_EXISTS))
-        return (g_file_test(to, G_FILE_TEST_IS_REGULAR) &&
-                g_file_get_contents(to, &present, &present_size, NULL) && size == present_size &&
-                memcmp(content, present, size) == 0) ||
-               fail(error, "%s is there already, with other content", to);
-    if (g_mkdir_with_parents(folder, 0777) != 0)
-        return fail(error, "cannot make %s: %s", folder, g_strerror(errno));
-    return g_file_set_contents_full(to, content, size, G_FILE_SET_CONTENTS_CONSISTENT, mode, error);
-}
-
-/* core.binaries.copy_new_file(from, to, is_private) makes folders as needed, and never replaces a
- * file. */
-static int copy_file(lua_State *L)
+/* core.binaries.bundle_file(attempt, to) */
+static int copy_to_bundle(lua_State *L)
 {
     GError *error = NULL;
 
-    if (!copy_new_file(luaL_checkstring(L, 1), luaL_checkstring(L, 2),
-                       lua_toboolean(L, 3) ? 0600 : 0666, &error))
-        return host_raise(L, error);
-    return 0;
+    luaL_checktype(L, 1, LUA_TTABLE);
+
+    const char *to = luaL_checkstring(L, 2);
+
+    lua_getfield(L, 1, "role");
+    lua_getfield(L, 1, "path");
+    lua_getfield(L, 1, "device");
+    lua_getfield(L, 1, "inode");
+
+    struct attempt attempt = {.role = luaL_checkstring(L, -4),
+                              .path = (char *)luaL_checkstring(L, -3),
+                              .device = luaL_checkinteger(L, -2),
+                              .inode = luaL_checkinteger(L, -1)};
+
+    return bundle_file(&attempt, to, &error) ? 0 : host_raise(L, error);
 }
 
 void bind_binaries(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"list", list_binaries},
-        {"copy_new_file", copy_file},
+        {"bundle_file", copy_to_bundle},
         {NULL, NULL},
     };
 

@@ -157,6 +157,7 @@ static bool read_sections(struct input *input, struct header *header, uint64_t s
                      input->size, data.size - present);
     } else {
         read_features(input, header, bits);
+        header->attachments = attachments_read(input->fd, input->size, header->swap);
         input->end = data.offset + data.size;
         input->is_complete = true;
     }
@@ -165,32 +166,45 @@ static bool read_sections(struct input *input, struct header *header, uint64_t s
     return true;
 }
 
-/* Says what a file that is not a recording seems to be. */
-static bool refuse(struct bytes start, GError **error)
+static const char *advice_for(enum file_kind kind)
 {
-    static const struct {
-        const char *magic, *advice;
-    } kinds[] = {
-        {"\x1f\x8b", "is compressed with gzip: pipe it through zcat"},
-        {"\x28\xb5\x2f\xfd", "is compressed with zstd: pipe it through zstdcat"},
-        {"\xfd"
-         "7zXZ",
-         "is compressed with xz: pipe it through xzcat"},
-        {"BZh", "is compressed with bzip2: pipe it through bzcat"},
-        {"\x7f"
-         "ELF",
-         "is a program, not a perf.data recording"},
-        {"\027\010\104tracing", "is a trace-cmd file, not a perf.data recording"},
-        {"PERF", "is cut within its header"},
-    };
+    switch (kind) {
+    case KIND_GZIP:
+    case KIND_XZ:
+    case KIND_ZSTD:
+    case KIND_BZIP2:
+        return ": decompress it first";
+    case KIND_ZIP:
+    case KIND_TAR:
+        return ": extract the recording from it first";
+    case KIND_JSON:
+        return ": `perfscript merge` reads saved results";
+    case KIND_TEXT:
+    case KIND_UTF16:
+        return ": if `perf script` printed it, give the file that it was printed from";
+    default:
+        return "";
+    }
+}
 
-    if (!start.size)
-        return fail(error, "is empty");
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (start.size >= strlen(kinds[i].magic) &&
-            memcmp(start.data, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            return fail(error, "%s", kinds[i].advice);
-    return fail(error, "is not a perf.data recording: it does not begin with PERFILE2");
+/* Says what a file that is not a recording seems to be. `start` has room for FILE_KIND_BYTES. */
+static bool refuse(struct input *input, uint8_t *start, size_t size, GError **error)
+{
+    size_t more = FILE_KIND_BYTES - size;
+
+    if (!size)
+        return fail(error,
+                    input_is_cut(input) ? "is compressed, and cut near its start" : "is empty");
+    if (size < PIPE_HEADER_SIZE && !strncmp((char *)start, "PERF", MIN(size, strlen("PERF"))))
+        return fail(error, "is cut within its header");
+    input_read(input, start + size, &more, 0, NULL);
+
+    enum file_kind kind = file_kind_of((struct bytes){start, size + more});
+
+    if (kind == KIND_UNKNOWN)
+        return fail(error, "is not a perf.data recording: it does not begin with PERFILE2");
+    return fail(error, "is %s, not a perf.data recording%s", file_kind_text(kind),
+                advice_for(kind));
 }
 
 static bool is_magic(const uint8_t *start, bool swap)
@@ -207,7 +221,7 @@ static bool read_rest(struct input *input, struct header *header, const uint8_t 
     uint64_t size = load64(start + MAGIC_SIZE, header->swap);
 
     header->is_pipe = size == PIPE_HEADER_SIZE;
-    header->is_stream = header->is_pipe && !input->is_file;
+    header->is_stream = header->is_pipe && !header->is_on_disk;
     if (header->is_pipe)
         return true;
     if (size < OLDEST_HEADER_SIZE || size > MAX_ATTR_SIZE)
@@ -218,22 +232,34 @@ static bool read_rest(struct input *input, struct header *header, const uint8_t 
     return read_sections(input, header, size, error);
 }
 
-struct header *file_header_read(struct input *input, GError **error)
+static bool read_start(struct input *input, uint8_t *start, GError **error)
 {
-    uint8_t start[PIPE_HEADER_SIZE];
-    size_t size = sizeof(start);
+    size_t size = PIPE_HEADER_SIZE;
 
     if (!input_read_fully(input, start, &size, error))
+        return false;
+    if (size == PIPE_HEADER_SIZE && (is_magic(start, false) || is_magic(start, true)))
+        return true;
+
+    struct bytes read = {start, size};
+
+    return input_unpack(input, file_kind_of(read), read) ? read_start(input, start, error)
+                                                         : refuse(input, start, size, error);
+}
+
+struct header *file_header_read(struct input *input, GError **error)
+{
+    struct input as_opened = *input;
+    uint8_t start[FILE_KIND_BYTES];
+
+    if (!read_start(input, start, error))
         return NULL;
-    if (size < sizeof(start) || !(is_magic(start, false) || is_magic(start, true))) {
-        refuse((struct bytes){start, size}, error);
-        return NULL;
-    }
 
     struct header *header = header_new(!is_magic(start, false));
 
-    header->is_on_disk = input->is_file;
-    header->modified = input->modified;
+    header->is_on_disk = as_opened.is_file;
+    header->modified = as_opened.modified;
+    header->owner = as_opened.owner;
     if (!read_rest(input, header, start, error))
         g_clear_pointer(&header, header_free);
     return header;

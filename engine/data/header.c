@@ -1,7 +1,6 @@
 #include "data/header.h"
 
-#include <elf.h>
-
+#include "arch/architecture.h"
 #include "data/event_names.h"
 
 enum {
@@ -34,6 +33,7 @@ void header_free(struct header *header)
     g_free(header->cpu_description);
     g_free(header->cpu_id);
     g_free(header->kallsyms);
+    attachments_free(header->attachments);
     g_strfreev(header->command_line);
     g_ptr_array_unref(header->types);
     g_ptr_array_unref(header->variants);
@@ -129,23 +129,11 @@ void header_add_build_id(struct header *header, uint16_t misc, struct cursor bod
 
 unsigned header_machine(const struct header *header)
 {
-    static const struct {
-        const char *pattern;
-        unsigned machine;
-    } architectures[] = {
-        {"x86_64", EM_X86_64},    {"i?86", EM_386},      {"x86", EM_386},
-        {"aarch64*", EM_AARCH64}, {"arm64", EM_AARCH64}, {"arm*", EM_ARM},
-        {"ppc64*", EM_PPC64},     {"ppc*", EM_PPC},      {"s390*", EM_S390},
-        {"riscv*", EM_RISCV},     {"mips*", EM_MIPS},    {"loongarch*", EM_LOONGARCH},
-    };
     struct bytes recorded = header->features[FEATURE_E_MACHINE];
 
     if (recorded.data && recorded.size >= 4)
         return load32(recorded.data, header->swap);
-    for (size_t i = 0; header->arch && i < G_N_ELEMENTS(architectures); i++)
-        if (g_pattern_match_simple(architectures[i].pattern, header->arch))
-            return architectures[i].machine;
-    return EM_NONE;
+    return architecture_named(header->arch)->machine;
 }
 
 /* Records that the recorder wrote */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "data/attachments.h"
 #include "data/record.h"
 
 struct recorded_build_id {
@@ -20,7 +21,9 @@ struct header {
     bool is_on_disk;                 /* so its path can be opened and read again */
     uint64_t data_offset, data_size; /* 0 in a pipe */
     int64_t modified;                /* the file's mtime in seconds; 0 if there is no file */
+    uint32_t owner;                  /* of the file */
     char *kallsyms; /* the path of the copy that `perf record --kcore` made, or NULL */
+    struct attachments *attachments; /* or NULL */
 
     GPtrArray *types; /* of struct event_type */
     struct table types_by_id;

@@ -8,9 +8,18 @@
 
 #include "base/interrupt.h"
 #include "base/write.h"
+#include "data/decoder.h"
 
 enum {
     PIPE_SIZE = 1 << 20
+};
+
+struct packed_input {
+    struct input input;
+    struct decoder *decoder;
+    struct cursor unread;
+    bool has_more_output, is_damaged;
+    uint8_t buffer[128 << 10];
 };
 
 static bool adopt(struct input *input, int fd, GError **error)
@@ -26,6 +35,7 @@ static bool adopt(struct input *input, int fd, GError **error)
     if (input->is_file) {
         input->size = input->end = status.st_size;
         input->modified = status.st_mtime;
+        input->owner = status.st_uid;
     } else {
         fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE); /* fewer wake-ups, where it is allowed */
     }
@@ -43,14 +53,74 @@ bool input_open(struct input *input, const char *path, GError **error)
 
 void input_close(struct input *input)
 {
+    if (input->packed) {
+        input_close(&input->packed->input);
+        decoder_free(input->packed->decoder);
+        g_clear_pointer(&input->packed, g_free);
+    }
     if (input->fd >= 0)
         close(input->fd);
     input->fd = -1;
 }
 
+bool input_unpack(struct input *input, enum file_kind kind, struct bytes start)
+{
+    struct decoder *decoder = input->packed ? NULL : decoder_new(kind);
+
+    if (!decoder)
+        return false;
+
+    struct packed_input *packed = g_new0(struct packed_input, 1);
+
+    packed->input = *input;
+    packed->decoder = decoder;
+    packed->unread = cursor_over(memcpy(packed->buffer, start.data, start.size), start.size, false);
+    *input = (struct input){.fd = -1, .end = UINT64_MAX, .packed = packed};
+    return true;
+}
+
+bool input_is_cut(const struct input *input)
+{
+    return input->packed && !decoder_is_whole(input->packed->decoder);
+}
+
+static enum read_status read_packed(struct packed_input *packed, void *buffer, size_t *size,
+                                    int timeout_ms, GError **error)
+{
+    size_t room = *size;
+
+    for (*size = 0; !*size && !packed->is_damaged;) {
+        if (!cursor_left(&packed->unread) && !packed->has_more_output) {
+            size_t got = sizeof(packed->buffer);
+            enum read_status status =
+                input_read(&packed->input, packed->buffer, &got, timeout_ms, error);
+
+            if (status != READ_OK)
+                return status;
+            packed->unread = cursor_over(packed->buffer, got, false);
+        }
+        *size = room;
+        packed->is_damaged = !decoder_run(packed->decoder, &packed->unread, buffer, size);
+        packed->has_more_output = *size == room;
+    }
+    if (!packed->is_damaged)
+        return READ_OK;
+    *size = 0;
+    fail(error, "its compression is damaged, at or before offset %" G_GUINT64_FORMAT,
+         packed->input.offset - cursor_left(&packed->unread));
+    return READ_FAILED;
+}
+
 enum read_status input_read(struct input *input, void *buffer, size_t *size, int timeout_ms,
                             GError **error)
 {
+    if (input->packed) {
+        enum read_status status = read_packed(input->packed, buffer, size, timeout_ms, error);
+
+        input->offset += *size;
+        return status;
+    }
+
     size_t wanted = MIN(*size, input->end - MIN(input->offset, input->end));
     struct pollfd ready = {.fd = input->fd, .events = POLLIN};
 
@@ -97,8 +167,8 @@ static bool spool(int copy, const uint8_t *data, size_t size, GError **error)
 {
     int failure = write_fully(copy, data, size, NULL);
 
-    return !failure || fail(error, "cannot copy the piped file to %s: %s", g_get_tmp_dir(),
-                            g_strerror(failure));
+    return !failure || fail(error, "cannot make a seekable copy in %s ($TMPDIR): %s",
+                            g_get_tmp_dir(), g_strerror(failure));
 }
 
 bool input_spool(struct input *input, struct bytes start, GError **error)
@@ -114,10 +184,11 @@ bool input_spool(struct input *input, struct bytes start, GError **error)
     bool ok = spool(copy, start.data, start.size, error);
 
     for (size_t size = PIPE_SIZE; ok && size == PIPE_SIZE;)
-        ok = input_read_fully(input, buffer, &size, error) && spool(copy, buffer, size, error);
+        ok = interrupted() ? fail(error, "interrupted")
+                           : input_read_fully(input, buffer, &size, error) &&
+                                 spool(copy, buffer, size, error);
     input_close(input);
     ok = ok && adopt(input, copy, error);
     input->fd = copy;
-    input->modified = 0;
     return ok;
 }

@@ -1,13 +1,14 @@
 /*
  * The bytes of a recording. A file is read with pread and never mapped, so that one which shrinks
- * is an error and not a signal. A pipe is polled, so that nothing waits on it unawares.
+ * is an error and not a signal. A pipe is polled, so that nothing waits on it unawares. A
+ * compressed input is unpacked as it is read, and so is like a pipe.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/cursor.h"
 #include "base/error.h"
+#include "data/file_kind.h"
 
 enum read_status {
     READ_OK,
@@ -24,6 +25,8 @@ struct input {
     uint64_t end;     /* where to stop: at first, a file's size */
     uint64_t size;    /* of a file when it was opened */
     int64_t modified;
+    uid_t owner;
+    struct packed_input *packed; /* what it is unpacked from, or NULL */
 };
 
 /* "-" is the standard input. */
@@ -36,6 +39,12 @@ enum read_status input_read(struct input *input, void *buffer, size_t *size, int
 
 /* Waits for *size bytes; fewer mean the end of the input. Ctrl-C is an error. */
 bool input_read_fully(struct input *input, void *buffer, size_t *size, GError **error);
+
+/* From now on it gives what `start`, which was read already, and the rest unpack to. */
+bool input_unpack(struct input *input, enum file_kind kind, struct bytes start);
+
+/* Whether it is compressed, and what was read of that ends in the middle. */
+bool input_is_cut(const struct input *input);
 
 /* Turns a pipe into a temporary file that holds `start`, which was read already, and the rest. */
 bool input_spool(struct input *input, struct bytes start, GError **error);

@@ -162,7 +162,8 @@ static enum read_status end_of_input(struct stream *stream, size_t needed, GErro
 {
     struct record cut;
 
-    if (!window_size(&stream->outer) && !window_size(&stream->inner) && !stream->skip)
+    if (!window_size(&stream->outer) && !window_size(&stream->inner) && !stream->skip &&
+        !input_is_cut(&stream->input))
         return READ_END;
     if (stream->input.is_complete && window_size(&stream->outer))
         return nonsense(stream, error);

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "machine/moved_text.h"
+
 /* Samples follow a thread's EXIT for a moment, so the latest to exit keep their names. */
 enum {
     EXITED_THREADS_KEPT = 1024
@@ -12,6 +14,15 @@ struct process {
     unsigned threads;
     struct maps *maps;
     bool is_32_bit;
+    uint64_t started;       /* 0 if that was before the recording */
+    struct binary *program; /* the file that it runs, once that is mapped */
+
+    /*
+     * That of its anonymous code, if it has any. A child shares its parent's until it is seen to
+     * run, since most only exec.
+     */
+    struct binary *jit;
+    bool has_parents_jit;
 
     /*
      * An exec is announced while the old program is still on the user stack. So its maps stay
@@ -154,12 +165,16 @@ static inline struct thread *find_thread(struct machine *machine, int32_t pid, i
 
 /* Without times, samples from before an exec may follow it, and need the old maps for good. */
 static struct thread *apply_comm(struct machine *machine, const struct comm_record *comm,
-                                 bool is_timed)
+                                 uint64_t time)
 {
     struct thread *thread = find_thread(machine, comm->pid, comm->tid);
 
     if (comm->exec) {
-        thread->process->in_exec = is_timed;
+        thread->process->in_exec = time != NO_TIME;
+        thread->process->program = thread->process->jit = NULL;
+        thread->process->has_parents_jit = false;
+        if (!thread->process->maps && !thread->process->started && time != NO_TIME)
+            thread->process->started = time; /* the recorder's own command */
         thread->process->is_32_bit = false;
         g_clear_pointer(&thread->process->since_exec, maps_unref);
         /* A thread that execs takes over the tid of a leader that has exited. */
@@ -177,6 +192,27 @@ static void finish_exec(struct process *process)
     process->in_exec = false;
 }
 
+static void take_own_jit(struct machine *machine, struct process *process)
+{
+    struct binary *parents = process->jit;
+
+    process->jit =
+        binaries_for_forked_jit(machine->binaries, process->pid, process->started, parents);
+    process->maps = maps_replace(process->maps, parents, process->jit);
+    process->has_parents_jit = false;
+}
+
+/* Takes over the reference to the maps. */
+static void inherit(struct process *child, const struct process *parent, uint64_t time)
+{
+    child->maps = parent->maps;
+    child->is_32_bit = parent->is_32_bit;
+    child->program = parent->program;
+    child->jit = parent->jit;
+    child->has_parents_jit = parent->jit;
+    child->started = time;
+}
+
 static struct thread *apply_fork(struct machine *machine, const struct task_record *fork,
                                  bool is_real)
 {
@@ -186,18 +222,20 @@ static struct thread *apply_fork(struct machine *machine, const struct task_reco
     if (parent->process->in_exec)
         finish_exec(parent->process);
 
-    struct maps *inherited = is_process && is_real ? maps_ref(parent->process->maps) : NULL;
-    bool is_32_bit = inherited && parent->process->is_32_bit;
+    if (is_process && parent->process->has_parents_jit)
+        take_own_jit(machine, parent->process);
 
+    /* A copy, since starting the child may make us forget the parent. */
+    struct process forked = is_process && is_real ? *parent->process : (struct process){0};
+
+    maps_ref(forked.maps);
     if (is_process)
         table_remove(&machine->processes, fork->pid);
 
     struct thread *child = start_thread(machine, fork->pid, fork->tid, name_of(parent));
 
-    if (is_process) {
-        child->process->maps = inherited;
-        child->process->is_32_bit = is_32_bit;
-    }
+    if (is_process)
+        inherit(child->process, &forked, is_real ? fork->time : 0);
     return child;
 }
 
@@ -215,13 +253,17 @@ static struct thread *apply_exit(struct machine *machine, const struct task_reco
     return thread;
 }
 
-static struct map map_of(struct machine *machine, const struct mmap_record *mmap, bool in_kernel)
+/* process is NULL for the kernel. */
+static struct map map_of(struct machine *machine, const struct mmap_record *mmap,
+                         const struct process *process)
 {
+    bool in_kernel = !process;
     struct map map = {.start = mmap->start,
                       .end = mmap->start + mmap->size,
                       .executable = in_kernel || (mmap->prot & PROT_EXEC)};
 
-    map.binary = binaries_for_mmap(machine->binaries, mmap, in_kernel, &map.offset);
+    map.binary = binaries_for_mmap(machine->binaries, mmap, in_kernel,
+                                   in_kernel ? 0 : process->started, &map.offset);
     if (map.end < map.start || (!mmap->size && map.binary->kind == BINARY_KERNEL))
         map.end = UINT64_MAX;
     return map;
@@ -229,7 +271,7 @@ static struct map map_of(struct machine *machine, const struct mmap_record *mmap
 
 static void apply_kernel_mmap(struct machine *machine, const struct mmap_record *mmap)
 {
-    struct map map = map_of(machine, mmap, true);
+    struct map map = map_of(machine, mmap, NULL);
 
     if (map.binary->kind == BINARY_KERNEL && !machine->kernel_start)
         machine->kernel_start = map.start;
@@ -241,8 +283,18 @@ static struct thread *apply_user_mmap(struct machine *machine, const struct mmap
 {
     struct thread *thread = find_thread(machine, mmap->pid, mmap->tid);
     struct process *process = thread->process;
-    struct map map = map_of(machine, mmap, false);
 
+    if (process->has_parents_jit)
+        take_own_jit(machine, process);
+
+    struct map map = map_of(machine, mmap, process);
+
+    moved_text_restore(process->in_exec ? process->since_exec : process->maps, process->program,
+                       &map);
+    if (map.binary->kind == BINARY_JIT)
+        process->jit = map.binary;
+    else if (map.binary->kind == BINARY_FILE && map.executable && !process->program)
+        process->program = map.binary;
     process->maps = maps_insert(process->maps, &map);
     if (g_str_equal(mmap->path, "[vdso]") || g_str_equal(mmap->path, "[sigpage]"))
         process->is_32_bit = map.start <= UINT32_MAX; /* the kernel puts these near the top */
@@ -284,7 +336,7 @@ static struct thread *apply_sideband(struct machine *machine, const struct recor
         return NULL;
     switch (record->kind) {
     case RECORD_COMM:
-        return apply_comm(machine, &sideband.comm, record->time != NO_TIME);
+        return apply_comm(machine, &sideband.comm, record->time);
     case RECORD_FORK: /* one that the recorder made up is followed by the child's own maps */
         return apply_fork(machine, &sideband.task, !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
     case RECORD_EXIT:
@@ -348,6 +400,8 @@ struct task *machine_apply(struct machine *machine, const struct record *record)
         extend_kernel_image(machine);
     if (thread->process->in_exec && record_cpumode(record) == PERF_RECORD_MISC_USER)
         finish_exec(thread->process);
+    if (thread->process->has_parents_jit)
+        take_own_jit(machine, thread->process);
     return current_task(machine, thread);
 }
 

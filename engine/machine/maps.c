@@ -122,6 +122,28 @@ struct maps *maps_insert_all(struct maps *maps, const struct maps *others)
     return maps;
 }
 
+struct maps *maps_replace(struct maps *maps, const struct binary *old, struct binary *new)
+{
+    struct maps *before = maps_ref(maps);
+
+    for (const struct map *map = maps_after(before, 0); map; map = maps_after(before, map->end))
+        if (map->binary == old)
+            maps = maps_insert(
+                maps, &(struct map){map->start, map->end, map->offset, new, map->executable});
+    maps_unref(before);
+    return maps;
+}
+
+const struct map *maps_after(const struct maps *maps, uint64_t address)
+{
+    const struct map *first = NULL;
+
+    for (; maps; maps = address < maps->map.end ? maps->lower : maps->higher)
+        if (address < maps->map.end)
+            first = &maps->map;
+    return first;
+}
+
 const struct map *maps_find(const struct maps *maps, uint64_t address)
 {
     while (maps && (address < maps->map.start || address >= maps->map.end))

@@ -21,10 +21,16 @@ struct maps;
 struct maps *maps_insert(struct maps *maps, const struct map *map);
 struct maps *maps_insert_all(struct maps *maps, const struct maps *others);
 
+/* The same maps, with those of one binary now of another. Consumes the reference too. */
+struct maps *maps_replace(struct maps *maps, const struct binary *old, struct binary *new);
+
 struct maps *maps_ref(struct maps *maps);
 void maps_unref(struct maps *maps);
 
 const struct map *maps_find(const struct maps *maps, uint64_t address);
+
+/* The first map that ends after an address, or NULL: the way to walk through them. */
+const struct map *maps_after(const struct maps *maps, uint64_t address);
 
 /* Unique in this process to one tree, unlike its address: a key for caches. 0 for NULL. */
 uint64_t maps_version(const struct maps *maps);

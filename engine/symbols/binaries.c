@@ -66,6 +66,7 @@ struct binaries *binaries_new(const struct symbol_options *options, const struct
     binaries->options.build_id_dir = intern(binaries, options->build_id_dir);
     binaries->header = header;
     binaries->images = g_hash_table_new_full(image_hash, image_equal, known_free, NULL);
+    binaries->jits = g_ptr_array_new_with_free_func(known_free);
     binaries->in_use = g_ptr_array_new();
     binaries->python_files = g_hash_table_new(NULL, NULL);
     return binaries;
@@ -77,7 +78,8 @@ void binaries_free(struct binaries *binaries)
         return;
     preload_finish(binaries->preload);
     g_hash_table_unref(binaries->images);
-    table_clear(&binaries->jits, known_free);
+    g_ptr_array_unref(binaries->jits);
+    table_clear(&binaries->latest_jits, NULL);
     g_ptr_array_unref(binaries->in_use);
     g_hash_table_unref(binaries->python_files);
     g_string_chunk_free(binaries->paths);
@@ -198,28 +200,37 @@ void binaries_preload_kernel(struct binaries *binaries)
             preload_kernel(&binaries->options, binaries->header, known_mapping(binaries->kernel));
 }
 
-static struct binary *binaries_jit(struct binaries *binaries, int32_t pid)
+struct binary *binaries_for_forked_jit(struct binaries *binaries, int32_t pid, uint64_t started,
+                                       struct binary *parents)
 {
     static atomic_uint_fast64_t count;
-    struct known_jit *known = table_get(&binaries->jits, pid);
+    g_autofree char *path = jit_map_path(pid);
+    struct known_jit *known = g_new(struct known_jit, 1);
 
-    if (!known) {
-        g_autofree char *path = jit_map_path(pid);
-
-        known = g_new0(struct known_jit, 1);
-        known->known.binary = (struct binary){.kind = BINARY_JIT,
-                                              .path = g_string_chunk_insert(binaries->paths, path)};
-        known->known.owner = binaries;
-        known->pid = pid;
-        known->code_id = 2 * count++ + 1;
-        table_put(&binaries->jits, pid, known);
-    }
+    *known = (struct known_jit){
+        .known = {{.kind = BINARY_JIT, .path = intern(binaries, path)}, binaries, NULL},
+        .process = {.pid = pid, .started = started},
+        .parent = (struct known_jit *)parents,
+        .code_id = 2 * count++ + 1,
+    };
+    binaries_forget_process(binaries, pid);
+    g_ptr_array_add(binaries->jits, known);
+    table_put(&binaries->latest_jits, pid, known);
     return &known->known.binary;
+}
+
+struct binary *binaries_for_jit(struct binaries *binaries, int32_t pid, uint64_t started)
+{
+    struct known_jit *known = table_get(&binaries->latest_jits, pid);
+
+    return known && known->process.started == started
+               ? &known->known.binary
+               : binaries_for_forked_jit(binaries, pid, started, NULL);
 }
 
 void binaries_forget_process(struct binaries *binaries, int32_t pid)
 {
-    struct known_jit *known = table_get(&binaries->jits, pid);
+    struct known_jit *known = table_get(&binaries->latest_jits, pid);
 
     if (known)
         g_clear_pointer(&known->jit, jit_free);
@@ -260,12 +271,18 @@ static enum binary_kind kind_in_kernel(const char *path)
     return path[0] == '/' || path[0] == '[' ? BINARY_MODULE : BINARY_OTHER;
 }
 
-/* .NET and others map their code twice, through a memfd. */
+/* .NET and others map their code twice, through a memfd. A program's mappings are private. */
+static bool is_shared_memfd(const struct mmap_record *mmap)
+{
+    return g_str_has_prefix(mmap->path, "/memfd:") && !mmap->build_id.size &&
+           !(mmap->flags & MAP_PRIVATE);
+}
+
 static enum binary_kind kind_in_process(const struct mmap_record *mmap)
 {
     const char *path = mmap->path;
 
-    if (is_anonymous(path) || (g_str_has_prefix(path, "/memfd:") && !mmap->build_id.size))
+    if (is_anonymous(path) || is_shared_memfd(mmap))
         return mmap->prot & PROT_EXEC ? BINARY_JIT : BINARY_OTHER;
     if (g_str_has_prefix(path, "[vdso"))
         return BINARY_VDSO;
@@ -273,18 +290,18 @@ static enum binary_kind kind_in_process(const struct mmap_record *mmap)
 }
 
 struct binary *binaries_for_mmap(struct binaries *binaries, const struct mmap_record *mmap,
-                                 bool in_kernel, uint64_t *offset)
+                                 bool in_kernel, uint64_t started, uint64_t *offset)
 {
     enum binary_kind kind = in_kernel ? kind_in_kernel(mmap->path) : kind_in_process(mmap);
 
     /* Old kernels give the vDSO's address as its offset. */
     *offset = kind == BINARY_FILE ? mmap->offset : kind == BINARY_VDSO ? 0 : mmap->start;
     if (kind == BINARY_JIT)
-        return binaries_jit(binaries, mmap->pid);
+        return binaries_for_jit(binaries, mmap->pid, started);
     if (kind == BINARY_FILE && is_jitdump_path(mmap->path)) {
-        struct known_jit *process = (struct known_jit *)binaries_jit(binaries, mmap->pid);
+        struct known_jit *jit = (struct known_jit *)binaries_for_jit(binaries, mmap->pid, started);
 
-        process->dump_path = intern(binaries, mmap->path);
+        jit->process.dump_path = intern(binaries, mmap->path);
     }
 
     struct known_image *known = known_image_for(binaries, kind, mmap);

@@ -84,8 +84,21 @@ static struct image *image_of(struct binary *binary)
 static struct jit *jit_of(struct known_jit *known)
 {
     if (!known->jit)
-        known->jit = jit_new(search_of(&known->known), known->pid);
+        known->jit = jit_new(search_of(&known->known), &known->process);
     return known->jit;
+}
+
+/* What a parent compiled after the fork is not in the child. */
+static const struct symbol *own_or_inherited_symbol(struct known_jit *known, uint64_t address,
+                                                    uint64_t time)
+{
+    const struct symbol *symbol = NULL;
+
+    for (; known && !symbol; known = known->parent) {
+        symbol = jit_symbol(jit_of(known), address, time);
+        time = known->process.started ?: NO_TIME;
+    }
+    return symbol;
 }
 
 uint64_t binary_code_id(struct binary *binary)
@@ -105,10 +118,9 @@ uint64_t binary_address(struct binary *binary, uint64_t offset)
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address, uint64_t time)
 {
     struct image *image = image_of(binary);
-    struct known_jit *known = (struct known_jit *)binary;
 
     return image ? image_symbol(image, address)
-                 : jit_symbol(jit_of(known), known->dump_path, address, time);
+                 : own_or_inherited_symbol((struct known_jit *)binary, address, time);
 }
 
 bool binary_names_change(const struct binary *binary)
@@ -116,7 +128,7 @@ bool binary_names_change(const struct binary *binary)
     const struct known_jit *known = (const struct known_jit *)binary;
 
     return binary->kind == BINARY_JIT &&
-           (known->dump_path || !known->known.owner->header->modified);
+           (known->process.dump_path || !known->known.owner->header->modified);
 }
 
 size_t code_places(uint64_t code_id, uint64_t address, struct source_place *places, size_t capacity)
@@ -159,11 +171,20 @@ int binary_open_jit_frames(struct binary *binary, const struct symbol *symbol)
                            header_machine(((struct known *)binary)->owner->header));
 }
 
+static bool has_jit_files(const struct known_jit *known)
+{
+    while (known && !(known->known.search && search_has_found(known->known.search)))
+        known = known->parent;
+    return known;
+}
+
 struct explanation binary_explain(struct binary *binary)
 {
     struct image *image = image_of(binary);
     const struct search *search = search_of((struct known *)binary);
-    const char *names = image ? image->names : search_has_found(search) ? "jit" : NULL;
+    const char *names = image                                       ? image->names
+                        : has_jit_files((struct known_jit *)binary) ? "jit"
+                                                                    : NULL;
     bool has_lines = image && (image->dwarf_file || image->python);
 
     return (struct explanation){names, has_lines, search->problem, search->attempts};

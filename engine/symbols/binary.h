@@ -61,9 +61,17 @@ void binaries_warnings(const struct binaries *binaries, GPtrArray *warnings);
  * *offset becomes the offset within the binary at which the mapping starts: the record's own for
  * a file, and the mapping's address for the kernel, modules and JIT code, whose offsets are
  * simply addresses. `binaries` also learns of jitdump files here, from their marker mappings.
+ * `started` is as for binaries_for_jit().
  */
 struct binary *binaries_for_mmap(struct binaries *binaries, const struct mmap_record *mmap,
-                                 bool in_kernel, uint64_t *offset);
+                                 bool in_kernel, uint64_t started, uint64_t *offset);
+
+/* The JIT code of a process, given when that started: 0 if it was before the recording. */
+struct binary *binaries_for_jit(struct binaries *binaries, int32_t pid, uint64_t started);
+
+/* The same for one that was forked then, and has its parent's code besides its own. */
+struct binary *binaries_for_forked_jit(struct binaries *binaries, int32_t pid, uint64_t started,
+                                       struct binary *parents);
 
 /* Frees the JIT tables of a process that has gone. Another question would load them again. */
 void binaries_forget_process(struct binaries *binaries, int32_t pid);
@@ -102,7 +110,10 @@ size_t binary_places(struct binary *binary, uint64_t address, struct source_plac
 size_t code_places(uint64_t code_id, uint64_t address, struct source_place *places,
                    size_t capacity);
 
-/* The same without files and lines, which spares reading the line tables. */
+/* Where the jitdump puts an address in a symbol of JIT code; zeros if it does not say. */
+struct source_place jit_symbol_place(const struct symbol *symbol, uint64_t address);
+
+/* code_places() without files and lines, which spares reading the line tables. */
 size_t code_functions(uint64_t code_id, uint64_t address, struct source_place *places,
                       size_t capacity);
 
@@ -125,7 +136,10 @@ struct attempt {
     const char *role; /* "code", "debug", "dwz", "kallsyms", "map" or "jitdump" */
     char *path;
     const char *refusal; /* why it was of no use; NULL if it was used */
-    char *symfs_path;    /* of one that was used: where under --symfs it would be found */
+
+    /* Of one that was used, unless the recording carries it. */
+    char *symfs_path; /* where under --symfs it would be found */
+    uint64_t device, inode;
 };
 
 struct explanation {

@@ -51,6 +51,17 @@ struct file *file_open(const char *path)
     return g_memdup2(&file, sizeof(file));
 }
 
+struct file *file_adopt(int fd, const char *label)
+{
+    struct file file = {.fd = fd, .is_transient = true};
+
+    if (fd < 0)
+        return NULL;
+    fstat(fd, &file.status);
+    file.path = g_strdup(label);
+    return g_memdup2(&file, sizeof(file));
+}
+
 const char *file_failure(int error)
 {
     return error == ENOENT || error == ENOTDIR ? "missing"
@@ -124,6 +135,13 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+bool file_is_behind_link(const struct file *file)
+{
+    struct stat status;
+
+    return lstat(file->path, &status) != 0 || !is_same_inode(&status, &file->status);
+}
+
 bool file_is_overwritten(const struct file *file)
 {
     struct stat now;
@@ -180,6 +198,13 @@ void file_identify(const struct file *file, GString *key)
         return;
     }
 
+    /* Many recordings may carry the same one. */
+    if (file->attachment.packed_size) {
+        g_string_append_printf(key, "%s %" PRIx64 " %" PRIx32 "\n", file->path,
+                               file->attachment.size, file->attachment.checksum);
+        return;
+    }
+
     const struct stat *status = &file->status;
 
     g_string_append_printf(key, "%jx %jx %jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino,
@@ -209,4 +234,44 @@ uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse,
             buffer = g_realloc(buffer, capacity *= 2);
     }
     return offset;
+}
+
+/* All of a file whose lines end in carriage returns alone is one such line. */
+void file_parse_last_line(const struct file *file, uint64_t offset, file_parser parse,
+                          void *context)
+{
+    uint64_t size = file->status.st_size - MIN(offset, (uint64_t)file->status.st_size);
+    int fd = size && size < LAST_BUFFER_SIZE ? file_reopen(file) : -1;
+
+    if (fd < 0)
+        return;
+
+    g_autofree char *line = g_malloc0(size + 1);
+
+    if (pread(fd, line, size, offset) == (ssize_t)size) {
+        g_strdelimit(line, "\r", '\n')[size] = '\n';
+        parse(context, (struct bytes){(uint8_t *)line, size + 1});
+    }
+    close(fd);
+}
+
+enum file_kind file_kind(const struct file *file)
+{
+    uint8_t start[FILE_KIND_BYTES];
+    ssize_t size = pread(file->fd, start, sizeof(start), 0);
+
+    return file_kind_of((struct bytes){start, MAX(size, 0)});
+}
+
+const char *file_why_not_text(const struct file *file)
+{
+    enum file_kind kind = file_kind(file);
+
+    if (kind == KIND_TEXT)
+        return NULL;
+
+    g_autofree char *why =
+        g_strdup_printf("it is %s, and must be plain text", file_kind_text(kind) ?: "binary");
+
+    return g_intern_string(why);
 }

@@ -6,17 +6,23 @@
 
 #include <sys/stat.h>
 
+#include "data/file_kind.h"
 #include "symbols/binary.h"
 
 struct file {
     char *path;
-    int fd;             /* or -1 */
-    struct stat status; /* when it was opened */
-    bool is_transient;  /* the path will not give these bytes again, so fd stays open */
+    int fd;                       /* or -1 */
+    struct stat status;           /* when it was opened */
+    bool is_transient;            /* the path will not give these bytes again, so fd stays open */
+    struct attachment attachment; /* of the recording that it came from; else zeros */
 };
 
 /* NULL with errno set, which file_failure() puts into words. */
 struct file *file_open(const char *path);
+
+/* One that no path leads to, with something to call it by. NULL if fd is -1. */
+struct file *file_adopt(int fd, const char *label);
+
 const char *file_failure(int error);
 void file_free(struct file *file);
 
@@ -38,6 +44,9 @@ struct file *file_keep(const struct file *file);
 /* Of a file that is open. The caller frees it. NULL if the file has been overwritten. */
 char *file_string_at(const struct file *file, uint64_t offset);
 
+/* Whether the last name of its path is a symbolic link. */
+bool file_is_behind_link(const struct file *file);
+
 /* Whether it was changed in place, so that a mapping of it is no longer safe. It may be NULL. */
 bool file_is_overwritten(const struct file *file);
 
@@ -52,3 +61,12 @@ typedef size_t (*file_parser)(void *context, struct bytes bytes);
  * go on if it grows.
  */
 uint64_t file_parse(const struct file *file, uint64_t offset, file_parser parse, void *context);
+
+/* Gives a parser of lines what file_parse() left at that offset, as if it ended in a newline. */
+void file_parse_last_line(const struct file *file, uint64_t offset, file_parser parse,
+                          void *context);
+
+enum file_kind file_kind(const struct file *file);
+
+/* Why a file that should have lines of text gave none, if its kind explains that; else NULL. */
+const char *file_why_not_text(const struct file *file);

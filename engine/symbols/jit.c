@@ -1,7 +1,5 @@
 #include "symbols/jit.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "symbols/jit_table.h"
@@ -13,31 +11,22 @@ enum {
 };
 
 struct source {
-    const char *role;
     file_parser parse;
     struct file *file; /* once found, as is the table */
     struct jit_table *table;
     uint64_t offset;
+    bool has_last_line; /* what follows the last newline has been taken for a line */
 };
 
 struct jit {
     struct search *search;
-    int32_t pid;
+    const struct jit_process *process;
+    struct live_process live;
     struct source dump, map;
-    const char *dump_path;
+    const char *dump_path; /* that was looked for */
     bool is_live, has_same_clock;
     int64_t refreshed; /* 0: never */
 };
-
-char *jit_map_path(int32_t pid)
-{
-    return g_strdup_printf("/tmp/perf-%" PRId32 ".map", pid);
-}
-
-bool is_jitdump_path(const char *path)
-{
-    return g_str_has_suffix(path, ".dump") && g_pattern_match_simple("*/jit-*.dump", path);
-}
 
 /* JIT compilers stamp their code with CLOCK_MONOTONIC, which `perf record -k mono` selects. */
 static bool uses_monotonic_clock(const struct header *header)
@@ -47,13 +36,13 @@ static bool uses_monotonic_clock(const struct header *header)
     return type && type->attr.use_clockid && type->attr.clockid == CLOCK_MONOTONIC;
 }
 
-struct jit *jit_new(struct search *search, int32_t pid)
+struct jit *jit_new(struct search *search, const struct jit_process *process)
 {
     struct jit jit = {
         .search = search,
-        .pid = pid,
-        .dump = {.role = "jitdump", .parse = jit_parse_dump},
-        .map = {.role = "map", .parse = jit_parse_map},
+        .process = process,
+        .dump = {.parse = jit_parse_dump},
+        .map = {.parse = jit_parse_map},
         .is_live = !search->header->modified,
         .has_same_clock = uses_monotonic_clock(search->header),
     };
@@ -81,51 +70,40 @@ static bool has_files(const struct jit *jit)
     return jit->dump.file || jit->map.file;
 }
 
-/* Frees path. */
-static void try_path(struct jit *jit, struct source *source, const char *recorded, char *path)
+/* file may be NULL. */
+static void source_load(struct source *source, struct file *file)
 {
-    if (!source->file && (source->file = search_open(jit->search, source->role, path))) {
-        search_accept(jit->search, source->file, g_strdup(recorded));
-        source->table = jit_table_new();
-        source->offset = file_parse(source->file, 0, source->parse, source->table);
-        file_rest(source->file);
-    }
-    g_free(path);
+    if (!file)
+        return;
+    source->file = file;
+    source->table = jit_table_new();
+    source->offset = file_parse(file, 0, source->parse, source->table);
+    if (file->is_transient && source->parse == jit_parse_map)
+        file_parse_last_line(file, source->offset, source->parse, source->table);
+    file->is_transient = false; /* there is no more to read in a copy, so it need not stay open */
+    file_rest(file);
 }
 
-/* What a live process calls itself, which differs in a container; 0 if it has gone. */
-static int32_t own_pid(int32_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%" PRId32 "/status", pid);
-    g_autofree char *status = NULL;
-
-    if (!g_file_get_contents(path, &status, NULL, NULL))
-        return 0;
-
-    const char *line = strstr(status, "\nNSpid:\t"), *end = line ? strchr(line + 1, '\n') : NULL;
-
-    return end ? atoi(memrchr(line, '\t', end - line)) : pid;
-}
-
-/* As in perf, --symfs does not hide the map in /tmp. */
 static void find_files(struct jit *jit)
 {
-    g_autofree char *map = jit_map_path(jit->pid);
-    int32_t inner = search_is_at_home(jit->search) ? own_pid(jit->pid) : 0;
-    g_autofree char *root = g_strdup_printf("/proc/%" PRId32 "/root", jit->pid);
-    g_autofree char *inner_map = jit_map_path(inner);
-
+    jit_find_process(jit->search, jit->process->pid, &jit->live);
     if (!has_files(jit))
         g_array_set_size(jit->search->attempts, 0);
-    if (jit->dump_path)
-        try_path(jit, &jit->dump, jit->dump_path, search_rooted(jit->search, jit->dump_path));
-    if (jit->dump_path && inner)
-        try_path(jit, &jit->dump, jit->dump_path, g_strconcat(root, jit->dump_path, NULL));
-    if (jit->search->options->symfs)
-        try_path(jit, &jit->map, map, search_rooted(jit->search, map));
-    try_path(jit, &jit->map, map, g_strdup(map));
-    if (inner)
-        try_path(jit, &jit->map, map, g_strconcat(root, inner_map, NULL));
+    if (!jit->dump.file)
+        source_load(&jit->dump, jit_find_dump(jit->search, jit->process, &jit->live));
+    if (!jit->map.file)
+        source_load(&jit->map, jit_find_map(jit->search, jit->process, &jit->live));
+}
+
+/* While its process runs, a last line without a newline may be only the start of one. */
+static void take_last_line(struct jit *jit)
+{
+    struct source *map = &jit->map;
+
+    if (!map->file || map->has_last_line || (jit->is_live && jit->live.is_known))
+        return;
+    map->has_last_line = true;
+    file_parse_last_line(map->file, map->offset, map->parse, map->table);
 }
 
 /* A map that is shorter than before, or another file, is of a process that started afresh. */
@@ -147,6 +125,7 @@ static void read_more(struct source *source)
         jit_table_rewind(source->table);
     }
     source->offset = file_parse(file, source->offset, source->parse, source->table);
+    source->has_last_line = false;
     file_rest(file);
     file_free(source->file);
     source->file = file;
@@ -167,6 +146,15 @@ static struct jit_code *find(const struct jit *jit, uint64_t address, uint64_t t
     return code || !jit->map.table ? code : jit_table_find(jit->map.table, address, NO_TIME);
 }
 
+static struct bytes lasting_lines(struct bytes lines)
+{
+    g_autofree struct jit_line *copy = g_memdup2(lines.data, lines.size);
+
+    for (size_t i = 0; i < lines.size / sizeof(*copy); i++)
+        copy[i].file = shared_copy(copy[i].file, strlen(copy[i].file) + 1);
+    return (struct bytes){shared_copy(copy, lines.size), lines.size};
+}
+
 /* A script may hold a frame for good, so what has been asked for stays when its table goes. */
 static const struct jit_code *lasting_copy(const struct jit_code *code)
 {
@@ -179,11 +167,13 @@ static const struct jit_code *lasting_copy(const struct jit_code *code)
     copy.symbol.binding = code->symbol.binding;
     copy.frames =
         (struct bytes){shared_copy(code->frames.data, code->frames.size), code->frames.size};
+    copy.lines = lasting_lines(code->lines);
     return shared_copy(&copy, sizeof(copy));
 }
 
-static void catch_up(struct jit *jit, const char *dump_path)
+static void catch_up(struct jit *jit)
 {
+    const char *dump_path = jit->process->dump_path;
     int64_t now = jit->is_live ? g_get_monotonic_time() : 1;
     bool is_due = !jit->refreshed || now - jit->refreshed > REFRESH_US;
     bool has_new_dump = dump_path != jit->dump_path;
@@ -196,19 +186,21 @@ static void catch_up(struct jit *jit, const char *dump_path)
         find_files(jit);
     if (is_due && jit->is_live)
         refresh(jit);
+    if (!jit->is_live)
+        take_last_line(jit);
     if (is_due)
         jit->refreshed = now;
 }
 
-const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
-                                uint64_t time)
+const struct symbol *jit_symbol(struct jit *jit, uint64_t address, uint64_t time)
 {
-    catch_up(jit, dump_path);
+    catch_up(jit);
 
     struct jit_code *code = find(jit, address, time);
 
     if (!code && jit->is_live) {
         refresh(jit);
+        take_last_line(jit);
         code = find(jit, address, time);
     }
     if (code && !code->lasting)

@@ -1,19 +1,13 @@
-/* The names of one process's JIT code: finding its jitdump and map files, and following them. */
+/* The names of one process's JIT code: reading its jitdump and map files, and following them. */
 #pragma once
 
-#include "symbols/search.h"
+#include "symbols/jit_files.h"
 
 struct jit;
 
-/* search must outlive the result. */
-struct jit *jit_new(struct search *search, int32_t pid);
+/* Both must outlive the result. The process may get a jitdump, or another one, later. */
+struct jit *jit_new(struct search *search, const struct jit_process *process);
 void jit_free(struct jit *jit);
 
-/* The symbol outlives jit. dump_path is the jitdump that the process has mapped, or NULL. */
-const struct symbol *jit_symbol(struct jit *jit, const char *dump_path, uint64_t address,
-                                uint64_t time);
-
-/* The caller frees it. */
-char *jit_map_path(int32_t pid);
-
-bool is_jitdump_path(const char *path);
+/* The symbol outlives jit. */
+const struct symbol *jit_symbol(struct jit *jit, uint64_t address, uint64_t time);

@@ -5,13 +5,18 @@
 #include "base/table.h"
 #include "symbols/lines.h"
 
+/* V8 pads its header with this, and moves its lines to where `perf inject` once put the code. */
+#define V8_PADDING 0xdeadbeefU
+
 enum {
+    V8_LINE_SHIFT = 0x40,
     JITDUMP_MAGIC = 0x4a695444,
     JITDUMP_HEADER_SIZE = 40,
     JITDUMP_ARCH_TIMESTAMP = 1,
     JITDUMP_RECORD_HEADER_SIZE = 16,
     JIT_CODE_LOAD = 0,
     JIT_CODE_MOVE = 1,
+    JIT_CODE_DEBUG_INFO = 2,
     JIT_CODE_UNWINDING_INFO = 4,
     EH_FRAME_HEADER_VERSION = 1,
 };
@@ -38,7 +43,12 @@ struct jit_table {
     struct table by_index; /* a jitdump's code_index */
     bool has_header, is_damaged, swap, has_own_clock;
     uint64_t last_time;
-    struct bytes next_frames; /* they come before their code */
+    unsigned line_shift;
+    GPtrArray *line_tables; /* of GArrays of struct jit_line */
+
+    /* These come before their code. */
+    struct bytes next_frames, next_lines;
+    uint64_t next_lines_start;
 };
 
 static unsigned level_bits(unsigned level)
@@ -51,6 +61,7 @@ struct jit_table *jit_table_new(void)
     struct jit_table *table = g_new0(struct jit_table, 1);
 
     table->entries = g_ptr_array_new_with_free_func(g_free);
+    table->line_tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     table->names = g_string_chunk_new(1024);
     return table;
 }
@@ -62,12 +73,18 @@ void jit_table_free(struct jit_table *table)
     table_clear(&table->by_index, NULL);
     g_string_chunk_free(table->names);
     g_ptr_array_unref(table->entries);
+    g_ptr_array_unref(table->line_tables);
     g_free(table);
 }
 
 void jit_table_rewind(struct jit_table *table)
 {
     table->has_header = table->is_damaged = false;
+}
+
+bool jit_table_has_content(const struct jit_table *table)
+{
+    return table->entries->len || (table->has_header && !table->is_damaged);
 }
 
 static void add_to_block(struct table *blocks, uint64_t block, struct entry *entry)
@@ -83,7 +100,7 @@ static void add_to_block(struct table *blocks, uint64_t block, struct entry *ent
 
 /* NULL if the extent makes no sense. */
 static struct jit_code *add_code(struct jit_table *table, const char *name, uint64_t start,
-                                 uint64_t size, struct bytes frames)
+                                 uint64_t size)
 {
     if (!size || size > UINT32_MAX || start + size < start)
         return NULL;
@@ -91,7 +108,7 @@ static struct jit_code *add_code(struct jit_table *table, const char *name, uint
     struct entry *entry = g_new(struct entry, 1);
     unsigned level = 0;
 
-    *entry = (struct entry){.code = {{name, start, start + size, STB_GLOBAL}, frames, NULL},
+    *entry = (struct entry){.code.symbol = {name, start, start + size, STB_GLOBAL},
                             .time = table->last_time,
                             .ordinal = table->entries->len};
     g_ptr_array_add(table->entries, entry);
@@ -151,7 +168,7 @@ size_t jit_parse_map(void *context, struct bytes text)
         if (!line.overrun && cursor_left(&line))
             add_code(table,
                      g_string_chunk_insert_len(table->names, (char *)line.at, cursor_left(&line)),
-                     start, size, (struct bytes){0});
+                     start, size);
     }
     return text.size - cursor_left(&rest);
 }
@@ -162,14 +179,54 @@ static void parse_load(struct jit_table *table, struct cursor body)
 
     uint64_t start = cursor_u64(&body), size = cursor_u64(&body), index = cursor_u64(&body);
     const char *name = cursor_string(&body);
-    struct jit_code *code = body.overrun
-                                ? NULL
-                                : add_code(table, g_string_chunk_insert(table->names, name), start,
-                                           size, table->next_frames);
+    struct jit_code *code =
+        body.overrun ? NULL
+                     : add_code(table, g_string_chunk_insert(table->names, name), start, size);
 
-    if (code)
+    if (code) {
+        code->frames = table->next_frames;
+        code->lines = table->next_lines_start == start ? table->next_lines : (struct bytes){0};
         table_put(&table->by_index, index, code);
-    table->next_frames = (struct bytes){0};
+    }
+    table->next_frames = table->next_lines = (struct bytes){0};
+}
+
+static void parse_lines(struct jit_table *table, struct cursor body)
+{
+    static const char same_file[] = "\xff";
+    GArray *lines = g_array_new(false, false, sizeof(struct jit_line));
+    struct jit_line line = {.file = ""};
+
+    table->next_lines_start = cursor_u64(&body);
+    for (uint64_t left = cursor_u64(&body); left; left--) {
+        line.offset = cursor_u64(&body) - table->next_lines_start - table->line_shift;
+        line.line = cursor_u32(&body);
+        cursor_u32(&body); /* a column or a discriminator */
+
+        const char *file = cursor_string(&body);
+
+        if (body.overrun)
+            break;
+        if (!g_str_equal(file, same_file) && !g_str_equal(file, line.file))
+            line.file = g_string_chunk_insert_const(table->names, file);
+        g_array_append_val(lines, line);
+    }
+    g_ptr_array_add(table->line_tables, lines);
+    table->next_lines = (struct bytes){(uint8_t *)lines->data, lines->len * sizeof(line)};
+}
+
+/* Compilers need not list their lines in order. */
+struct source_place jit_symbol_place(const struct symbol *symbol, uint64_t address)
+{
+    struct bytes table = ((const struct jit_code *)symbol)->lines;
+    const struct jit_line *lines = (const struct jit_line *)table.data, *best = NULL;
+
+    for (size_t i = 0; i < table.size / sizeof(*lines); i++)
+        if (lines[i].offset <= address - symbol->start &&
+            (!best || lines[i].offset >= best->offset))
+            best = &lines[i];
+    return best && *best->file ? (struct source_place){symbol->name, best->file, best->line}
+                               : (struct source_place){0};
 }
 
 /*
@@ -198,9 +255,13 @@ static void parse_move(struct jit_table *table, struct cursor body)
 
     uint64_t start = cursor_u64(&body), size = cursor_u64(&body);
     const struct jit_code *moved = table_get(&table->by_index, cursor_u64(&body));
+    struct jit_code *code =
+        moved && !body.overrun ? add_code(table, moved->symbol.name, start, size) : NULL;
 
-    if (moved && !body.overrun)
-        add_code(table, moved->symbol.name, start, size, moved->frames);
+    if (code) {
+        code->frames = moved->frames;
+        code->lines = moved->lines;
+    }
 }
 
 /* Both return the size of what they parsed, or 0 if not all of it is there. */
@@ -219,7 +280,9 @@ static size_t parse_header(struct jit_table *table, struct cursor at)
 
     uint32_t size = cursor_u32(&at);
 
-    cursor_take(&at, 20); /* machine, padding, pid, time */
+    cursor_u32(&at); /* machine */
+    table->line_shift = cursor_u32(&at) == V8_PADDING ? V8_LINE_SHIFT : 0;
+    cursor_take(&at, 12); /* pid, time */
     table->has_own_clock = cursor_u64(&at) & JITDUMP_ARCH_TIMESTAMP;
     table->is_damaged =
         size < JITDUMP_HEADER_SIZE || (at.swap && __builtin_bswap32(magic) != JITDUMP_MAGIC);
@@ -245,6 +308,8 @@ static size_t parse_record(struct jit_table *table, struct cursor at)
         parse_load(table, at);
     else if (kind == JIT_CODE_MOVE)
         parse_move(table, at);
+    else if (kind == JIT_CODE_DEBUG_INFO)
+        parse_lines(table, at);
     else if (kind == JIT_CODE_UNWINDING_INFO)
         parse_unwinding(table, at);
     return size;

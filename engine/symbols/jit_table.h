@@ -18,9 +18,19 @@ size_t jit_parse_dump(void *table, struct bytes bytes);
 /* The parser will be given a file from its start again. */
 void jit_table_rewind(struct jit_table *table);
 
+/* Whether it was given a line of a map, or a jitdump's header. */
+bool jit_table_has_content(const struct jit_table *table);
+
+/* The code from this offset on, up to the next one's, is of this line. */
+struct jit_line {
+    uint32_t offset, line;
+    const char *file;
+};
+
 struct jit_code {
     struct symbol symbol;
     struct bytes frames; /* its .eh_frame; empty if the compiler wrote none */
+    struct bytes lines;  /* of struct jit_line; the same */
     /* For the caller: a copy that outlives the table, once there is one. */
     const struct jit_code *lasting;
 };

@@ -34,19 +34,23 @@ void kallsyms_free(struct kallsyms *kallsyms)
     g_free(kallsyms);
 }
 
-/* Of "[name]", to the end of the line. */
-static struct symbol_table *module_table(struct kallsyms *kallsyms, struct cursor label)
+/* Takes a "[name]" off the end of a line, and returns that module's table; else the kernel's. */
+static struct symbol_table *take_module(struct kallsyms *kallsyms, struct cursor *line)
 {
-    if (cursor_u8(&label) != '[' || !cursor_left(&label))
-        return NULL;
+    const uint8_t *bracket =
+        line->end[-1] == ']' ? memrchr(line->at, '[', cursor_left(line)) : NULL;
 
-    g_autofree char *name = g_strndup((const char *)label.at, cursor_left(&label) - 1);
+    if (!bracket || !is_blank(bracket[-1]))
+        return kallsyms->kernel;
+
+    g_autofree char *name = g_strndup((const char *)bracket + 1, line->end - bracket - 2);
     struct symbol_table *table = kallsyms_module(kallsyms, name);
 
     if (!table) {
         table = symbol_table_new(false);
         g_hash_table_insert(kallsyms->modules, g_steal_pointer(&name), table);
     }
+    line->end = bracket;
     return table;
 }
 
@@ -85,16 +89,18 @@ static void parse_line(struct kallsyms *kallsyms, struct cursor line)
     uint64_t address = cursor_hex(&line);
     int binding = binding_of(cursor_u8(&line));
 
-    if (cursor_u8(&line) != ' ' || line.overrun || !address || !cursor_left(&line))
+    if (!is_blank(cursor_u8(&line)) || line.overrun || !address || !cursor_left(&line))
         return;
 
-    const uint8_t *tab = line.end[-1] == ']' ? memchr(line.at, '\t', cursor_left(&line)) : NULL;
-    struct bytes name = cursor_bytes(&line, (tab ? tab : line.end) - line.at);
-    struct symbol_table *table = cursor_u8(&line) ? module_table(kallsyms, line) : kallsyms->kernel;
+    struct symbol_table *table = take_module(kallsyms, &line);
 
-    if (!tab)
+    cursor_trim(&line);
+
+    struct bytes name = cursor_bytes(&line, cursor_left(&line));
+
+    if (table == kallsyms->kernel)
         note_landmark(kallsyms, name, address);
-    if (!table || binding < 0 || !name.size || name.data[0] == '$')
+    if (binding < 0 || !name.size || name.data[0] == '$')
         return;
     symbol_table_add(table,
                      &(struct symbol_entry){

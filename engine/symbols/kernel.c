@@ -50,7 +50,8 @@ static void *load_kallsyms(void *context)
     if (g_str_equal(request->file->path, OWN_KALLSYMS))
         relay_parse(request->file, kallsyms_parse, kallsyms);
     else
-        file_parse(request->file, 0, kallsyms_parse, kallsyms);
+        file_parse_last_line(request->file, file_parse(request->file, 0, kallsyms_parse, kallsyms),
+                             kallsyms_parse, kallsyms);
     symbol_table_shift(kallsyms_kernel(kallsyms), distance_moved(kallsyms, request->placing));
     return kallsyms;
 }
@@ -105,11 +106,12 @@ enum trust {
     TRUST_UNKNOWN,
 };
 
-static const char *why_useless(const struct kallsyms *kallsyms, const struct wanted *wanted,
-                               enum trust trust)
+static const char *why_useless(const struct file *file, const struct kallsyms *kallsyms,
+                               const struct wanted *wanted, enum trust trust)
 {
     if (!symbol_table_count(kallsyms_kernel(kallsyms)))
-        return "it has no addresses (see the kernel.kptr_restrict setting)";
+        return file_why_not_text(file)
+                   ?: "it has no addresses (see the kernel.kptr_restrict setting)";
     if (trust == TRUST_GIVEN && has_other_extent(kallsyms, wanted->kernel))
         return "it is of another kernel, whose code has another size";
     if (trust == TRUST_UNKNOWN && !has_recorded_extent(kallsyms, wanted->kernel))
@@ -139,7 +141,7 @@ static struct symbol_table *try_kallsyms(struct search *search, const struct wan
     }
 
     const struct kallsyms *kallsyms = shared_kallsyms(file, wanted->kernel);
-    const char *why = why_useless(kallsyms, wanted, trust);
+    const char *why = why_useless(file, kallsyms, wanted, trust);
 
     if (why) {
         if (!wanted->name && trust != TRUST_UNKNOWN)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/binary.h"
+#include "symbols/jit_files.h"
 
 struct known {
     struct binary binary;
@@ -18,9 +18,9 @@ struct known_image {
 
 struct known_jit {
     struct known known;
-    int32_t pid;
-    uint64_t code_id; /* odd, unlike an image's */
-    const char *dump_path;
+    struct jit_process process;
+    struct known_jit *parent; /* whose code it inherited, or NULL */
+    uint64_t code_id;         /* odd, unlike an image's */
     struct jit *jit;
 };
 
@@ -28,8 +28,9 @@ struct binaries {
     struct preload *preload;
     struct symbol_options options;
     const struct header *header;
-    GHashTable *images; /* a set of known_image, by what their records say of the file */
-    struct table jits;  /* known_jit by pid */
+    GHashTable *images;       /* a set of known_image, by what their records say of the file */
+    GPtrArray *jits;          /* of known_jit */
+    struct table latest_jits; /* by pid */
     struct known_image *kernel;
     GPtrArray *in_use;
     GHashTable *python_files; /* those of in_use, as interned paths */

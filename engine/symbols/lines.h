@@ -3,7 +3,22 @@
 
 #include "base/cursor.h"
 
-/* Steps over the next whole line and returns it without its newline. */
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static inline bool is_blank(uint8_t byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
+static inline void cursor_trim(struct cursor *text)
+{
+    while (cursor_left(text) && is_blank(text->at[0]))
+        text->at++;
+    while (cursor_left(text) && is_blank(text->end[-1]))
+        text->end--;
+}
+
+/* Steps over the next whole line, and returns it without what an editor may have put around it. */
 static inline bool cursor_line(struct cursor *text, struct cursor *line)
 {
     const uint8_t *newline = cursor_left(text) ? memchr(text->at, '\n', cursor_left(text)) : NULL;
@@ -12,6 +27,9 @@ static inline bool cursor_line(struct cursor *text, struct cursor *line)
         return false;
     *line = cursor_over(text->at, newline - text->at, false);
     text->at = newline + 1;
+    if (cursor_left(line) >= strlen(UTF8_BOM) && memcmp(line->at, UTF8_BOM, strlen(UTF8_BOM)) == 0)
+        line->at += strlen(UTF8_BOM);
+    cursor_trim(line);
     return true;
 }
 
@@ -27,7 +45,7 @@ static inline uint64_t cursor_hex(struct cursor *line)
     const uint8_t *at = line->at;
     uint64_t value = 0;
 
-    if (cursor_left(line) > 2 && at[0] == '0' && at[1] == 'x')
+    if (cursor_left(line) > 2 && at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
         at += 2;
 
     const uint8_t *first = at;
@@ -37,7 +55,7 @@ static inline uint64_t cursor_hex(struct cursor *line)
 
     const uint8_t *last = at;
 
-    while (at < line->end && (*at == ' ' || *at == '\t'))
+    while (at < line->end && is_blank(*at))
         at++;
     line->overrun |= last == first || last - first > 16 || at == last;
     line->at = at;

@@ -14,7 +14,7 @@ static void *ask_for_a_name(void *data)
     struct preload *preload = data;
     struct binaries *binaries = binaries_new(&preload->options, &preload->header);
     uint64_t start;
-    struct binary *kernel = binaries_for_mmap(binaries, &preload->kernel, true, &start);
+    struct binary *kernel = binaries_for_mmap(binaries, &preload->kernel, true, 0, &start);
 
     binary_symbol(kernel, binary_address(kernel, start), NO_TIME);
     binaries_free(binaries);

@@ -31,7 +31,9 @@ void search_free(struct search *search)
 
 void search_skip(struct search *search, const char *role, const char *path, const char *why)
 {
-    g_array_append_vals(search->attempts, &(struct attempt){role, g_strdup(path), why, NULL}, 1);
+    struct attempt attempt = {.role = role, .path = g_strdup(path), .refusal = why};
+
+    g_array_append_val(search->attempts, attempt);
 }
 
 struct file *search_open(struct search *search, const char *role, const char *path)
@@ -39,6 +41,25 @@ struct file *search_open(struct search *search, const char *role, const char *pa
     struct file *file = file_open(path);
 
     search_skip(search, role, path, file ? NULL : file_failure(errno));
+    return file;
+}
+
+struct file *search_open_attached(struct search *search, const char *role, const char *name)
+{
+    const struct attachments *attachments = search->header->attachments;
+    const struct attachment *attachment = attachments_find(attachments, name);
+
+    if (!attachment)
+        return NULL;
+
+    g_autofree char *path = g_strconcat("in the recording: ", name, NULL);
+    struct file *file = file_adopt(attachments_open(attachments, attachment), path);
+
+    search_skip(search, role, path, file ? NULL : "it is damaged");
+    if (file)
+        file->attachment = *attachment;
+    else
+        search_complain(search, "%s gives no names: it is damaged", path);
     return file;
 }
 
@@ -57,7 +78,13 @@ bool search_has_found(const struct search *search)
 
 struct file *search_accept(struct search *search, struct file *file, char *symfs_path)
 {
-    search_last(search)->symfs_path = symfs_path;
+    struct attempt *attempt = search_last(search);
+
+    attempt->symfs_path = symfs_path;
+    attempt->device = file->status.st_dev;
+    attempt->inode = file->status.st_ino;
+    if (file->attachment.packed_size)
+        g_clear_pointer(&attempt->symfs_path, g_free);
     return file;
 }
 

@@ -16,6 +16,9 @@ void search_free(struct search *search);
 /* Opens a file and notes the attempt. One that is opened must then be accepted or refused. */
 struct file *search_open(struct search *search, const char *role, const char *path);
 
+/* The same for a file that the recording carries. It notes nothing if there is none. */
+struct file *search_open_attached(struct search *search, const char *role, const char *name);
+
 /* Notes a place that is of no use, without opening it. */
 void search_skip(struct search *search, const char *role, const char *path, const char *why);
 

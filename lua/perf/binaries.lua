@@ -9,6 +9,8 @@ local binaries = {}
 ---@field path string
 ---@field refusal? string why the file was of no use; nil if it was used
 ---@field symfs_path? string where under `--symfs` a file that was used would be found
+---@field device integer with `inode`, which file that was
+---@field inode integer
 
 ---@class perf.Binary
 ---@field path string as in `e.dso`
@@ -94,7 +96,7 @@ end
 ---Follows the stacks of all the samples in the script's recording. The result is filled in at their end.
 ---@return table<string, perf.BinaryUse> by path
 function binaries.attach()
-  local tally, uses = core.stacks.tally(), {}
+  local tally, uses = core.profiles.tally(), {}
   perf.on("begin", function(session) perf.on("sample", { "comm" }, tally:sampler(session, true, "binary")) end)
   perf.on("end", function() count_uses(tally, uses) end)
   return uses
@@ -113,7 +115,8 @@ local function confined(path)
   return table.concat(parts, "/")
 end
 
----Copies the files that the binaries used into a folder for `--symfs`. It replaces no file that is there.
+---Copies the files that the binaries used into a folder for `--symfs`. It replaces no file that is there,
+---and a copy is private unless every user can read the original.
 ---@param list perf.Binary[]
 ---@param folder string
 ---@return integer count of the files
@@ -124,9 +127,7 @@ function binaries.bundle(list, folder)
     for _, attempt in ipairs(binary.attempts) do
       local place = attempt.symfs_path and confined(attempt.symfs_path)
       if place and not done[place] then
-        -- Kernel addresses are a secret that other users of this machine may not be meant to have.
-        local target = folder .. "/" .. place
-        local ok, why = pcall(core.binaries.copy_new_file, attempt.path, target, attempt.role == "kallsyms")
+        local ok, why = pcall(core.binaries.bundle_file, attempt, folder .. "/" .. place)
         if ok then count = count + 1 else failures[#failures + 1] = why end
         done[place] = true
       end

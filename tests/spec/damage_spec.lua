@@ -18,7 +18,12 @@ describe("a file that is not a recording", function()
   for cause, content in pairs {
     ["is empty"] = "",
     ["not a perf.data recording"] = "swapper 0 [000] 1.000000: cycles:\n",
-    ["compressed with gzip"] = "\x1f\x8b\x08" .. ("\0"):rep(20),
+    ["its compression is damaged"] = "\x1f\x8b\x08" .. ("\0"):rep(20),
+    ["is compressed with bzip2"] = "BZh91AY&SY" .. ("\0"):rep(20),
+    ["is text, not a perf.data recording: if `perf script` printed it"] = "# ========\n# captured on\n",
+    ["is JSON"] = '\xef\xbb\xbf\n{ "format_version": 1 }',
+    ["is text in UTF-16"] = "\xff\xfe{\0}\0",
+    ["is a tar archive"] = ("c257c255"):pack("perf.data", "ustar"),
     ["cut within its header"] = "PERFILE2h\0\0\0\0\0\0\0\0",
     ["header size at offset 8"] = "PERFILE2" .. ("\255"):rep(200),
     ["attr size at offset 16"] = ("<c8I8I8c80"):pack("PERFILE2", 104, 1 << 60, ""),

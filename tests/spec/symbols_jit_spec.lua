@@ -47,12 +47,33 @@ end
 describe("JIT symbols", function()
   it("come from a map, whose last word on an address counts", function()
     local symfs = symfs_with(MAP,
-      "10000 100 old\nnonsense\n0x10100 0x20 JS:*f /a b.js:1\n10000 80 new\n10200 0 empty\n10300 10 unfinished")
+      "10000 100 old\nnonsense\n0x10100 0x20 JS:*f /a b.js:1\n10000 80 new\n10200 0 empty\n10300 10 last")
     local found = addresses.describe(
       { ANONYMOUS, CODE, CODE + 0x90, CODE + 0x11f, CODE + 0x120, CODE + 0x200, CODE + 0x300 }, "--symfs", symfs)
     assert.equal("/tmp/" .. MAP, found[1].dso)
     for i, each in ipairs(found) do found[i] = each.name end
-    assert.same({ "new", "old", "JS:*f /a b.js:1", "?", "?", "?" }, found)
+    assert.same({ "new", "old", "JS:*f /a b.js:1", "?", "?", "last" }, found)
+  end)
+
+  for form, text in pairs {
+    ["CRLF and a byte order mark"] = "\xef\xbb\xbf10000 10 a b\r\n10010 10 c\r\n",
+    ["carriage returns"] = "10000 10 a b\r10010 10 c\r",
+    ["other spacing"] = "  10000\t10   a b \n\n\t0X10010 0x10\tc\t",
+  } do
+    it("come from a map with " .. form, function()
+      local symfs = symfs_with(MAP, text)
+      assert.same({ { "a b", "c" }, "" }, { names({ ANONYMOUS, CODE, CODE + 0x10 }, "--symfs", symfs) })
+    end)
+  end
+
+  it("of a forked child come from its own map, then from its ancestors'", function()
+    local parent, child, grandchild = addresses.PID, addresses.PID + 1, addresses.PID + 2
+    local symfs = symfs_with(MAP, "10000 10 inherited\n10010 10 the parent's\n")
+    support.write(("%s/tmp/perf-%d.map"):format(symfs, child), "10010 10 the child's\n")
+    assert.same({ "inherited", "the child's", "inherited", "the child's", "the parent's" }, (names({ ANONYMOUS,
+      addresses.fork(child, parent), addresses.fork(grandchild, child), sample(CODE, 1, child),
+      sample(CODE + 0x10, 1, child), sample(CODE, 1, grandchild), sample(CODE + 0x10, 1, grandchild), CODE + 0x10,
+    }, "--symfs", symfs)))
   end)
 
   for _, order in ipairs { "<", ">" } do
@@ -89,6 +110,58 @@ describe("JIT symbols", function()
       end
     end
     assert.same(wanted, (names(about, "--symfs", symfs_with("jit-7.dump", jitdump("<", codes)))))
+  end)
+
+  describe("in /tmp", function()
+    local pid = addresses.PID + io.open "/proc/self/stat":read "n"
+    local path = ("/tmp/perf-%d.map"):format(pid)
+    local about = { mmap { path = "//anon", start = CODE, pid = pid }, sample(CODE, 1, pid) }
+
+    before_each(function() support.write(path, "10000 10 f\n") end)
+    after_each(function() os.remove(path) end)
+
+    local function assert_refused(why)
+      local found, warnings = names(about)
+      assert.same({ "?" }, found)
+      assert.matches(why, warnings)
+    end
+
+    it("are believed if they can be the process's own", function()
+      assert.same({ { "f" }, "" }, { names(about) })
+    end)
+
+    it("are refused if they are older than the process", function()
+      support.must { "touch", "-d", "2001-01-01", path }
+      assert_refused "older than the process.*%-%-symfs"
+    end)
+
+    it("are refused if they are another user's", function()
+      if support.sh { "chown", "12345", path }.status ~= 0 then pending "needs root" end
+      assert_refused "belongs to another user"
+    end)
+
+    it("are refused, and stay out of a bundle, if they are a link or no map", function()
+      local bundle = support.scratch()
+      local function assert_not_bundled(why)
+        assert_refused(why)
+        support.output("-s", "symbols", "--bundle", bundle, addresses.recording(about))
+        assert.equal("", support.must { "ls", bundle }.stdout)
+      end
+      support.write(path, "a secret\n")
+      assert_not_bundled "no lines of the form"
+      support.must { "ln", "-sf", support.write(support.scratch() .. "/private", "10000 10 f\n"), path }
+      assert_not_bundled "is a link"
+    end)
+
+    it("are no more readable in a bundle than they were", function()
+      for _, mode in ipairs { "600", "644" } do
+        local bundle = support.scratch()
+        support.must { "chmod", mode, path }
+        support.must(("umask 0; %s -s symbols --bundle %s %s"):format(support.perfscript, bundle,
+          addresses.recording(about)))
+        assert.equal(mode .. "\n", support.must { "stat", "-c%a", bundle .. path }.stdout)
+      end
+    end)
   end)
 
   it("follow a map that grows while a pipe is read", function()

@@ -42,6 +42,23 @@ describe("kernel symbols", function()
       end)]], "--kallsyms", file_with(unpacked "system.kallsyms.zst"), support.data "recordings/system-modules.data")))
   end)
 
+  for form, text in pairs {
+    ["CRLF and a byte order mark"] = "\xef\xbb\xbf" .. KALLSYMS:gsub("^.-\n", ""):gsub("\n", "\r\n"),
+    ["spaces for tabs"] = KALLSYMS:gsub("\t", "    "),
+    ["tabs for spaces, and blanks around lines"] = KALLSYMS:gsub(" ", "\t\t"):gsub("\n", " \n "),
+    ["no last newline"] = KALLSYMS:sub(1, -2),
+  } do
+    it("come from a listing with " .. form, function()
+      assert.same({ { "second", "first" }, "" },
+        { names({ kernel(MOVED), module(MODULE), MOVED + 0x110, MODULE + 4 }, "--kallsyms", file_with(text)) })
+    end)
+  end
+
+  it("say so when their listing is compressed", function()
+    local _, warnings = names({ kernel(TEXT), TEXT }, "--kallsyms", support.data "recordings/system.kallsyms.zst")
+    assert.matches("compressed with zstd", warnings)
+  end)
+
   it("follow KASLR, and modules do not", function()
     local found = addresses.describe(
       { kernel(MOVED), module(MODULE), MOVED + 1, MOVED + 0x110, MOVED + 0x400010, MODULE + 0x44 },
