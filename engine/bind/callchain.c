@@ -52,14 +52,14 @@ void push_callchain(lua_State *L, struct session *session, const struct event *e
     push_stack(L, stack_of_event(session, event, by_function ? BY_FUNCTION : BY_ADDRESS));
 }
 
-static const struct stack *check_stack(lua_State *L)
+const struct stack *check_stack(lua_State *L, int index)
 {
-    return luaL_checkudata(L, 1, STACK_TYPE);
+    return luaL_checkudata(L, index, STACK_TYPE);
 }
 
 static int stack_folded(lua_State *L)
 {
-    const struct stack *stack = check_stack(L);
+    const struct stack *stack = check_stack(L, 1);
     bool annotate = lua_toboolean(L, 2);
     luaL_Buffer buffer;
     char *text = luaL_buffinitsize(L, &buffer, stack_fold_room(stack));
@@ -70,7 +70,7 @@ static int stack_folded(lua_State *L)
 
 static int stack_frames(lua_State *L)
 {
-    const struct stack *stack = check_stack(L);
+    const struct stack *stack = check_stack(L, 1);
 
     lua_createtable(L, stack->count, 0);
     for (size_t i = 0; i < stack->count; i++) {
@@ -83,7 +83,7 @@ static int stack_frames(lua_State *L)
 static int stack_index(lua_State *L)
 {
     static const char *const keys[] = {"truncated", "folded", "frames", NULL};
-    const struct stack *stack = check_stack(L);
+    const struct stack *stack = check_stack(L, 1);
 
     if (lua_type(L, 2) == LUA_TNUMBER) {
         lua_Unsigned index = (lua_Unsigned)lua_tointeger(L, 2) - 1;
@@ -109,13 +109,13 @@ static int stack_index(lua_State *L)
 
 static int stack_length(lua_State *L)
 {
-    lua_pushinteger(L, check_stack(L)->count);
+    lua_pushinteger(L, check_stack(L, 1)->count);
     return 1;
 }
 
 static int stack_next(lua_State *L)
 {
-    const struct stack *stack = check_stack(L);
+    const struct stack *stack = check_stack(L, 1);
     lua_Unsigned index = luaL_optinteger(L, 2, 0);
 
     if (index >= stack->count)
@@ -158,8 +158,6 @@ void bind_stacks(lua_State *L)
     };
 
     register_frames(L);
-    open_call_trees(L);
-    open_tallies(L);
     host_push_weak_table(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &stacks_by_hash);
     luaL_newmetatable(L, STACK_TYPE);

@@ -1,12 +1,14 @@
-/* What C may do with a perf.histogram. */
+/* Histograms as Lua values. */
 #pragma once
 
 #include <lua.h>
-#include <stdbool.h>
+
+#include "analysis/histogram.h"
 
 #define HISTOGRAM_TYPE "perf.histogram"
 
-struct histogram;
+/* Pushes an empty one. */
+struct histogram *push_histogram(lua_State *L);
 
-/* Adds a value, unless it would be the greatest or need a new bucket. */
-bool histogram_add_within(struct histogram *h, lua_Integer value);
+/* Pushes an integer if the sum is one. */
+void push_sum(lua_State *L, struct sum sum);

@@ -1,14 +1,8 @@
-/*
- * The JSON encoder. Integers are exact, floats read back as they were, strings become valid UTF-8
- * that is safe inside a <script> element, and an object's keys are sorted.
- */
-#include "bind/json.h"
+/* Lua values as JSON. Integers are exact, and an object's keys are sorted. */
+#include "export/json.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/utf8.h"
 #include "bind/bindings.h"
 #include "text/put.h"
 
@@ -16,13 +10,14 @@
 
 enum {
     MAX_DEPTH = 200,
+    STACK_PER_LEVEL = 8,
     KEPT_BUFFER_SIZE = 1 << 20
 };
 
 /* A userdata, so that an error leaks nothing. */
 struct encoder {
     GString *out;
-    GArray *members; /* those of every object that is being written, innermost last */
+    GString *members; /* the struct member of every open object, innermost last */
 };
 
 struct member {
@@ -30,73 +25,6 @@ struct member {
     size_t length;
     lua_Integer index;
 };
-
-/* Writes value / 10^decimals, with no more zeros at its end than make it look like a float. */
-static void put_decimal(GString *out, lua_Integer value, int decimals)
-{
-    char text[32], *end = text + sizeof text, *at = end;
-    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    for (; decimals > 1 && rest % 10 == 0; decimals--)
-        rest /= 10;
-    do {
-        *--at = '0' + rest % 10;
-        rest /= 10;
-        if (--decimals == 0)
-            *--at = '.';
-    } while (rest || decimals >= 0);
-    if (value < 0)
-        *--at = '-';
-    put_bytes(out, at, end - at);
-}
-
-static void put_float(GString *out, double value)
-{
-    if (!isfinite(value)) {
-        put(out, "null");
-        return;
-    }
-    /* Most floats here are nanoseconds in a larger unit, which need no printf. */
-    lua_Integer millionths = fabs(value) < 1e9 ? llrint(value * 1e6) : 0;
-    if (millionths / 1e6 == value) {
-        put_decimal(out, millionths, 6);
-        return;
-    }
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", value), NULL) != value)
-        g_ascii_dtostr(text, sizeof text, value);
-    put(out, text);
-    if (!strpbrk(text, ".e"))
-        put(out, ".0");
-}
-
-static bool is_plain(unsigned char c)
-{
-    return c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '<';
-}
-
-static void put_special(GString *out, gunichar c)
-{
-    if (c == '"' || c == '\\' || c == '\n' || c == '\t')
-        put_bytes(out, (char[]){'\\', c == '\n' ? 'n' : c == '\t' ? 't' : c}, 2);
-    else if (c < 0xa0 || c == 0x2028 || c == 0x2029)
-        g_string_append_printf(out, "\\u%04x", c);
-    else
-        g_string_append_unichar(out, c);
-}
-
-void json_put_string(GString *out, const char *at, size_t length)
-{
-    put_char(out, '"');
-    for (const char *end = at + length; at < end;) {
-        const char *start = at;
-        while (at < end && is_plain(*at))
-            at++;
-        put_bytes(out, start, at - start);
-        if (at < end)
-            put_special(out, utf8_take(&at, end));
-    }
-    put_char(out, '"');
-}
 
 /* Writes the value on top of the stack, and pops it. */
 static void put_value(lua_State *L, struct encoder *encoder, int depth);
@@ -123,7 +51,7 @@ static int compare_members(const void *left, const void *right)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-static void collect_members(lua_State *L, GArray *members)
+static void collect_members(lua_State *L, GString *members)
 {
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         struct member member = {0};
@@ -133,7 +61,7 @@ static void collect_members(lua_State *L, GArray *members)
             member.index = lua_tointeger(L, -2);
         else
             luaL_error(L, "JSON has no form for a key that is a %s", luaL_typename(L, -2));
-        g_array_append_val(members, member);
+        put_bytes(members, &member, sizeof(member));
     }
 }
 
@@ -146,7 +74,7 @@ static void put_key(lua_State *L, GString *out, struct member member)
         lua_pushlstring(L, member.name, member.length);
     } else {
         put(out, "\"");
-        put_decimal(out, member.index, 0);
+        put_signed(out, member.index, 0);
         put(out, "\":");
         lua_pushinteger(L, member.index);
     }
@@ -155,21 +83,24 @@ static void put_key(lua_State *L, GString *out, struct member member)
 
 static void put_object(lua_State *L, struct encoder *encoder, int depth)
 {
-    GArray *members = encoder->members;
-    guint first = members->len;
+    GString *members = encoder->members;
+    size_t first = members->len;
+
     collect_members(L, members);
-    guint end = members->len;
-    qsort(&g_array_index(members, struct member, first), end - first, sizeof(struct member),
-          compare_members);
+
+    size_t end = members->len, count = (end - first) / sizeof(struct member);
+
+    if (count > 1)
+        qsort(members->str + first, count, sizeof(struct member), compare_members);
     put(encoder->out, "{");
-    for (guint i = first; i < end; i++) {
-        if (i > first)
+    for (size_t at = first; at < end; at += sizeof(struct member)) {
+        if (at > first)
             put(encoder->out, ",");
-        put_key(L, encoder->out, g_array_index(members, struct member, i));
+        put_key(L, encoder->out, *(struct member *)(members->str + at));
         put_value(L, encoder, depth);
     }
     put(encoder->out, "}");
-    g_array_set_size(members, first);
+    members->len = first;
 }
 
 /* A table is an array if it has an element 1 or is empty, unless dkjson's mark says otherwise. */
@@ -180,11 +111,22 @@ static bool is_array(lua_State *L)
     if (luaL_getmetafield(L, top, "__jsontype") == LUA_TSTRING) {
         array = strcmp(lua_tostring(L, -1), "array") == 0;
     } else {
-        lua_pushnil(L);
-        array = !lua_next(L, top) || lua_rawgeti(L, top, 1) != LUA_TNIL;
+        array = lua_rawgeti(L, top, 1) != LUA_TNIL || !lua_next(L, top); /* from that nil */
     }
     lua_settop(L, top);
     return array;
+}
+
+/* Replaces a value that works its keys out when they are read with a table of what `pairs` gives.
+ */
+static void make_plain(lua_State *L)
+{
+    if (luaL_getmetafield(L, -1, "__pairs") == LUA_TNIL)
+        return;
+    lua_pop(L, 1);
+    host_require(L, "perf.runtime.plain");
+    lua_insert(L, -2);
+    lua_call(L, 1, 1);
 }
 
 static void put_value(lua_State *L, struct encoder *encoder, int depth)
@@ -193,8 +135,8 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth)
     size_t length;
     switch (lua_type(L, -1)) {
     case LUA_TNUMBER:
-        lua_isinteger(L, -1) ? put_decimal(out, lua_tointeger(L, -1), 0)
-                             : put_float(out, lua_tonumber(L, -1));
+        lua_isinteger(L, -1) ? put_signed(out, lua_tointeger(L, -1), 0)
+                             : json_put_float(out, lua_tonumber(L, -1));
         break;
     case LUA_TSTRING: {
         const char *text = lua_tolstring(L, -1, &length);
@@ -208,13 +150,13 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth)
     case LUA_TLIGHTUSERDATA:
         put(out, "null");
         break;
-    case LUA_TTABLE:
-        if (depth == MAX_DEPTH || !lua_checkstack(L, 8))
-            luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
-        (is_array(L) ? put_array : put_object)(L, encoder, depth + 1);
-        break;
     default:
-        luaL_error(L, "JSON has no form for a %s", luaL_typename(L, -1));
+        if (depth == MAX_DEPTH || !lua_checkstack(L, STACK_PER_LEVEL))
+            luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
+        make_plain(L);
+        if (!lua_istable(L, -1))
+            luaL_error(L, "JSON has no form for a %s", luaL_typename(L, -1));
+        (is_array(L) ? put_array : put_object)(L, encoder, depth + 1);
     }
     lua_pop(L, 1);
 }
@@ -222,6 +164,9 @@ static void put_value(lua_State *L, struct encoder *encoder, int depth)
 /* The table at stack index 1 as an object with the keys at index 2, in their order. */
 static void put_row(lua_State *L, struct encoder *encoder)
 {
+    lua_pushvalue(L, 1);
+    make_plain(L);
+    lua_replace(L, 1);
     luaL_checktype(L, 1, LUA_TTABLE);
     put(encoder->out, "{");
     for (lua_Integer i = 1; lua_rawgeti(L, 2, i) == LUA_TSTRING; i++) {
@@ -242,7 +187,7 @@ static int encoder_gc(lua_State *L)
     struct encoder *encoder = luaL_checkudata(L, 1, ENCODER);
     if (encoder->out) {
         g_string_free(g_steal_pointer(&encoder->out), true);
-        g_array_unref(encoder->members);
+        g_string_free(encoder->members, true);
     }
     return 0;
 }
@@ -262,9 +207,9 @@ static struct encoder *take_encoder(lua_State *L)
         lua_pop(L, 1);
         encoder = host_new_object(L, sizeof(*encoder), 0, ENCODER);
         encoder->out = g_string_new(NULL);
-        encoder->members = g_array_sized_new(false, false, sizeof(struct member), 16);
+        encoder->members = g_string_new(NULL);
     }
-    encoder->out->len = 0;
+    encoder->out->len = encoder->members->len = 0;
     return encoder;
 }
 

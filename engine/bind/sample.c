@@ -1,6 +1,6 @@
 /* The keys of an `e` that only a sample has. */
+#include "arch/architecture.h"
 #include "bind/event.h"
-#include "data/registers.h"
 
 /* What must have been recorded for each key to be known. */
 static const uint64_t needs[EVENT_KEY_COUNT] = {

@@ -17,6 +17,7 @@ const struct event *check_current_sample(lua_State *L, const struct handle *hand
 const struct stack *stack_of_event(struct session *session, const struct event *event,
                                    enum stack_detail detail);
 void push_stack(lua_State *L, const struct stack *stack);
+const struct stack *check_stack(lua_State *L, int index);
 
 /* The tally at index 1, with every sample so far. */
 struct tally *check_tally(lua_State *L);

@@ -31,7 +31,7 @@ int host_open_core(lua_State *L);
 /* Pushes what Lua's require() gives. */
 void host_require(lua_State *L, const char *module);
 
-/* Raises error's message, without a position, as a Lua error. Frees error. */
+/* Ends the script as perf.fail() does, with error's message. Frees error. */
 int host_raise(lua_State *L, GError *error);
 
 /* Ends the script as perf.fail() does, since a full disk is no fault of its code. */

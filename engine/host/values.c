@@ -8,20 +8,27 @@ void host_require(lua_State *L, const char *module)
     lua_call(L, 1, 1);
 }
 
+/* Raises the message on top of the stack as a failure. */
+static int raise_failure(lua_State *L)
+{
+    host_require(L, "perf.runtime.failure");
+    lua_getfield(L, -1, "raise");
+    lua_pushvalue(L, -3);
+    lua_call(L, 1, 0);
+    return 0;
+}
+
 int host_raise(lua_State *L, GError *error)
 {
     lua_pushstring(L, error->message);
     g_error_free(error);
-    return lua_error(L);
+    return raise_failure(L);
 }
 
 int host_fail_to_write(lua_State *L, const char *reason)
 {
-    host_require(L, "perf.runtime.failure");
-    lua_getfield(L, -1, "raise");
     lua_pushfstring(L, "cannot write the output: %s", reason);
-    lua_call(L, 1, 0);
-    return 0;
+    return raise_failure(L);
 }
 
 size_t host_edit_distance(const char *a, const char *b)

@@ -1,0 +1,73 @@
+#include "export/json.h"
+
+#include <math.h>
+
+#include "base/utf8.h"
+#include "text/put.h"
+
+/* Writes value / 10^decimals, with no more zeros at its end than make it look like a float. */
+static void put_decimal(GString *out, int64_t value, int decimals)
+{
+    char text[32], *end = text + sizeof text, *at = end;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    for (; decimals > 1 && rest % 10 == 0; decimals--)
+        rest /= 10;
+    do {
+        *--at = '0' + rest % 10;
+        rest /= 10;
+        if (--decimals == 0)
+            *--at = '.';
+    } while (rest || decimals >= 0);
+    if (value < 0)
+        *--at = '-';
+    put_bytes(out, at, end - at);
+}
+
+void json_put_float(GString *out, double value)
+{
+    if (!isfinite(value)) {
+        put(out, "null");
+        return;
+    }
+    /* Most floats here are nanoseconds in a larger unit, which need no printf. */
+    int64_t millionths = fabs(value) < 1e9 ? llrint(value * 1e6) : 0;
+    if (millionths / 1e6 == value) {
+        put_decimal(out, millionths, 6);
+        return;
+    }
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", value), NULL) != value)
+        g_ascii_dtostr(text, sizeof text, value);
+    put(out, text);
+    if (!strpbrk(text, ".e"))
+        put(out, ".0");
+}
+
+static bool is_plain(unsigned char c)
+{
+    return c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '<';
+}
+
+static void put_special(GString *out, gunichar c)
+{
+    if (c == '"' || c == '\\' || c == '\n' || c == '\t')
+        put_bytes(out, (char[]){'\\', c == '\n' ? 'n' : c == '\t' ? 't' : c}, 2);
+    else if (c < 0xa0 || c == 0x2028 || c == 0x2029)
+        g_string_append_printf(out, "\\u%04x", c);
+    else
+        g_string_append_unichar(out, c);
+}
+
+void json_put_string(GString *out, const char *at, size_t length)
+{
+    put_char(out, '"');
+    for (const char *end = at + length; at < end;) {
+        const char *start = at;
+        while (at < end && is_plain(*at))
+            at++;
+        put_bytes(out, start, at - start);
+        if (at < end)
+            put_special(out, utf8_take(&at, end));
+    }
+    put_char(out, '"');
+}
