@@ -1,4 +1,4 @@
-#include "data/registers.h"
+#include "arch/architecture.h"
 #include "text/parts.h"
 #include "text/print_format.h"
 
