@@ -139,16 +139,26 @@ static int sha256(lua_State *L)
     return 1;
 }
 
+static int from_utf16(lua_State *L)
+{
+    size_t length, converted_length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    g_autofree char *converted =
+        g_convert(text, (gssize)length, "UTF-8", "UTF-16", NULL, &converted_length, NULL);
+
+    if (!converted)
+        return 0;
+    lua_pushlstring(L, converted, converted_length);
+    return 1;
+}
+
 void bind_strings(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"utf8", make_valid},
-        {"printable", make_printable},
-        {"text_width", text_width},
-        {"markup", make_markup},
-        {"grouped", grouped},
-        {"sha256", sha256},
-        {NULL, NULL},
+        {"utf8", make_valid},       {"printable", make_printable},
+        {"text_width", text_width}, {"markup", make_markup},
+        {"grouped", grouped},       {"sha256", sha256},
+        {"from_utf16", from_utf16}, {NULL, NULL},
     };
 
     luaL_setfuncs(L, functions, 0);

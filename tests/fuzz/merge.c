@@ -9,7 +9,7 @@
 static const char driver[] =
     "local root = ...\n"
     "package.path = root .. '/lua/?.lua;' .. root .. '/lua/?/init.lua;' .. package.path\n"
-    "local merge, read = require 'perf.report.merge', require 'perf.report.read'\n"
+    "local merge, read = require 'perf.report.merge', require('perf.report.read').text\n"
     "local RAW = { 'attempt to', 'bad argument', 'invalid ', 'index is', 'representation',\n"
     "  'stack overflow', 'too large', 'enough memory', 'assertion', '.lua:', ': 0x' }\n"
     "local function merged(input)\n"

@@ -102,9 +102,11 @@ describe("merging", function()
   end)
 
   it("says which recording a warning is about", function()
-    local empty = testing.write(support.scratch() .. "/perf.data", { { "cpu-clock", pid = 1, tid = 1 } })
-    local result = support.run("merge", "--format", "json", results[1], result_of(SCRIPT, empty, "--comms", "none"))
-    assert.same({ empty .. ": nothing was sampled" }, json.decode(result.stdout).warnings)
+    local empty = testing.write(support.scratch() .. "/perf.data", {
+      hostname = "web2", formats = { ["sched:sched_waking"] = { "int pid" } },
+    })
+    local result = support.run("merge", "--format", "json", results[1], result_of(SCRIPT, empty))
+    assert.same({ "web2:" .. empty .. ": nothing was sampled" }, json.decode(result.stdout).warnings)
     assert.matches("nothing was sampled", result.stderr)
   end)
 
@@ -113,7 +115,7 @@ describe("merging", function()
     for i, rows in ipairs { '{ k = "a", n = 1 }, { k = "b", n = 1 << 62 }', '{ k = "a" }, { k = "b", n = 1 << 62 }' } do
       paths[i] = result_of(support.script(([[perf.on("report", function(report)
         report:table { key = "t", columns = { { "k", merge = "key" }, { "n", merge = "sum" } }, rows = { %s } }
-      end)]]):format(rows)), whole)
+      end)]]):format(rows)), recordings[i])
     end
     assert.same({ { k = "a" }, { k = "b", n = 2 ^ 63 } },
       json.decode(support.output("merge", "--format", "json", table.unpack(paths))).t)
@@ -200,9 +202,10 @@ describe("--fail-if", function()
   end)
 
   it("applies to merged results", function()
-    local result = result_of(SCRIPT, recording)
-    assert.equal(1, gate("totals[1].samples == 6", recording).status)
-    assert.equal(1, support.run("merge", "--fail-if", "totals[1].samples == 6", result, result).status)
-    assert.equal(0, support.run("merge", "--fail-if", "totals[1].samples == 6", result).status)
+    local other = testing.write(support.scratch() .. "/perf.data", { { "cpu-clock", comm = "a" } })
+    local result, other_result = result_of(SCRIPT, recording), result_of(SCRIPT, other)
+    assert.equal(1, gate("totals[1].samples == 4", other).status)
+    assert.equal(1, support.run("merge", "--fail-if", "totals[1].samples == 4", result, other_result).status)
+    assert.equal(0, support.run("merge", "--fail-if", "totals[1].samples == 4", result).status)
   end)
 end)

@@ -15,7 +15,10 @@ local run = require "perf.runtime.run"
 ---@field format? string
 ---@field live? boolean
 ---@field fail_if? string[]
+---@field diff? string[] the recordings or JSON results to compare with
 ---@field filtering? function
+---@field started? perf.Context the script's run for the first input, paused at its declaration
+---@field prepare_input? fun(context: perf.Context): string?
 ---@field is_partial? boolean Ctrl-C cut it short
 
 local execute = {}
@@ -46,12 +49,15 @@ local function run_on(job, input, format, output)
     args = job.args,
     format = format,
     output = output.file,
-    output_path = output.path,
+    output_path = output.temporary_path,
     input = input,
     session = job.session,
     live = job.live,
     filtering = job.filtering,
+    started = job.started,
+    prepare_input = job.prepare_input,
   })
+  job.started, job.prepare_input = nil, nil
   local own_format = context.declaration.default_format
   if own_format and not context:listens_to "report" then -- it writes a document of its own, as it goes
     if format ~= own_format and job.format then
@@ -67,6 +73,42 @@ local function run_on(job, input, format, output)
   local report = run.complete(context)
   job.is_partial = context:is_partial() and not job.live
   return report
+end
+
+---Runs the script as on an input, with the same options and selection. What it prints is dropped.
+---@param job perf.Job
+---@param path string
+---@return perf.Report
+local function run_on_base(job, path)
+  local read = require "perf.report.read"
+  if read.is_result(path) then return read.file(path) end
+  local nowhere <close>, session = assert(io.open("/dev/null", "wb")), {}
+  for key, value in pairs(job.session) do session[key] = value end
+  session.live, session.guided = nil, nil
+  io.output(nowhere)
+  local context = run.load(job.script,
+    { source = job.source, args = job.args, format = "json", output = nowhere, input = path, session = session })
+  local _ <close> = messages.progress(function() return context.session end)
+  local report = run.complete(context)
+  if context:is_partial() then failure.raise "interrupted" end
+  if report:is_empty() then failure.usage(("--diff: %s makes no report to compare"):format(context.name)) end
+  return report
+end
+
+---One report of several paths. Each is merged as soon as it is made, so that only one is in memory.
+---@param job perf.Job
+---@param paths string[]
+---@param report_on fun(path: string): perf.Report
+---@return perf.Report
+local function combine(job, paths, report_on)
+  if not paths[2] then return report_on(paths[1]) end
+  local merger = require("perf.report.merge").new()
+  for i, path in ipairs(paths) do
+    merger:add(report_on(path), path)
+    if core.system.interrupted() and paths[i + 1] then job.is_partial = true end
+    if job.is_partial then break end
+  end
+  return merger:report()
 end
 
 ---Writes the report out, tells of its warnings, and applies --fail-if.
@@ -97,6 +139,7 @@ end
 local function files_read(job)
   local files = require("perf.cli.options").files_read(job.inputs, job.session)
   table.insert(files, job.script)
+  for _, path in ipairs(job.diff or {}) do table.insert(files, path) end
   if not job.declaration.options then return files end
   require("perf.runtime.arguments").each({ { options = job.declaration.options } }, job.args, function(option, value)
     if option.argument == "FILE" then table.insert(files, value) end
@@ -109,15 +152,12 @@ end
 function execute.run(job)
   local format = execute.format(job)
   local output <close> = require("perf.runtime.output").open(job.output, job.output and files_read(job))
+  -- The base comes first: a mistake in it shows before anything is recorded, and a recording may replace it.
+  local base = job.diff and job.diff[1] and combine(job, job.diff, function(path) return run_on_base(job, path) end)
+  if job.is_partial then failure.raise "interrupted" end
   io.output(output.file)
-
-  local reports = {}
-  for i, input in ipairs(job.inputs) do
-    reports[i] = run_on(job, input, format, output)
-    if core.system.interrupted() and job.inputs[i + 1] then job.is_partial = true end
-    if job.is_partial then break end
-  end
-  local report = reports[2] and require("perf.report.merge").reports(reports) or reports[1]
+  local report = combine(job, job.inputs, function(input) return run_on(job, input, format, output) end)
+  if base then require("perf.report.diff").apply(report, base) end
   return execute.deliver(job, report, format, output)
 end
 

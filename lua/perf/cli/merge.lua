@@ -1,5 +1,4 @@
 -- perfscript merge: one report from the JSON results of runs made elsewhere.
-local core = require "perf.core"
 local execute = require "perf.cli.execute"
 local failure = require "perf.runtime.failure"
 local options = require "perf.cli.options"
@@ -13,19 +12,19 @@ local GROUPS = {
       { "RESULT", many = true, key = "input", help = "made with --format json; - is the standard input" },
       { "-o --output", argument = "FILE", help = "write the report here, once it is whole" },
       { "--format", argument = "FORMAT", help = "text, json, csv, html, or for a profile svg or folded" },
+      { "--diff", argument = "BASE", many = true, help = "compare with this earlier result" },
       { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua expression holds of the report" },
       { "-h --help", help = "show this" },
     },
   },
 }
 
-local function read_result(path)
-  local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
-  local text, problem = (file or io.stdin):read "a"
-  if core.system.interrupted() then failure.raise "interrupted" end
-  local report
-  if text then report, problem = require "perf.report.read"(text) end
-  return failure.check(report, ("%s: %s"):format(path, problem))
+---@param paths string[]
+---@return perf.Report
+local function merged(paths)
+  local merger = require("perf.report.merge").new()
+  for _, path in ipairs(paths) do merger:add(require("perf.report.read").file(path), path) end
+  return merger:report()
 end
 
 ---@param words string[]
@@ -39,10 +38,10 @@ return function(words)
   end
   if not job.input[1] then failure.usage "merge needs some JSON results" end
 
-  local output <close> = require("perf.runtime.output").open(job.output, job.input)
-  local merger = require("perf.report.merge").new()
-  for _, path in ipairs(job.input) do merger:add(read_result(path), path) end
-  local report = merger:report()
+  local files_read = table.move(job.diff, 1, #job.diff, #job.input + 1, table.move(job.input, 1, #job.input, 1, {}))
+  local output <close> = require("perf.runtime.output").open(job.output, files_read)
+  local report = merged(job.input)
+  if job.diff[1] then require("perf.report.diff").apply(report, merged(job.diff)) end
   job.declaration = { formats = {} }
   for format in pairs(report.formats) do table.insert(job.declaration.formats, format) end
   table.sort(job.declaration.formats)

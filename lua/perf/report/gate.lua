@@ -1,5 +1,6 @@
 -- --fail-if: a Lua expression over a report's tables. A misspelt name is an error, never a pass.
 local failure = require "perf.runtime.failure"
+local headlines = require "perf.report.headlines"
 local tables = require "perf.report.table"
 
 -- A metatable under which only these names can be read, though their values may be nil.
@@ -28,7 +29,10 @@ local function reducer(name, combine, empty)
     local values = values_of(rows, column)
     if rows[1] and values[1] == nil then error(("%s: the value is unknown in every row"):format(name), 0) end
     local result = empty
-    for _, value in ipairs(values) do result = combine(result, value) end
+    for _, value in ipairs(values) do
+      result = combine(result, value)
+      if value ~= value or result ~= result then error(("%s: a value is not a number"):format(name), 0) end
+    end
     return result
   end
 end
@@ -52,28 +56,51 @@ function helpers.where(rows, column, value)
   return found
 end
 
+-- Each row is made as it is read, since there may be half a million.
+---@param block perf.Table
 local function strict_rows(block)
-  local rows, keys = {}, {}
+  local rows, keys = tables.ordered(block), {}
   for i, column in ipairs(block.columns) do keys[i] = column.key end
-  local meta = strict(("a row of '%s'"):format(block.key), keys)
-  for i, row in ipairs(tables.ordered(block)) do
-    rows[i] = setmetatable({}, meta)
-    for key, value in pairs(row) do rows[i][key] = value end
+  local row_metatable = strict(("a row of '%s'"):format(block.key), keys)
+  return setmetatable({}, {
+    __len = function() return #rows end,
+    __index = function(_, n)
+      local row = math.type(n) == "integer" and rows[n] or nil
+      return row and setmetatable(row, row_metatable)
+    end,
+  })
+end
+
+---The headlines as one row, whose names are those of a table's columns.
+---@param report perf.Report
+local function headline_row(report)
+  local row, keys = {}, {}
+  local function add(key, value) row[key], keys[#keys + 1] = value, key end
+  for _, figure in ipairs(headlines.of(report)) do
+    add(figure.key, figure.value)
+    if report.base then
+      add("base_" .. figure.key, figure.base)
+      add("change_" .. figure.key, figure.change)
+    end
   end
-  return rows
+  return setmetatable(row, strict("headline", keys))
 end
 
 local function environment(report)
   local values, names = { warnings = report.warnings }, {}
   for _, block in ipairs(report.blocks) do
-    if block.type == "table" then
-      values[block.key], names[#names + 1] = strict_rows(block), block.key
-    end
+    if block.type == "table" then names[#names + 1] = block.key end
   end
-  names[#names + 1] = "warnings"
-  setmetatable(values, strict("the report", names))
+  table.move({ "headline", "warnings" }, 1, 2, #names + 1, names)
+  local unknown = strict("the report", names).__index
+  setmetatable(values, {
+    __index = function(_, name)
+      if report.tables[name] then return strict_rows(report.tables[name]) end
+      return name == "headline" and headline_row(report) or unknown(values, name)
+    end,
+  })
   return setmetatable({ report = values }, {
-    __index = function(_, name) return rawget(values, name) or helpers[name] or values[name] end,
+    __index = function(_, name) return not report.tables[name] and helpers[name] or values[name] end,
   })
 end
 

@@ -1,14 +1,22 @@
 -- What a script found: tables, notes, charts and figures in order, which any format can render.
 local core = require "perf.core"
+local headlines = require "perf.report.headlines"
+local sources = require "perf.report.sources"
 local tables = require "perf.report.table"
 
----@class perf.Report
+---@class perf.Origin The script that made a report
 ---@field script string
 ---@field summary? string
 ---@field options table
----@field inputs string[] The recordings that it covers
+---@field defaults table What its options are when none is given
+
+---@class perf.Report: perf.Origin
+---@field sources perf.Source[] The recordings that it covers
+---@field inputs string[] Their paths
+---@field base perf.Base|false What --diff compared it with
+---@field has_timeline? boolean
 ---@field warnings string[]
----@field blocks table[] Each has a `type`: "table", "note", "chart", "figure" or "view"
+---@field blocks table[] Each has a `type`: "table", "note", "chart", "headline", "figure" or "view"
 ---@field tables table<string, perf.Table>
 ---@field formats table<string, fun(out: file*)>
 ---@field [string] table[] The rows of each table
@@ -21,19 +29,37 @@ local meta = {
   __index = function(self, key) return Report[key] or Report.rows(self, key) end,
 }
 
----@param context table
+---@param origin perf.Origin
+---@param list perf.Source[]
 ---@return perf.Report
-local function new(context)
+local function empty(origin, list)
+  local inputs = {}
+  for i, source in ipairs(list) do inputs[i] = source.path end
   return setmetatable({
-    script = context.name or "script",
-    summary = context.declaration and context.declaration.summary,
-    options = context.options or {},
-    inputs = { context.session and context.session.path or nil },
+    script = origin.script,
+    summary = origin.summary,
+    options = origin.options,
+    defaults = origin.defaults,
+    sources = list,
+    inputs = inputs,
+    base = false,
     warnings = {},
     blocks = {},
     tables = {},
     formats = {},
   }, meta)
+end
+
+---@param context perf.Context
+---@return perf.Report
+local function new(context)
+  local declaration, session = context.declaration, context.session
+  return empty({
+    script = context.name,
+    summary = declaration.summary,
+    options = context.options,
+    defaults = require("perf.runtime.arguments").parse({ { options = declaration.options or {} } }, {}),
+  }, { session and sources.of(session, context.settings.session) or nil })
 end
 
 -- Blames the script's line: this function's caller's caller.
@@ -43,19 +69,20 @@ end
 
 ---The rows of a table. `report.KEY` is the same, where the name is not taken.
 ---@param key string
----@param in_any_order? boolean Spares a bulky table its sort
+---@param in_any_order? boolean Spares a bulky table its sort and a copy: the result is only for `ipairs`, `#` and `[n]`
 ---@return table[]?
 function Report:rows(key, in_any_order)
   local found = self.tables[key]
-  return found and (in_any_order and found.rows or tables.ordered(found))
+  return found and (in_any_order and found.rows or tables.list(found))
 end
 
 ---@param text string
----@param input? string|false The recording that it is about, where a report has several
-function Report:note(text, input)
+---@param about? string|false|{ time_ns: integer, tid: integer? } Its recording's name, or its moment on the timeline
+function Report:note(text, about)
   expect(type(text) == "string", "a note is a string")
-  if input == nil and #self.inputs == 1 then input = self.inputs[1] end
-  table.insert(self.blocks, { type = "note", text = text, input = input or nil })
+  local moment, input = type(about) == "table" and about or nil, about
+  if moment or about == nil then input = #self.sources == 1 and self.sources[1].name end
+  table.insert(self.blocks, { type = "note", text = text, input = input or nil, moment = moment })
 end
 
 ---@param text string
@@ -71,6 +98,18 @@ function Report:table(description)
   expect(made, ("table '%s': %s"):format(description.key, block))
   expect(not self.tables[block.key], ("there are two tables '%s'"):format(block.key))
   self.tables[block.key] = block
+  table.insert(self.blocks, block)
+end
+
+---One of the report's main figures.
+---@param description perf.Headline
+function Report:headline(description)
+  expect(type(description) == "table", "a headline needs a description")
+  local made, block = pcall(headlines.new, self, description)
+  expect(made, ("headline: %s"):format(block))
+  for _, other in ipairs(headlines.stated(self)) do
+    expect(other.key ~= block.key, ("there are two headlines '%s'; give one a key of its own"):format(block.key))
+  end
   table.insert(self.blocks, block)
 end
 
@@ -146,6 +185,22 @@ function Report:is_empty()
   return not self.blocks[1] and not next(self.formats)
 end
 
+---Whether it has no row and no histogram with a value.
+---@return boolean
+function Report:is_idle()
+  for _, block in ipairs(self.blocks) do
+    local has_rows = block.type == "table" and #block.rows > 0
+    if has_rows or block.histogram and block.histogram:count() > 0 then return false end
+  end
+  return true
+end
+
+---@return perf.Origin
+function Report:origin()
+  local summary = rawget(self, "summary") -- and not the rows of a table of that name
+  return { script = self.script, summary = summary, options = self.options, defaults = self.defaults }
+end
+
 local function belongs(block, format)
   for _, name in ipairs(block.only or { format }) do
     if name == format then return block.type ~= "figure" or block[format] ~= nil end
@@ -176,4 +231,4 @@ function Report:render(format, out)
   require("perf.runtime.failure").raise(("%s %s the format '%s'"):format(self.script, reason, format))
 end
 
-return { new = new }
+return { new = new, empty = empty }

@@ -1,16 +1,14 @@
--- Combines reports of one script by their columns' merge rules. It takes them one at a time, so
--- memory follows the size of the result and not the number of reports.
-local core = require "perf.core"
+-- Combines reports of one script. It takes them one at a time, so memory follows the size of the result and not
+-- the number of reports.
+local derive = require "perf.report.derive"
+local expect = require("perf.report.columns").expect
 local failure = require "perf.runtime.failure"
 local json = require "perf.json"
-local new_report = require("perf.report").new
-local tables = require "perf.report.table"
+local merged_table = require "perf.report.merged_table"
+local new_report = require("perf.report").empty
+local sources = require "perf.report.sources"
 
 local merge = {}
-
-local function refuse(message, ...)
-  error(message:format(...), 0)
-end
 
 local function shallow_copy(original)
   local copy = {}
@@ -18,230 +16,237 @@ local function shallow_copy(original)
   return copy
 end
 
-local rules = {}
+---@class perf.BlockKind
+---@field identity fun(block: table): string Blocks of different reports that agree in this are one
+---@field add fun(merged: any, block: table, name_of: perf.Renaming): any `merged` is at first nil
+---@field put fun(report: perf.Report, merged: any)
 
-function rules.sum(a, b)
-  return a and b and tables.add(a, b)
-end
+---Gives what the merged report calls a source of the report that is being added; without a name, its only one.
+---@alias perf.Renaming fun(name?: string): string?
 
-function rules.first(a, b)
-  if a == nil then return b end
-  return a
-end
-rules.key = rules.first
-
-function rules.min(a, b)
-  return a and b and math.min(a, b) or a or b
-end
-
-function rules.max(a, b)
-  return a and b and math.max(a, b) or a or b
-end
-
-function rules.histogram(a, b)
-  return b and (a or core.histograms.new()):merge(b) or a
-end
-
-local function agreed(a, b)
-  if a == b then return a end
-end
-
--- A column that only some results have is unknown in the others.
-local function adopt_columns(merged, block)
-  for _, column in ipairs(block.columns) do
-    local known = tables.column(merged, column.key)
-    if not known then
-      table.insert(merged.columns, shallow_copy(column))
-    elseif json.encode(known.merge) ~= json.encode(column.merge) then
-      refuse("column '%s' of its table '%s' is merged differently", column.key, block.key)
-    else
-      known.hidden = known.hidden and column.hidden
-    end
-  end
-end
-
--- Without `keys` every row stays apart.
-local function add_rows(merged, rows, keys)
-  for _, row in ipairs(rows) do
-    -- As JSON, names that differ only in bad UTF-8 are one name, whichever way they came here.
-    local identity = keys and json.encode(row, keys) or #merged.rows + 1
-    local known = merged.row_of[identity]
-    local into = known or {}
-    for _, column in ipairs(merged.columns) do
-      local key, rule = column.key, rules[column.merge] or agreed
-      if known or rule == rules.histogram then into[key] = rule(into[key], row[key]) else into[key] = row[key] end
-    end
-    if not known then merged.row_of[identity], merged.rows[#merged.rows + 1] = into, into end
-  end
-end
-
--- For each type of block: which blocks of other reports are the same one, how to add one to what
--- has been merged (at first nil), and how to put the result in a report.
-local kinds = { table = {}, chart = {}, note = {}, view = {} }
-
-function kinds.table.identity(block)
-  return block.key
-end
-
-function kinds.table.add(merged, block)
-  local keys = tables.keys(block, "key")
-  if not merged then
-    merged = shallow_copy(block)
-    merged.columns, merged.rows, merged.row_of = {}, {}, {}
-  elseif json.encode(keys) ~= json.encode(tables.keys(merged, "key")) then
-    refuse("its table '%s' has other key columns", block.key)
-  elseif block.measures ~= merged.measures then
-    refuse("its table '%s' measures %s, not %s", block.key, block.measures, merged.measures)
-  end
-  merged.only = block.only and merged.only -- what any result shows everywhere stays so
-  merged.keep = rules.max(merged.keep, block.keep)
-  adopt_columns(merged, block)
-  local combines = keys[1] or tables.keys(block, "sum")[1] or tables.keys(block, "histogram")[1]
-  add_rows(merged, block.rows, combines and keys)
-  return merged
-end
-
-function kinds.table.put(report, merged)
-  report:table(merged)
-end
-
-function kinds.chart.identity(block)
-  return json.encode(block, { "kind", "title", "table", "unit" })
-end
-
-function kinds.chart.add(merged, block)
-  if not merged then
-    merged = shallow_copy(block)
-    merged.histogram = nil
-  end
-  merged.histogram = rules.histogram(merged.histogram, block.histogram)
-  return merged
-end
-
-function kinds.chart.put(report, merged)
-  report:chart(merged)
-end
-
--- The first notes of all reports stand together, then the second notes, and so on.
-function kinds.note.identity()
-  return ""
-end
-
-function kinds.note.add(merged, block)
-  merged = merged or { by_text = {} }
-  local known = merged.by_text[block.text]
-  if known then
-    known.input = agreed(known.input, block.input)
-  else
-    merged[#merged + 1] = shallow_copy(block)
-    merged.by_text[block.text] = merged[#merged]
-  end
-  return merged
-end
-
-function kinds.note.put(report, merged)
-  for _, note in ipairs(merged) do report:note(note.text, note.input or false) end
-end
-
-function kinds.view.identity(block)
-  return block.name
-end
-
-function kinds.view.add(merged, block)
+local function keep_first(merged, block)
   return merged or block
 end
 
-function kinds.view.put(report, merged)
-  report:view(merged.name, merged.settings)
-end
+---@type table<string, perf.BlockKind>
+local kinds = {}
+
+kinds.table = {
+  identity = function(block) return block.key end,
+  add = merged_table.add,
+  put = function(report, merged) report:table(merged_table.finish(merged, #report.sources)) end,
+}
+
+kinds.chart = {
+  identity = function(block) return json.encode(block, { "kind", "title", "table", "unit" }) end,
+  add = function(merged, block)
+    local histogram = derive.combiner "histogram"(merged and merged.histogram, block.histogram)
+    merged = merged or shallow_copy(block)
+    merged.histogram = histogram
+    return merged
+  end,
+  put = function(report, merged) report:chart(merged) end,
+}
+
+-- The first notes of all reports stand together, then the second notes, and so on.
+kinds.note = {
+  identity = function() return "" end,
+  add = function(merged, block, name_of)
+    merged = merged or { by_text = {} }
+    local known, input = merged.by_text[block.text], block.input and name_of(block.input)
+    if not known then
+      merged[#merged + 1] = { text = block.text, input = input }
+      merged.by_text[block.text] = merged[#merged]
+    elseif known.input ~= input then
+      known.input = nil
+    end
+    return merged
+  end,
+  put = function(report, merged)
+    for _, note in ipairs(merged) do report:note(note.text, note.input or false) end
+  end,
+}
+
+kinds.view = {
+  identity = function(block) return block.name end,
+  add = keep_first,
+  put = function(report, merged) report:view(merged.name, merged.settings) end,
+}
+
+-- A figure that is in no table has no rule to combine it by.
+kinds.headline = {
+  identity = function(block) return block.key end,
+  add = keep_first,
+  put = function(report, merged)
+    if merged.table or not report.sources[2] then report:headline(merged) end
+  end,
+}
 
 ---@class perf.Merger
+---@field package first? perf.Origin
+---@field package sources perf.Source[]
+---@field package names table<string, integer>
+---@field package counted table<string, string> By a recording's id, the result that brought it
+---@field package selected? perf.Source The first whose selection is known
+---@field package warnings { text: string, source: string? }[]
+---@field package places { kind: perf.BlockKind, merged: any }[] One for each merged block
+---@field package place_of table<string, table>
+---@field package has_data? boolean
 local Merger = {}
 Merger.__index = Merger
 
 ---@return perf.Merger
 function merge.new()
-  return setmetatable({ inputs = {}, warnings = {}, places = {}, place_of = {} }, Merger)
+  return setmetatable({ sources = {}, names = {}, counted = {}, warnings = {}, places = {}, place_of = {} }, Merger)
 end
 
-local function check_origin(first, report)
-  if report.script ~= first.name then refuse("it is a result of %s, not of %s", report.script, first.name) end
-  local theirs, ours = json.encode(report.options), json.encode(first.options)
-  if theirs ~= ours and (next(report.options) or next(first.options)) then
-    refuse("it was made with the options %s, not %s", theirs, ours)
-  end
+-- An option that only one version of a script has makes no difference while it is left at its default.
+local function option_differs(name, ours, theirs)
+  local a, b = ours.options[name], theirs.options[name]
+  if a == nil then a, b = b, theirs.defaults[name] elseif b == nil then b = ours.defaults[name] end
+  return json.encode(a) ~= json.encode(b)
 end
 
-local function add(self, report)
-  self.first = self.first
-    or { name = report.script, options = report.options, declaration = { summary = report.summary } }
-  check_origin(self.first, report)
-  table.move(report.inputs, 1, #report.inputs, #self.inputs + 1, self.inputs)
-  for _, text in ipairs(report.warnings) do
-    table.insert(self.warnings, { text = text, input = #report.inputs == 1 and report.inputs[1] })
-  end
-  local seen = {}
-  for _, block in ipairs(report.blocks) do
-    local kind = not block.drawn and kinds[block.type]
-    if kind then
-      local identity = block.type .. kind.identity(block)
-      seen[identity] = (seen[identity] or 0) + 1
-      identity = seen[identity] .. identity
-      if not self.place_of[identity] then
-        self.place_of[identity] = { kind = kind }
-        table.insert(self.places, self.place_of[identity])
-      end
-      self.place_of[identity].merged = kind.add(self.place_of[identity].merged, block)
+---Raises a message without a position unless two reports are of one script with the same options.
+---@param ours perf.Origin
+---@param theirs perf.Report
+function merge.check_origin(ours, theirs)
+  expect(theirs.script == ours.script, "it is a result of %s, not of %s", theirs.script, ours.script)
+  for _, options in ipairs { ours.options, theirs.options } do
+    for name in pairs(options) do
+      expect(not option_differs(name, ours, theirs), "it was made with the options %s, not %s",
+        json.encode(json.object(shallow_copy(theirs.options))), json.encode(json.object(shallow_copy(ours.options))))
     end
   end
 end
 
-local function build(self)
-  local report = new_report(self.first)
-  report.inputs = self.inputs
-  for _, warning in ipairs(self.warnings) do
-    report:warn(#self.inputs > 1 and warning.input and warning.input .. ": " .. warning.text or warning.text)
+---Raises a message without a position if two sources were selected from differently. Each has IDs of its own.
+---@param ours perf.Source
+---@param theirs perf.Source
+function merge.check_selection(ours, theirs)
+  local function comparable(source)
+    local selection = shallow_copy(source.selection)
+    selection["--pid"], selection["--tid"] = selection["--pid"] and "", selection["--tid"] and ""
+    return sources.selection_text(selection)
   end
-  for _, place in ipairs(self.places) do place.kind.put(report, place.merged) end
+  local function shown(source)
+    return next(source.selection) and sources.selection_text(source.selection) or "no selection"
+  end
+  expect(not (ours.selection and theirs.selection) or comparable(ours) == comparable(theirs),
+    "it was made with %s, and %s with %s", theirs.selection and shown(theirs), ours.name,
+    ours.selection and shown(ours))
+end
+
+---The result that has brought these recordings already, if one has.
+---@param self perf.Merger
+---@param report perf.Report
+---@return string?
+local function counted_in(self, report)
+  local repeated, has_new = nil, false
+  for _, source in ipairs(report.sources) do
+    if self.counted[source.id] then repeated = repeated or source else has_new = true end
+  end
+  if not repeated then return nil end
+  expect(not has_new, "it holds %s, which %s holds too; leave out one of the two", repeated.name,
+    self.counted[repeated.id])
+  return self.counted[repeated.id]
+end
+
+---@param self perf.Merger
+---@param report perf.Report
+---@param result_name string
+---@return perf.Renaming
+local function add_sources(self, report, result_name)
+  local new_names = {}
+  for _, source in ipairs(report.sources) do
+    local renamed = sources.renamed(source, self.names)
+    table.insert(self.sources, renamed)
+    new_names[source.name] = renamed.name
+    if source.id then self.counted[source.id] = result_name end
+  end
+  local only = #report.sources == 1 and new_names[report.sources[1].name] or nil
+  return function(name) return new_names[name] or only end
+end
+
+---A script that saw nothing may not know what it would have measured, or in which unit. So the blocks of an idle
+---report stand only until another has data. Its notes stay.
+---@param self perf.Merger
+---@param report perf.Report
+---@param name_of perf.Renaming
+local function add_blocks(self, report, name_of)
+  local seen, idle = {}, report:is_idle()
+  if not idle and not self.has_data then
+    for _, place in ipairs(self.places) do place.merged = place.kind == kinds.note and place.merged or nil end
+    self.has_data = true
+  end
+  for _, block in ipairs(report.blocks) do
+    local kind = not block.drawn and kinds[block.type]
+    if kind and (kind == kinds.note or not (idle and self.has_data)) then
+      local identity = block.type .. kind.identity(block)
+      seen[identity] = (seen[identity] or 0) + 1
+      identity = seen[identity] .. identity
+      local place = self.place_of[identity]
+      if not (place and place.merged) then
+        place = { kind = kind }
+        self.place_of[identity], self.places[#self.places + 1] = place, place
+      end
+      place.merged = kind.add(place.merged, block, name_of)
+    end
+  end
+end
+
+---@param self perf.Merger
+---@param report perf.Report
+---@param name string
+local function add(self, report, name)
+  self.first = self.first or report:origin()
+  merge.check_origin(self.first, report)
+  for _, source in ipairs(report.sources) do
+    self.selected = self.selected or source.selection and source
+    merge.check_selection(self.selected or source, source)
+  end
+  local earlier = counted_in(self, report)
+  if earlier then
+    return table.insert(self.warnings, { text = ("%s repeats %s, and is counted once"):format(name, earlier) })
+  end
+  local name_of = add_sources(self, report, name)
+  for _, text in ipairs(report.warnings) do table.insert(self.warnings, { text = text, source = name_of() }) end
+  add_blocks(self, report, name_of)
+end
+
+---@param self perf.Merger
+---@return perf.Report
+local function build(self)
+  local report = new_report(self.first, self.sources)
+  for _, warning in ipairs(self.warnings) do
+    report:warn(self.sources[2] and warning.source and warning.source .. ": " .. warning.text or warning.text)
+  end
+  for _, place in ipairs(self.places) do
+    if place.merged then place.kind.put(report, place.merged) end
+  end
   return report
 end
 
-local function blaming(what, succeeded, result)
+---Turns what a protected call raised into a failure.
+---@param what string What could not be done
+---@param succeeded boolean
+function merge.blaming(what, succeeded, result)
   if succeeded then return result end
-  failure.raise(("cannot merge %s: %s"):format(what, tostring(result):gsub("^[^\n]-%.lua:%d+: ", "")))
+  failure.raise(("cannot %s: %s"):format(what, tostring(result):gsub("^[^\n]-%.lua:%d+: ", "")))
 end
 
 ---Fails, with the reason, if the report does not belong with the earlier ones.
 ---@param report perf.Report
 ---@param name? string What to call it then
 function Merger:add(report, name)
-  blaming(name or report.inputs[1] or "a report", pcall(add, self, report))
+  name = name or report.inputs[1] or "a report"
+  merge.blaming("merge " .. name, pcall(add, self, report, name))
 end
 
+---Figures and formats are kept only where a view draws them.
 ---@return perf.Report
 function Merger:report()
-  return blaming("these results", pcall(build, self))
-end
-
----A table's rows merged into one, whatever their keys.
----@param block perf.Table
----@return table row
-function merge.total(block)
-  local merged = { key = block.key, columns = block.columns, rows = {}, row_of = {} }
-  add_rows(merged, block.rows, {})
-  local row = tables.new(merged).rows[1] or {}
-  for _, key in ipairs(tables.keys(block, "histogram")) do row[key] = nil end
-  return row
-end
-
----One report in place of several. Figures and formats are kept only where a view draws them.
----@param reports perf.Report[]
----@return perf.Report
-function merge.reports(reports)
-  if #reports == 1 then return reports[1] end
-  local merger = merge.new()
-  for _, report in ipairs(reports) do merger:add(report) end
-  return merger:report()
+  return merge.blaming("merge these results", pcall(build, self))
 end
 
 return merge

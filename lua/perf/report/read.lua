@@ -1,8 +1,9 @@
 -- Rebuilds a report from its JSON. The text may come from anywhere, so all of it goes through the
 -- checks that a script's own calls get.
 local core = require "perf.core"
+local failure = require "perf.runtime.failure"
 local json = require "perf.json"
-local new_report = require("perf.report").new
+local new_report = require("perf.report").empty
 
 local FORMAT_VERSION = require("perf.report.render.json").FORMAT_VERSION
 
@@ -39,6 +40,11 @@ function readers.table(report, block, document)
       expect(block.rows[i], "table", "a histogram's row")[key] = data and read_histogram(data) or nil
     end
   end
+  for _, cell in ipairs(expect(block.infinite or {}, "table", "a table's infinite values")) do
+    local row = expect(block.rows[expect(cell, "table", "an infinite value")[1]], "table", "an infinite value's row")
+    row[expect(cell[2], "string", "an infinite value's column")] = cell[3] == -1 and -math.huge or math.huge
+  end
+  block.data, document[block.key] = nil, nil
   report:table(block)
 end
 
@@ -51,26 +57,61 @@ function readers.note(report, block)
   report:note(block.text, block.input and expect(block.input, "string", "a note's recording"))
 end
 
+function readers.headline(report, block)
+  report:headline(block)
+end
+
 -- Only the merged report is drawn.
 function readers.view(report, block)
   local name, settings = expect(block.name, "string", "a view"), expect(block.settings, "table", "a view")
   table.insert(report.blocks, { type = "view", name = name, settings = settings })
 end
 
-local function rebuild(document)
+local SOURCE_TYPES = {
+  id = "string", host = "string", command = "string", events = "string", kernel = "string", arch = "string",
+  time = "integer", time_is_files = "boolean", duration_ms = "number", samples = "integer", lost = "integer",
+  selection = "table",
+}
+
+---@return perf.Source[]
+local function read_sources(list)
+  local read = {}
+  for i, given in ipairs(expect(list, "table", "the list of recordings")) do
+    local name = expect(expect(given, "table", "a recording").name, "string", "a recording's name")
+    read[i] = { name = name, path = expect(given.path, "string", "a recording's path") }
+    for key, wanted in pairs(SOURCE_TYPES) do
+      if given[key] ~= nil then read[i][key] = expect(given[key], wanted, "a recording's " .. key) end
+    end
+    for flag, value in pairs(given.selection or {}) do
+      expect(expect(flag, "string", "a selection") and value, "string", "a selection")
+    end
+  end
+  return read
+end
+
+---Version 0.1 kept only the recordings' paths, so its results are told apart by their text.
+---@return perf.Source[]
+local function sources_from_paths(paths, text)
+  local read, digest = {}, core.strings.sha256(text):sub(1, 32)
+  for i, path in ipairs(expect(paths, "table", "the list of recordings")) do
+    read[i] = { name = expect(path, "string", "a recording's name"), path = path, id = digest .. "/" .. i }
+  end
+  return read
+end
+
+local function rebuild(document, text)
   if type(document) ~= "table" or document.format_version == nil then error("it is not a perfscript report", 0) end
   if expect(document.format_version, "number", "its format_version") ~= FORMAT_VERSION then
     error(("its format_version is %s, and only %d can be read"):format(document.format_version, FORMAT_VERSION), 0)
   end
   local about = expect(document.merge, "table", "the key 'merge'")
-  local report = new_report {
-    name = expect(about.script, "string", "the script's name"),
+  if about.base then error("it is a comparison; give the results that it was made from", 0) end
+  local report = new_report({
+    script = expect(about.script, "string", "the script's name"),
+    summary = about.summary and expect(about.summary, "string", "the summary") or nil,
     options = expect(about.options, "table", "the script's options"),
-    declaration = { summary = about.summary and expect(about.summary, "string", "the summary") or nil },
-  }
-  for i, input in ipairs(expect(about.inputs, "table", "the list of recordings")) do
-    report.inputs[i] = expect(input, "string", "a recording's name")
-  end
+    defaults = expect(about.defaults or {}, "table", "the script's defaults"),
+  }, about.sources and read_sources(about.sources) or sources_from_paths(about.inputs, text))
   for _, warning in ipairs(expect(document.warnings, "table", "the key 'warnings'")) do report:warn(warning) end
   for _, block in ipairs(expect(about.blocks, "table", "the list of blocks")) do
     expect(readers[expect(block, "table", "a block").type], "function", "a block's type")(report, block, document)
@@ -78,13 +119,42 @@ local function rebuild(document)
   return report
 end
 
+local read = {}
+
+-- PowerShell's > writes UTF-16.
+local UTF16_MARKS = { ["\xff\xfe"] = true, ["\xfe\xff"] = true }
+
 ---@param text string
 ---@return perf.Report?
 ---@return string? problem
-return function(text)
+function read.text(text)
+  local converted = not UTF16_MARKS[text:sub(1, 2)] and text or core.strings.from_utf16(text)
+  if not converted then return nil, "it starts as UTF-16 does, but is not valid UTF-16" end
+  text = converted:find "^\u{FEFF}" and converted:sub(#"\u{FEFF}" + 1) or converted
   local document, problem = json.decode(text)
   if problem then return nil, problem == "not enough memory" and problem or "it is not JSON: " .. problem end
-  local built, result = pcall(rebuild, document)
+  local built, result = pcall(rebuild, document, text)
   if built then return result end
-  return nil, (result:gsub("^[^\n]-%.lua:%d+: ", ""))
+  return nil, (tostring(result):gsub("^[^\n]-%.lua:%d+: ", ""))
 end
+
+---@param path string "-" is the standard input
+---@return perf.Report
+function read.file(path)
+  local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
+  local text, problem = (file or io.stdin):read "a"
+  if core.system.interrupted() then failure.raise "interrupted" end
+  local report
+  if text then report, problem = read.text(text) end
+  return failure.check(report, ("%s: %s"):format(path, problem))
+end
+
+---Whether a file starts as JSON does, in any encoding, and so is no recording.
+---@param path string
+---@return boolean
+function read.is_result(path)
+  local file <close> = (core.system.stat(path) or {}).type == "file" and io.open(path, "rb") or nil
+  return (file and file:read(64) or ""):find "^[%s\0\xbb\xbf\xef\xfe\xff]*{" ~= nil
+end
+
+return read

@@ -36,7 +36,7 @@ local function name_of(block, row)
 end
 
 local function totals_of(block)
-  local columns, row = columns_with_totals(block), json.object(require("perf.report.merge").total(block))
+  local columns, row = columns_with_totals(block), json.object(tables.total(block) or {})
   row[MEASURES], row[TOP] = block.measures, block.sort and name_of(block, block.rows[1])
   if row[MEASURES] then table.insert(columns, 1, { key = MEASURES }) end
   if row[TOP] then table.insert(columns, 1, { key = TOP }) end

@@ -9,6 +9,7 @@ local csv = {}
 local function field(value)
   local kind = type(value)
   if kind == "string" then return escape.csv(value) end
+  if value == math.huge or value == -math.huge then return tostring(value) end
   return (kind == "number" or kind == "boolean") and json.encode(value) or ""
 end
 
@@ -44,7 +45,8 @@ function csv.write(report, out)
   if sheets[1] then write_line(sheets[2] and "table", header) end
   for _, sheet in ipairs(sheets) do
     local name = sheets[2] and field(sheet.name)
-    for _, row in ipairs(sheet.rows) do write_line(name, row) end
+    local rows, row = sheet.rows, {}
+    for n = 1, #rows do write_line(name, rows.read and rows:read(n, row) or rows[n]) end
   end
 end
 

@@ -1,5 +1,7 @@
 -- How headings, numbers and charts read to a person, in text and HTML alike.
+local columns = require "perf.report.columns"
 local core = require "perf.core"
+local derive = require "perf.report.derive"
 local tables = require "perf.report.table"
 
 local display = {}
@@ -20,14 +22,29 @@ function display.title(block)
   return block.title or display.words(block.key):gsub("^%l", string.upper)
 end
 
+---@param key string
+---@return string stem
+---@return string? suffix if that is a unit
+local function split_unit(key)
+  local stem, suffix = key:match "^(.+)_(%l+)$"
+  if UNITS[suffix] then return stem, suffix end
+  return key
+end
+
+---What a column is called, without its unit.
+---@param column perf.Column
+---@return string
+function display.name(column)
+  return column.title or display.words((split_unit(column.key)))
+end
+
 ---A column's heading, which ends with the unit that is in its key.
 ---@param column perf.Column
 ---@return string
 function display.heading(column)
-  local stem, suffix = column.key:match "^(.+)_(%l+)$"
+  local title, _, suffix = display.name(column), split_unit(column.key)
   local unit = UNITS[suffix]
-  if not unit then return column.title or display.words(column.key) end
-  local title = column.title or display.words(stem)
+  if not unit then return title end
   for word in title:gmatch "[^%s()]+" do
     if word == unit or word == suffix then return title end
   end
@@ -38,22 +55,16 @@ end
 ---@type fun(number: number, decimals: integer?): string
 display.grouped = core.strings.grouped
 
--- As opposed to an identifier or a name.
-local function is_quantity(column)
-  return column.merge and column.merge ~= "key" and column.merge ~= "first"
-end
-
 local function decimals(key)
   if key:find "_pct$" or key:find "_us$" then return 1 end
   if key:find "_ms$" then return 3 end
   return key:find "_s$" and 6 or 2
 end
 
----Makes the function that turns a column's values into text. Identifiers get no commas.
 ---@param column perf.Column
 ---@return fun(value: any): string
-function display.formatter(column)
-  local places, quantity = decimals(column.key), is_quantity(column)
+local function plain_formatter(column)
+  local places, quantity = decimals(column.key), columns.is_quantity(column)
   local has_decimals = column.key:find "_pct$" or column.key:find "_ms$"
   return function(value)
     local kind = type(value)
@@ -68,9 +79,26 @@ function display.formatter(column)
   end
 end
 
+---Makes the function that turns a column's values into text. Identifiers get no commas, and a change has a sign.
+---@param column perf.Column
+---@return fun(value: any): string
+function display.formatter(column)
+  local show, rule = plain_formatter(column), columns.rule(column)
+  if not rule.change then return show end
+  return function(value)
+    if rule.relative and value == math.huge then return "new" end
+    return type(value) == "number" and value > 0 and "+" .. show(value) or show(value)
+  end
+end
+
+---@param column perf.Column
+---@param rows perf.Rows|table[]
 local function is_numeric(column, rows)
-  if is_quantity(column) then return true end
-  for _, row in ipairs(rows) do
+  if columns.is_quantity(column) then return true end
+  for _, value in pairs(rows.cells and rows:column(column.key) or {}) do
+    if value and type(value) ~= "number" then return false end
+  end
+  for _, row in ipairs(not rows.cells and rows or {}) do
     if type(row[column.key] or 0) ~= "number" then return false end
   end
   return true
@@ -108,6 +136,7 @@ local SCALES = {
   ns = { step = 1000, " ns", " µs", " ms", " s" },
   us = { step = 1000, " µs", " ms", " s" },
   ms = { step = 1000, " ms", " s" },
+  pct = { "%" },
   bytes = { step = 1024, " B", " KiB", " MiB", " GiB", " TiB" },
 }
 
@@ -119,6 +148,39 @@ function display.quantity(value, unit)
   local scale, level = SCALES[unit] or { unit and " " .. unit or "" }, 1
   while scale[level + 1] and math.abs(value) >= scale.step do value, level = value / scale.step, level + 1 end
   return (math.abs(value) >= 100 and display.grouped(value, 0) or ("%.3g"):format(value)) .. scale[level]
+end
+
+local NANOSECONDS = { ns = 1, us = 1e3, ms = 1e6, s = 1e9 }
+
+---A figure that stands alone, with the unit that is in its key.
+---@param value? number
+---@param key string
+---@return string
+function display.figure(value, key)
+  local _, unit = split_unit(key)
+  if not value then return "unknown" end
+  if NANOSECONDS[unit] and value ~= 0 then return display.quantity(value * 1.0 * NANOSECONDS[unit], "ns") end
+  return display.quantity(value, SCALES[unit] and unit or UNITS[unit])
+end
+
+---How a figure differs from its base: in percent, or in points if it is a percentage itself.
+---@param value? number
+---@param base? number
+---@param key string
+---@return string?
+function display.change(value, base, key)
+  local change = derive.change(value, base)
+  if not change or change == 0 then return change and "no change" end
+  local sign, size = change > 0 and "+" or "-", math.abs(change)
+  if key:find "_pct$" then return sign .. display.quantity(size, "points") end
+  return sign .. (base == 0 and display.figure(size, key) or display.quantity(size * 100.0 / math.abs(base), "pct"))
+end
+
+---@param time integer In Unix seconds
+---@return string
+function display.date(time)
+  local is_in_range, text = pcall(os.date, "!%Y-%m-%d %H:%M UTC", time)
+  return is_in_range and text --[[@as string]] or UNKNOWN
 end
 
 ---A histogram's statistics in a line.

@@ -2,7 +2,9 @@
 local core = require "perf.core"
 local display = require "perf.report.render.display"
 local escape = require "perf.escape"
+local headlines = require "perf.report.headlines"
 local memo = require "perf.models.memo"
+local sources = require "perf.report.sources"
 
 local text = {}
 
@@ -18,20 +20,21 @@ end
 local SPACES = memo(function(count) return (" "):rep(count) end)
 
 ---@class perf.TextColumn
----@field [integer] string its cells
----@field right boolean? whether they are aligned on that side
+---@field cell fun(n: integer): string
+---@field right boolean? whether its cells are aligned on that side
 ---@field width integer?
 
--- Makes the cells printable, and returns the function that gives the nth line.
+---Measures the columns, and returns the function that gives the nth line. No cell is kept, as there may be millions.
 ---@param columns perf.TextColumn[]
+---@param first integer
+---@param last integer
 ---@return fun(n: integer): string
-local function aligned(columns)
+local function aligned(columns, first, last)
   local printable, width_of, parts = escape.terminal, core.strings.text_width, {}
   for _, column in ipairs(columns) do
-    local widest = 0
-    for n = 1, #column do
-      column[n] = printable(column[n])
-      local width = width_of(column[n])
+    local widest, cell = 0, column.cell
+    for n = first, last do
+      local width = width_of(printable(cell(n)))
       if width > widest then widest = width end
     end
     column.width = math.min(widest, WIDEST_PADDING)
@@ -39,7 +42,8 @@ local function aligned(columns)
   return function(n)
     local owed = 0 -- spaces are written only before text, so that no line ends with them
     for i = 1, #columns do
-      local column, cell = columns[i], columns[i][n]
+      local column = columns[i]
+      local cell = printable(column.cell(n))
       local padding = column.width - width_of(cell)
       if padding < 0 then padding = 0 end
       if column.right then owed, padding = owed + padding, 0 end
@@ -50,19 +54,24 @@ local function aligned(columns)
   end
 end
 
+local HEADING = 0 -- the number of the line above the first row
+
+---@param block perf.Table
+---@param out file*
 local function write_table(block, out)
-  if not block.rows[1] then return out:write "(none)\n" end
-  local rows, columns, cells, rules = block.rows, display.columns(block), {}, {}
-  local shown = math.min(#rows, block.limit or #rows)
-  for i, column in ipairs(columns) do cells[i] = { column.heading, right = column.numeric } end
-  for n = 1, shown do
-    for i = 1, #columns do cells[i][n + 1] = columns[i].show(rows[n][columns[i].key]) end
+  local count, columns, rules = #block.rows, {}, {}
+  if count == 0 then return out:write "(none)\n" end
+  for i, column in ipairs(display.columns(block)) do
+    local values, show = block.rows:column(column.key), column.show
+    local function cell(n) return n == HEADING and column.heading or show(values[n]) end
+    columns[i] = { cell = cell, right = column.numeric }
   end
-  local line = aligned(cells)
-  for i, column in ipairs(cells) do rules[i] = ("─"):rep(column.width) end
-  out:write(line(1), "\n", table.concat(rules, "  "), "\n")
-  for n = 1, shown do out:write(line(n + 1), "\n") end
-  if shown < #rows then out:write("… and ", display.grouped(#rows - shown), " more\n") end
+  local shown = math.min(count, block.limit or count)
+  local line = aligned(columns, HEADING, shown)
+  for i, column in ipairs(columns) do rules[i] = ("─"):rep(column.width) end
+  out:write(line(HEADING), "\n", table.concat(rules, "  "), "\n")
+  for n = 1, shown do out:write(line(n), "\n") end
+  if shown < count then out:write("… and ", display.grouped(count - shown), " more\n") end
 end
 
 local function shade(series)
@@ -86,11 +95,11 @@ end
 
 local function chart_text(chart, report)
   local bars, lines, legend = display.bars(chart, report), {}, {}
-  local labels, values, drawings = { right = chart.kind == "histogram" }, { right = true }, {}
-  for i, bar in ipairs(bars) do
-    labels[i], values[i], drawings[i] = bar.label, bar.text, bar_text(bar.parts, bars.longest)
-  end
-  local line = aligned { labels, values, drawings }
+  local line = aligned({
+    { cell = function(n) return bars[n].label end, right = chart.kind == "histogram" },
+    { cell = function(n) return bars[n].text end, right = true },
+    { cell = function(n) return bar_text(bars[n].parts, bars.longest) end },
+  }, 1, #bars)
   for i = 1, #bars do lines[i] = line(i) .. "\n" end
   for i, name in ipairs(bars.series) do legend[i] = shade(i) .. " " .. name end
   local caption = chart.histogram and display.statistics(chart.histogram, chart.unit)
@@ -112,11 +121,26 @@ local writers = {
   figure = function(block, out) block.text(out) end,
 }
 
+---The selection and the base, and how the main figures differ from that.
+---@param report perf.Report
+---@return string[]
+local function opening_lines(report)
+  local lines = sources.conditions(report)
+  for _, figure in ipairs(report.base and headlines.of(report) or {}) do
+    local change = figure.change_text and (" (%s)"):format(figure.change_text) or ""
+    table.insert(lines, ("%s: %s, was %s%s"):format(figure.title, figure.text, display.figure(figure.base, figure.key),
+      change))
+  end
+  return lines
+end
+
 ---Warnings are left out: they go to stderr.
 ---@param report perf.Report
 ---@param out file*
 function text.write(report, out)
-  local previous
+  local lines = opening_lines(report)
+  for _, line in ipairs(lines) do out:write(escape.terminal(line), "\n") end
+  local previous = lines[1] and "opening"
   for _, block in ipairs(report:blocks_for "text") do
     if writers[block.type] then
       if previous and not (previous == "note" and block.type == "note") then out:write "\n" end

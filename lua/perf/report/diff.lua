@@ -1,0 +1,200 @@
+-- --diff: gives each keyed row of a report its values in a base, and the changes.
+local columns = require "perf.report.columns"
+local derive = require "perf.report.derive"
+local headlines = require "perf.report.headlines"
+local merge = require "perf.report.merge"
+local merged_table = require "perf.report.merged_table"
+local pairing = require "perf.report.pairing"
+local sources = require "perf.report.sources"
+local tables = require "perf.report.table"
+
+local expect = columns.expect
+
+local diff = {}
+
+---@class perf.Base
+---@field sources perf.Source[]
+---@field figures perf.Figure[] The report's headlines, each with its base
+
+local function base_key(key)
+  return key and "base_" .. key
+end
+
+---A column's merge rule, for the base's columns in place of the report's.
+---@param column perf.Column
+local function base_rule(column)
+  if type(column.merge) ~= "table" then return column.merge end
+  local rule = columns.rule(column)
+  return {
+    ratio = rule.ratio and { base_key(rule.ratio[1]), base_key(rule.ratio[2]) },
+    share = base_key(rule.share),
+    mean = base_key(rule.mean),
+    of = base_key(rule.of),
+    percentile = rule.percentile,
+    scale = rule.scale,
+  }
+end
+
+---The amounts in a table. A column without a merge rule counts as one if it holds numbers.
+---@param block perf.Table
+---@param base perf.Table
+---@return perf.Column[]
+local function compared_columns(block, base)
+  local found = {}
+  for _, column in ipairs(block.columns) do
+    local _, value = next(block.rows:column(column.key))
+    if value == nil then _, value = next(base.rows:column(column.key)) end
+    if columns.is_quantity(column) or not column.merge and type(value) == "number" then found[#found + 1] = column end
+  end
+  return found
+end
+
+---The column whose change a reader sees: the one that ranks the rows, or else the first that is shown.
+---@param block perf.Table
+---@param compared perf.Column[]
+---@return perf.Column
+local function main_column(block, compared)
+  local first_shown
+  for _, column in ipairs(compared) do
+    if block.sort and block.sort[1] == column.key then return column end
+    first_shown = first_shown or not column.hidden and column
+  end
+  return first_shown or compared[1]
+end
+
+---@param block perf.Table
+---@param compared perf.Column[]
+---@param main perf.Column
+---@return table[]
+local function widened_columns(block, compared, main)
+  local list, changes, is_compared = {}, {}, {}
+  for _, column in ipairs(compared) do is_compared[column] = true end
+  main.hidden = nil
+  local function add(column) list[#list + 1] = column end
+  local function add_base(column)
+    local title, is_hidden = column == main and "base" or nil, column ~= main
+    add { base_key(column.key), title = title, merge = base_rule(column), format = column.format, hidden = is_hidden }
+  end
+  local function change_of(column, is_hidden)
+    local rule = { change = column.key, of = base_key(column.key) }
+    return { "change_" .. column.key, title = "change", merge = rule, format = column.format, hidden = is_hidden }
+  end
+  for _, column in ipairs(block.columns) do
+    add(column)
+    if column.merge ~= "key" then add_base(column) end
+    if column == main then
+      changes.at = #list
+    elseif is_compared[column] then
+      changes[#changes + 1] = change_of(column, true)
+    end
+  end
+  local relative = { change = main.key, of = base_key(main.key), relative = true }
+  table.insert(list, changes.at + 1, change_of(main, false))
+  table.insert(list, changes.at + 2, { "change_pct", title = "change", merge = relative })
+  table.insert(list, changes.at + 3, { "diff", hidden = true })
+  return table.move(changes, 1, #changes, #list + 1, list)
+end
+
+---Where a side lacks a row, its sums are 0 and all else is unknown.
+---@param block perf.Table
+---@param base perf.Table
+---@param renames perf.Renames
+local function add_base_cells(block, base, renames)
+  local rows, own_count = block.rows, #block.rows
+  local targets, states = pairing.rows(block, base, renames), rows:column "diff"
+  for n = 1, #rows do states[n] = n > own_count and "gone" or "new" end
+  for _, target in ipairs(targets) do states[target] = target > own_count and "gone" or nil end
+  for _, column in ipairs(block.columns) do
+    if column.merge ~= "key" then
+      local own, into = rows:column(column.key), rows:column(base_key(column.key))
+      local values, combine, is_set = base.rows:column(column.key), derive.combiner(column.merge), {}
+      for n, target in ipairs(targets) do
+        if is_set[target] then into[target] = combine(into[target], values[n]) else into[target] = values[n] end
+        is_set[target] = true
+      end
+      local is_known_in_base = #base.rows == 0 or next(values) ~= nil
+      local is_known_here = own_count == 0 or next(own) ~= nil
+      for n = 1, column.merge == "sum" and #rows or 0 do
+        if states[n] == "new" and is_known_in_base then into[n] = 0 end
+        if states[n] == "gone" and is_known_here then own[n] = 0 end
+      end
+    end
+  end
+end
+
+---A table with the base's values and the changes, or nil if it is a list or has no amounts. It takes the rows over.
+---@param block perf.Table
+---@param base perf.Table
+---@param renames perf.Renames
+---@return perf.Table?
+function diff.table(block, base, renames)
+  local compared = compared_columns(block, base)
+  if not (tables.has_identity(block) and compared[1]) then return nil end
+  if #block.rows > 0 and #base.rows > 0 then merged_table.check_alike(block, base) end
+  local main, description = main_column(block, compared), tables.describe(block)
+  description.columns, description.rows, description.keep = widened_columns(block, compared, main), block.rows, nil
+  if block.sort and not block.ascending then description.sort = { "change_" .. main.key, table.unpack(block.sort) } end
+  add_base_cells(block, base, renames)
+  return tables.new(description)
+end
+
+---@param report perf.Report
+---@param base perf.Report
+---@return perf.Figure[]
+local function compared_figures(report, base)
+  local figures, base_values = headlines.of(report), {}
+  for _, figure in ipairs(headlines.of(base)) do base_values[figure.key] = figure.value end
+  for _, figure in ipairs(figures) do headlines.compare(figure, base_values[figure.key]) end
+  return figures
+end
+
+---@param report perf.Report
+---@param renames perf.Renames
+local function note_renames(report, renames)
+  local notes = {}
+  for _, found in ipairs { renames.tasks, renames.binaries } do
+    for old, new in pairs(found) do notes[#notes + 1] = ("%s is compared with the base's %s."):format(new, old) end
+  end
+  table.sort(notes)
+  if notes[1] then report:note(table.concat(notes, " "), false) end
+end
+
+---@param report perf.Report
+---@param base perf.Report
+local function check_comparable(report, base)
+  merge.check_origin(report:origin(), base)
+  for _, source in ipairs(report.sources[1] and base.sources or {}) do
+    merge.check_selection(report.sources[1], source)
+  end
+  local selection = base.sources[1] and base.sources[1].selection or {}
+  expect(not ((selection["--pid"] or selection["--tid"]) and base:is_idle() and not report:is_idle()),
+    "%s selects nothing in it; select by name with --comms, or give as the base a JSON result that has its own IDs",
+    sources.selection_text(selection))
+end
+
+---@param report perf.Report
+---@param base perf.Report
+local function apply(report, base)
+  check_comparable(report, base)
+  local figures, renames = compared_figures(report, base), pairing.renames(report, base)
+  local has_compared = figures[1] ~= nil
+  for i, block in ipairs(report.blocks) do
+    local base_block = block.type == "table" and base.tables[block.key]
+    local compared = base_block and diff.table(block, base_block, renames)
+    if compared then report.blocks[i], report.tables[block.key], has_compared = compared, compared, true end
+  end
+  expect(has_compared or report:is_idle() and not report:is_empty(),
+    "%s reports no headline, and no table with key columns or totals", report.script)
+  report.base = { sources = base.sources, figures = figures }
+  note_renames(report, renames)
+  for _, warning in ipairs(base.warnings) do report:warn("the base: " .. warning) end
+end
+
+---Changes a report into its comparison with a base. Fails, with the reason, if the two are not alike.
+---@param report perf.Report
+---@param base perf.Report
+function diff.apply(report, base)
+  merge.blaming("compare with " .. (sources.names(base.sources) or "the base"), pcall(apply, report, base))
+end
+
+return diff
