@@ -2,29 +2,16 @@
 
 #include <stdatomic.h>
 
-#include "stack/scratch.h"
-#include "stack/site.h"
-#include "stack/unwind.h"
+#include "stack/walk.h"
 
 enum {
     DEFAULT_KERNEL_DEPTH = 127,
     DEFAULT_BRANCH_CAPACITY = 32,
-    MAX_UNWOUND = MAX_STACK_COPY / 8, /* signal frames could lead in a circle */
-};
-
-/* One callchain in the making. */
-struct walk {
-    struct scratch *scratch;
-    struct stack_context *context;
-    const struct record *record;
-    bool inlines;
-    struct sample sample;
-    struct space space;
 };
 
 static atomic_uint_fast64_t resolved_in_process;
 
-static void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t ip)
+void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t ip)
 {
     struct site *site = sighting->site;
 
@@ -36,45 +23,6 @@ static void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t i
 
         scratch_add(walk->scratch, (struct link){frame, sighting->map, ip}, frame->function);
     }
-}
-
-static inline void add_sighting(struct walk *walk, struct sighting *sighting, uint64_t ip)
-{
-    if (walk->inlines && !sighting->lacks_inlines)
-        add_inlines(walk, sighting, ip);
-    scratch_add(walk->scratch, (struct link){&sighting->site->frame, sighting->map, ip},
-                sighting->function);
-}
-
-static inline struct sighting *add_address(struct walk *walk, uint64_t ip, bool is_return)
-{
-    struct sighting *sighting = space_find(&walk->space, ip, is_return);
-
-    add_sighting(walk, sighting, ip);
-    return sighting;
-}
-
-static void enter(struct walk *walk, unsigned cpumode)
-{
-    walk->space = space_of(walk->space.frames, walk->space.task, cpumode, walk->record->time);
-}
-
-static void truncate_by(struct walk *walk, enum truncation cause, uint64_t limit)
-{
-    if (walk->scratch->chain.truncated)
-        return;
-    walk->scratch->chain.truncated = true;
-    walk->context->truncations.counts[cause]++;
-    walk->context->truncations.limits[cause] = limit;
-}
-
-static const struct architecture *architecture(struct walk *walk)
-{
-    struct stack_context *context = walk->context;
-
-    if (!context->architecture)
-        context->architecture = architecture_of(header_machine(context->header));
-    return context->architecture;
 }
 
 /* The addresses that the kernel collected. */
@@ -144,6 +92,17 @@ static bool went_astray(const struct walk *walk)
     const struct callchain *chain = &walk->scratch->chain;
 
     return !chain->links[chain->count - 1].map;
+}
+
+static void take_truncation_mark(struct walk *walk)
+{
+    struct words *chain = &walk->sample.callchain;
+    struct cut cut;
+
+    if (chain->count && is_truncation_mark(words_at(*chain, chain->count - 1), &cut)) {
+        truncate_by(walk, cut.cause, cut.limit);
+        chain->count--;
+    }
 }
 
 /* Returns the first user address if the user part is left out, else 0. */
@@ -218,66 +177,7 @@ static void add_branches(struct walk *walk, uint64_t user_ip)
         truncate_by(walk, TRUNCATED_BY_HARDWARE, count);
 }
 
-/* The copy of the user stack. */
-
-static enum return_origin origin_of(const struct unwinder *unwinder, const struct sighting *here,
-                                    const struct site *callee)
-{
-    if (!unwinder->is_return)
-        return RETURN_FROM_CALL;
-    /* The vDSO calls nothing outside itself. This holds when we do not have its code. */
-    if (unwinder->calls->signal.is_in_vdso && here->site->frame.kind == BINARY_VDSO &&
-        callee->frame.kind != BINARY_VDSO)
-        return RETURN_FROM_SIGNAL;
-    /* What a frame pointer led to may be no return address at all. */
-    return here->origin == RETURN_PLANTED && !unwinder->by_rule ? RETURN_FROM_CALL : here->origin;
-}
-
-static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
-{
-    enum unwind_result result = UNWIND_CALLER;
-    const struct site *callee = NULL;
-
-    for (unsigned depth = 0; result == UNWIND_CALLER && depth < MAX_UNWOUND; depth++) {
-        uint64_t ip = unwinder->pc - unwinder->is_return;
-        struct sighting *here = space_find(&walk->space, ip, false);
-
-        if (!here->map && unwinder->is_return)
-            return UNWIND_LOST;
-
-        const struct unwind_rule *rule = sighting_rule(here, unwinder->calls);
-        enum return_origin origin = origin_of(unwinder, here, callee);
-        bool has_signal_rule = rule && rule->is_signal;
-
-        callee = here->site;
-        /* Nothing called a trampoline: the "return address" is its first instruction. */
-        if (origin != RETURN_FROM_CALL || has_signal_rule)
-            add_address(walk, unwinder->pc, false);
-        else
-            add_sighting(walk, here, ip);
-
-        if (origin == RETURN_FROM_CALL || has_signal_rule)
-            result = unwinder_step(unwinder, rule);
-        else
-            result = origin == RETURN_FROM_SIGNAL ? unwinder_leave_signal(unwinder) : UNWIND_ROOT;
-    }
-    return result;
-}
-
-static void add_unwound(struct walk *walk, struct unwinder *unwinder)
-{
-    const struct sample *sample = &walk->sample;
-
-    enter(walk, PERF_RECORD_MISC_USER);
-
-    enum unwind_result result = unwind(walk, unwinder);
-
-    /* A copy that is not full ended where the stack did, and a larger one would not help. */
-    if (result == UNWIND_RAN_OUT && sample->user_stack.size == sample->user_stack_size)
-        truncate_by(walk, TRUNCATED_BY_COPY, sample->user_stack_size);
-    else if (result != UNWIND_ROOT)
-        truncate_by(walk, TRUNCATED_BY_UNWINDER, 0);
-}
+/* The whole. */
 
 static void add_stack(struct walk *walk)
 {
@@ -293,6 +193,7 @@ static void add_stack(struct walk *walk)
         add_recorded(walk, false);
         add_unwound(walk, &unwinder);
     } else {
+        take_truncation_mark(walk);
         add_recorded(walk, true);
         if (has_copy && record->type->attr.exclude_callchain_user)
             truncate_by(walk, TRUNCATED_BY_UNWINDER, 0);
@@ -310,16 +211,23 @@ static void limit_depth(struct callchain *chain, unsigned depth)
     chain->count = count;
 }
 
+static void begin(struct walk *walk, struct frames *frames, struct stack_context *context,
+                  const struct record *sample, const struct task *task)
+{
+    walk->scratch = scratch_empty();
+    walk->context = context;
+    walk->record = sample;
+    walk->inlines = false;
+    walk->space = space_of(frames, task, record_cpumode(sample), sample->time);
+}
+
 static struct scratch *resolve(struct frames *frames, struct stack_context *context,
                                const struct record *sample, const struct task *task, bool inlines)
 {
     struct walk walk;
 
-    walk.scratch = scratch_empty();
-    walk.context = context;
-    walk.record = sample;
+    begin(&walk, frames, context, sample, task);
     walk.inlines = inlines;
-    walk.space = space_of(frames, task, record_cpumode(sample), sample->time);
 
     struct callchain *chain = &walk.scratch->chain;
 
@@ -350,6 +258,27 @@ const struct stack *callchain_resolve_stack(struct frames *frames, struct stack_
     bool inlines = context->inlines && detail != BY_BINARY;
 
     return scratch_stack(resolve(frames, context, sample, task, inlines), detail);
+}
+
+const struct callchain *callchain_unwind(struct frames *frames, struct stack_context *context,
+                                         const struct record *sample, const struct task *task)
+{
+    struct walk walk;
+    struct unwinder unwinder;
+
+    begin(&walk, frames, context, sample, task);
+
+    struct callchain *chain = &walk.scratch->chain;
+
+    if (!sample_parse(sample, &walk.sample) || !walk.sample.user_registers.abi ||
+        !unwinder_start(&unwinder, architecture(&walk), &walk.sample, sample->swap))
+        return chain;
+    add_unwound(&walk, &unwinder);
+    if (!walk.sample.user_stack_size)
+        chain->cut.cause = TRUNCATED_BY_BACKLOG;
+    else if (chain->cut.cause == TRUNCATED_BY_COPY)
+        chain->cut.cause = TRUNCATED_BY_BUFFER;
+    return chain;
 }
 
 uint64_t callchains_resolved(void)

@@ -29,6 +29,7 @@ struct callchain {
     struct link *links; /* the leaf first */
     size_t count;
     bool truncated;
+    struct cut cut;  /* why, unless it was for max_depth */
     bool is_ip_only; /* the sample had no stack, or an empty one */
     uint64_t serial; /* changes whenever the cursor is used */
 };
@@ -39,6 +40,13 @@ struct callchain {
  */
 const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
                                           const struct record *sample, const struct task *task);
+
+/*
+ * The user part alone, without inlines, of a sample that is being recorded with a copy of its
+ * stack. It is empty if there is nothing that we can unwind.
+ */
+const struct callchain *callchain_unwind(struct frames *frames, struct stack_context *context,
+                                         const struct record *sample, const struct task *task);
 
 enum stack_detail {
     BY_ADDRESS,

@@ -4,27 +4,37 @@
 
 #include "data/header.h"
 
-static char *explain(enum truncation cause, uint64_t limit)
+static char *explain(enum truncation cause, unsigned limit)
 {
-    if (cause == TRUNCATED_BY_COPY && limit < MAX_STACK_COPY)
-        return g_strdup_printf("they are deeper than the %" PRIu64
-                               " bytes that were copied; record with --call-graph dwarf,%" PRIu64,
-                               limit, MIN(4 * limit, MAX_STACK_COPY));
-    if (cause == TRUNCATED_BY_COPY)
+    if ((cause == TRUNCATED_BY_COPY || cause == TRUNCATED_BY_BUFFER) && limit >= MAX_STACK_COPY)
         return g_strdup("they are deeper than the most that the kernel can copy; build with "
                         "-fno-omit-frame-pointer and record with --call-graph fp");
-    if (cause == TRUNCATED_BY_KERNEL)
+    switch (cause) {
+    case TRUNCATED_BY_COPY:
+        return g_strdup_printf("they are deeper than the %u bytes that were copied; record with "
+                               "--call-graph dwarf,%u",
+                               limit, MIN(4 * limit, MAX_STACK_COPY));
+    case TRUNCATED_BY_BUFFER:
+        return g_strdup_printf("they are deeper than the %u bytes that were copied; record with "
+                               "--call-graph unwind,%u and larger buffers (-m), or a lower -F",
+                               limit, MAX_STACK_COPY);
+    case TRUNCATED_BY_KERNEL:
+        return g_strdup_printf("the kernel stopped at %u frames; raise the sysctl "
+                               "kernel.perf_event_max_stack and record with --call-graph fp,%u",
+                               limit, 4 * limit);
+    case TRUNCATED_BY_HARDWARE:
         return g_strdup_printf(
-            "the kernel stopped at %" PRIu64 " frames; raise the sysctl "
-            "kernel.perf_event_max_stack and record with --call-graph fp,%" PRIu64,
-            limit, 4 * limit);
-    if (cause == TRUNCATED_BY_HARDWARE)
-        return g_strdup_printf("the processor keeps only %" PRIu64
-                               " calls; record with --call-graph dwarf or fp",
-                               limit);
-    return g_strdup(
-        "they lead through code with neither unwind tables nor frame pointers, or the "
-        "recording lacks their user part; symbols.lua shows which binaries are missing");
+            "the processor keeps only %u calls; record with --call-graph dwarf or fp", limit);
+    case TRUNCATED_BY_BACKLOG:
+        return g_strdup("they came faster than the recorder could unwind them; record with a "
+                        "lower -F, or with --call-graph fp");
+    case TRUNCATED_BY_RECORD:
+        return g_strdup_printf("a sample has room for only %u frames", limit);
+    default:
+        return g_strdup(
+            "they lead through code with neither unwind tables nor frame pointers, or the "
+            "recording lacks their user part; symbols.lua shows which binaries are missing");
+    }
 }
 
 void truncation_warnings(const struct truncations *truncations, GPtrArray *warnings)

@@ -209,6 +209,23 @@ enum unwind_result unwinder_leave_signal(struct unwinder *unwinder)
     return arrive(unwinder, pc, false);
 }
 
+size_t unwinder_find_frame(struct unwinder *unwinder, const struct sample *sample, uint64_t fp)
+{
+    const struct call_convention *calls = unwinder->calls;
+    struct words chain = sample->callchain;
+    size_t at = user_context_index(chain) + 2; /* after the context and the sample's own address */
+    uint64_t frame, pc;
+
+    if (!registers_get(&sample->user_registers, calls->sample_numbers.data[calls->fp], &frame))
+        return chain.count;
+    for (; at < chain.count && frame != fp; at++)
+        if (!stack_read(&unwinder->stack, frame + calls->word_size, &pc) ||
+            (pc & calls->code_mask) != words_at(chain, at) ||
+            !stack_read(&unwinder->stack, frame, &frame))
+            return chain.count;
+    return at;
+}
+
 uint64_t unwind_leaf_caller(const struct call_convention *calls, const struct unwind_rule *rule,
                             const struct sample *sample)
 {

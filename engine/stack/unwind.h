@@ -25,6 +25,16 @@ struct unwinder {
     bool sp_is_guess;
 };
 
+/* Where PERF_CONTEXT_USER is in a callchain; its length if it has no user part. */
+static inline size_t user_context_index(struct words chain)
+{
+    size_t at = 0;
+
+    while (at < chain.count && words_at(chain, at) != (uint64_t)PERF_CONTEXT_USER)
+        at++;
+    return at;
+}
+
 /* Starts at the sample's user registers. False if it has none that we can use. */
 bool unwinder_start(struct unwinder *unwinder, const struct architecture *architecture,
                     const struct sample *sample, bool swap);
@@ -34,6 +44,12 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_
 
 /* Moves from a signal trampoline that has no rule to the code that was interrupted. */
 enum unwind_result unwinder_leave_signal(struct unwinder *unwinder);
+
+/*
+ * The index, in the callchain that the kernel collected, of the return address in the frame that fp
+ * points to. Past its end unless the copy bears out the kernel's walk up to that frame.
+ */
+size_t unwinder_find_frame(struct unwinder *unwinder, const struct sample *sample, uint64_t fp);
 
 /* The return address if the rule leaves it in the link register, else 0. */
 uint64_t unwind_leaf_caller(const struct call_convention *calls, const struct unwind_rule *rule,
