@@ -20,7 +20,7 @@ static const struct call_convention calls = {
 
 static const struct probe_operands probes = {
     .registers = WORDS("%ax", "%cx", "%dx", "%bx", "%sp", "%bp", "%si", "%di", "%ip"),
-    .arguments = WORDS("$stack1", "$stack2", "$stack3", "$stack4", "$stack5", "$stack6"),
+    .arguments = WORDS("+4(%sp)", "+8(%sp)", "+12(%sp)", "+16(%sp)", "+20(%sp)", "+24(%sp)"),
     .result = "%ax",
 };
 

@@ -16,7 +16,7 @@ describe("an architecture", function()
 
   it("names registers and arguments as its ABI numbers them", function()
     local expression = "find(%d).registers[%d], find(%d).arguments[4], find(%d).result"
-    for machine, expected in pairs { [62] = "%dx\t%cx\t%ax", [3] = "%cx\t$stack4\t%ax", [183] = "%x1\t%x3\t%x0" } do
+    for machine, expected in pairs { [62] = "%dx\t%cx\t%ax", [3] = "%cx\t+16(%sp)\t%ax", [183] = "%x1\t%x3\t%x0" } do
       assert.equal(expected, evaluate(expression:format(machine, 1, machine, machine)))
     end
   end)
