@@ -1,88 +1,243 @@
-/* Where an ELF file has its functions, for those who set probes on them. */
+/* What there is to set probes on in an ELF file. lua/perf/meta/elf.lua describes the results. */
 #include "bind/bindings.h"
-#include "symbols/elf_file.h"
+#include "symbols/probe_target.h"
+#include "symbols/signature.h"
+#include "symbols/usdt.h"
 
-#define ELF_READER "perf.elf_reader"
+#define ELF_TYPE "perf.elf"
 
-enum {
-    VERSION_IS_HIDDEN = 0x8000
+struct elf_handle {
+    struct probe_target target;
+    struct signatures *signatures;
+    bool tried_signatures;
 };
 
-/* What core.elf.read() holds while it pushes, which may raise an error. */
-struct elf_reader {
-    struct file *file;
-    struct elf_file elf;
-    GArray *segments;
-};
-
-static int close_reader(lua_State *L)
+static struct elf_handle *check_elf(lua_State *L)
 {
-    struct elf_reader *reader = luaL_checkudata(L, 1, ELF_READER);
+    struct elf_handle *handle = luaL_checkudata(L, 1, ELF_TYPE);
 
-    g_clear_pointer(&reader->segments, g_array_unref);
-    g_clear_pointer(&reader->file, file_free);
-    elf_file_end(&reader->elf);
+    luaL_argcheck(L, handle->target.code.elf, 1, "the file is closed");
+    return handle;
+}
+
+static int close_elf(lua_State *L)
+{
+    struct elf_handle *handle = luaL_checkudata(L, 1, ELF_TYPE);
+
+    g_clear_pointer(&handle->signatures, signatures_free);
+    probe_target_close(&handle->target);
     return 0;
 }
 
-static void set_offset(lua_State *L, const GArray *segments, uint64_t address)
+static int open_elf(lua_State *L)
 {
-    for (size_t i = 0; i < segments->len; i++) {
-        const struct segment *segment = &g_array_index(segments, struct segment, i);
+    const char *path = luaL_checkstring(L, 1), *name = luaL_optstring(L, 2, NULL);
+    const char *root = luaL_optstring(L, 3, NULL);
+    struct elf_handle *handle = host_new_object(L, sizeof(*handle), 0, ELF_TYPE);
 
-        if (address - segment->address < segment->size)
-            host_set_integer(L, "offset", address - segment->address + segment->offset);
+    if (!probe_target_open(&handle->target, path)) {
+        probe_target_close(&handle->target);
+        return 0;
     }
+    if (name)
+        probe_target_find_debug(&handle->target, name, root);
+    return 1;
 }
 
-/* Appends to the array on top of the stack. Of a name's versions, programs use the default. */
-static void append_functions(lua_State *L, const struct elf_reader *reader, unsigned section_type)
+static void set_offset(lua_State *L, const char *key, const struct probe_target *target,
+                       uint64_t address)
 {
-    const struct elf_file *elf = &reader->elf;
-    struct elf_symbols symbols = elf_symbols_of(elf, elf_section_of_type(elf, section_type));
-    Elf_Data *versions = elf_getdata(elf_section_of_type(elf, SHT_GNU_versym).scn, NULL);
+    uint64_t offset;
 
-    for (size_t i = 0; i < symbols.count; i++) {
-        GElf_Sym symbol;
-        GElf_Versym version;
-        const char *name = elf_symbol_at(&symbols, i, &symbol);
+    if (probe_target_offset(target, address, &offset))
+        host_set_integer(L, key, (lua_Integer)offset);
+}
 
-        if (!name || !elf_is_function(&symbol))
-            continue;
-        lua_createtable(L, 0, 3);
-        host_set_string(L, "name", name);
-        set_offset(L, reader->segments, symbol.st_value);
-        if (section_type == SHT_DYNSYM && gelf_getversym(versions, i, &version))
-            host_set_boolean(L, "default", !(version & VERSION_IS_HIDDEN));
+static void set_dynamic(lua_State *L, const char *key, const struct probe_target *target, int tag)
+{
+    g_autoptr(GPtrArray) strings = probe_target_dynamic(target, tag);
+
+    host_push_strings(L, (const char *const *)strings->pdata, strings->len);
+    lua_setfield(L, -2, key);
+}
+
+static int describe(lua_State *L)
+{
+    const struct probe_target *target = &check_elf(L)->target;
+
+    lua_newtable(L);
+    host_set_integer(L, "machine", target->code.header.e_machine);
+    host_set_integer(L, "word_size", target->code.header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
+    host_set_boolean(L, "has_symbols",
+                     target->files.debug || elf_section_of_type(&target->code, SHT_SYMTAB).scn);
+    set_dynamic(L, "needed", target, DT_NEEDED);
+    set_dynamic(L, "rpath", target, DT_RPATH);
+    set_dynamic(L, "runpath", target, DT_RUNPATH);
+    return 1;
+}
+
+static int has_section(lua_State *L)
+{
+    lua_pushboolean(L, !!elf_section_named(&check_elf(L)->target.code, luaL_checkstring(L, 2)).scn);
+    return 1;
+}
+
+static int read_bytes(lua_State *L)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(check_elf(L)->target.code.elf, &size);
+    size_t offset = MIN((size_t)luaL_checkinteger(L, 2), size);
+
+    lua_pushlstring(L, bytes + offset, MIN((size_t)luaL_checkinteger(L, 3), size - offset));
+    return 1;
+}
+
+static void append_function(const struct probe_function *function, void *context)
+{
+    lua_State *L = context;
+    const struct probe_target *target = &check_elf(L)->target;
+    uint64_t address = function->address;
+    bool is_resolved =
+        !function->is_indirect || probe_target_resolve(target, function->symbol, &address);
+
+    lua_newtable(L);
+    host_set_string(L, "name", function->name);
+    host_set_string(L, "symbol", function->symbol);
+    host_set_integer(L, "address", (lua_Integer)address);
+    if (is_resolved)
+        set_offset(L, "offset", target, address);
+    host_set_integer(L, "size", function->is_indirect ? 0 : (lua_Integer)function->size);
+    host_set_boolean(L, "is_exact", function->is_exact);
+    host_set_boolean(L, "is_old_version", function->is_old_version);
+    host_set_boolean(L, "is_clone", function->is_clone);
+    host_set_boolean(L, "is_indirect", function->is_indirect);
+    host_append(L);
+}
+
+static int functions(lua_State *L)
+{
+    const struct probe_target *target = &check_elf(L)->target;
+    const char *pattern = luaL_checkstring(L, 2);
+
+    lua_newtable(L);
+    probe_target_functions(target, pattern, append_function, L);
+    return 1;
+}
+
+static int variable(lua_State *L)
+{
+    uint64_t address;
+
+    if (!probe_target_variable(&check_elf(L)->target, luaL_checkstring(L, 2), &address))
+        return 0;
+    lua_pushinteger(L, (lua_Integer)address);
+    return 1;
+}
+
+static void push_value_type(lua_State *L, struct value_type type)
+{
+    static const char *const kinds[] = {
+        [VALUE_NONE] = "void",       [VALUE_SIGNED] = "signed", [VALUE_UNSIGNED] = "unsigned",
+        [VALUE_POINTER] = "pointer", [VALUE_STRING] = "string", [VALUE_FLOAT] = "float",
+        [VALUE_OTHER] = "other"};
+
+    lua_newtable(L);
+    host_set_string(L, "kind", kinds[type.kind]);
+    host_set_integer(L, "size", (lua_Integer)type.size);
+}
+
+static void append_parameter(lua_State *L, const struct parameter *parameter)
+{
+    push_value_type(L, parameter->type);
+    host_set_string(L, "name", parameter->name);
+    if (parameter->in_register >= 0)
+        host_set_integer(L, "register", parameter->in_register);
+    if (parameter->is_constant)
+        host_set_integer(L, "constant", parameter->constant);
+    host_append(L);
+}
+
+static int signature(lua_State *L)
+{
+    struct elf_handle *handle = check_elf(L);
+    uint64_t address = luaL_checkinteger(L, 2);
+
+    if (!handle->tried_signatures)
+        handle->signatures = signatures_open(&handle->target.files);
+    handle->tried_signatures = true;
+
+    const struct signature *found =
+        handle->signatures ? signature_at(handle->signatures, address) : NULL;
+
+    if (!found)
+        return 0;
+    lua_newtable(L);
+    for (size_t i = 0; i < found->parameters->len; i++)
+        append_parameter(L, &g_array_index(found->parameters, struct parameter, i));
+    push_value_type(L, found->result);
+    lua_setfield(L, -2, "result");
+    host_set_boolean(L, "has_own_convention", found->has_own_convention);
+    host_set_boolean(L, "is_c", found->is_c);
+    host_set_boolean(L, "is_also_inlined", found->is_also_inlined);
+    return 1;
+}
+
+static int usdts(lua_State *L)
+{
+    const struct probe_target *target = &check_elf(L)->target;
+    g_autoptr(GArray) probes = usdt_read(&target->code);
+
+    lua_newtable(L);
+    for (size_t i = 0; i < probes->len; i++) {
+        const struct usdt *probe = &g_array_index(probes, struct usdt, i);
+
+        lua_newtable(L);
+        host_set_string(L, "provider", probe->provider);
+        host_set_string(L, "name", probe->name);
+        host_set_string(L, "arguments", probe->arguments);
+        host_set_integer(L, "address", (lua_Integer)probe->address);
+        if (probe->address)
+            set_offset(L, "offset", target, probe->address);
+        if (probe->semaphore)
+            set_offset(L, "semaphore", target, probe->semaphore);
         host_append(L);
     }
+    return 1;
 }
 
 /* core.elf.read(path): { machine, functions = { { name, offset, default }... } }, or nil. */
 static int read_elf(lua_State *L)
 {
-    const char *path = luaL_checkstring(L, 1);
-    struct elf_reader *reader = host_new_object(L, sizeof(*reader), 0, ELF_READER);
-
-    lua_toclose(L, -1);
-    reader->file = file_open(path);
-    if (!elf_file_begin(&reader->elf, reader->file))
+    lua_settop(L, 1);
+    if (!open_elf(L))
         return 0;
-    reader->segments = elf_segments(&reader->elf);
-    lua_newtable(L);
-    host_set_integer(L, "machine", reader->elf.header.e_machine);
-    lua_newtable(L);
-    append_functions(L, reader, SHT_SYMTAB);
-    append_functions(L, reader, SHT_DYNSYM);
+    lua_replace(L, 1);
+    lua_pushliteral(L, "*");
+    describe(L);
+    functions(L);
+    for (int i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+        lua_getfield(L, -1, "is_old_version");
+        lua_pushboolean(L, !lua_toboolean(L, -1));
+        lua_setfield(L, -3, "default");
+        lua_pop(L, 2);
+    }
+    lua_pop(L, 1);
     lua_setfield(L, -2, "functions");
     return 1;
 }
 
 void bind_elf(lua_State *L)
 {
-    static const luaL_Reg methods[] = {{"__close", close_reader}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"describe", describe}, {"has_section", has_section}, {"functions", functions},
+        {"variable", variable}, {"signature", signature},     {"usdts", usdts},
+        {"read", read_bytes},   {"__close", close_elf},       {"__gc", close_elf},
+        {NULL, NULL},
+    };
 
-    host_register_methods(L, ELF_READER, methods);
+    host_register_methods(L, ELF_TYPE, methods);
+    lua_pushcfunction(L, open_elf);
+    lua_setfield(L, -2, "open");
     lua_pushcfunction(L, read_elf);
     lua_setfield(L, -2, "read");
 }

@@ -1,5 +1,6 @@
 /* What Lua's own library lacks of files, terminals and signals. Failures return nil, message. */
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -65,14 +66,16 @@ static int make_path(lua_State *L)
     return 2;
 }
 
-/* core.system.remove(path): like os.remove for a file, with the same care */
+/* core.system.remove(path): like os.remove, with the same care */
 static int remove_file(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
     g_autoptr(GError) error = NULL;
     struct place place;
     bool is_removed = place_find(&place, path, PLACE_OF_LINK, &error) &&
-                      (unlinkat(place.folder, place.name, 0) == 0 || fail_at(&error, path));
+                      (unlinkat(place.folder, place.name,
+                                S_ISDIR(place.status.st_mode) ? AT_REMOVEDIR : 0) == 0 ||
+                       fail_at(&error, path));
 
     place_close(&place);
     lua_pushboolean(L, is_removed);
@@ -88,6 +91,14 @@ static int real_path(lua_State *L)
     if (!realpath(path, resolved))
         return failure(L, path);
     lua_pushstring(L, resolved);
+    return 1;
+}
+
+static int read_link(lua_State *L)
+{
+    g_autofree char *target = g_file_read_link(luaL_checkstring(L, 1), NULL);
+
+    lua_pushstring(L, target);
     return 1;
 }
 
@@ -200,6 +211,7 @@ void bind_system(lua_State *L)
         {"mkdir", make_path},
         {"remove", remove_file},
         {"realpath", real_path},
+        {"readlink", read_link},
         {"flush", flush_file},
         {"print_to", print_to},
         {"terminal", terminal},

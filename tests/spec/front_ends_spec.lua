@@ -35,7 +35,7 @@ describe("the Lua module", function()
     local script = support.script [[
       local ticks = 0
       perf.every(0.001, function() ticks = ticks + 1 end)
-      perf.on("sample", function() while ticks == 0 and os.clock() % 0.002 > 0.001 do end end)
+      perf.on("sample", function() if ticks == 0 then os.execute "sleep 0.01" end end)
       perf.on("end", function() print(ticks > 0) end)]]
     local result = through_module(("perf.run(%q, %q)"):format(script, SCHED))
     assert.same({ 0, "true\n" }, { result.status, result.stdout })

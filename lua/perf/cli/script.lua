@@ -11,7 +11,8 @@ Usage: perfscript [OPTIONS] [FILE]                             print events as p
        perfscript [OPTIONS] -s SCRIPT [FILE...] [-- ARG...]    run a Lua script on them
        perfscript record [OPTIONS] (-p PID | -a | -- COMMAND)  record, and run a script
        perfscript report -o DIR FILE|DIR...                    write reports on many recordings
-       perfscript merge RESULT.json...                         combine results]]
+       perfscript merge RESULT.json...                         combine results
+       perfscript -l [EVENT...]                                list the scripts, or what can be recorded]]
 
 ---@type perf.OptionGroup
 local main = {
@@ -25,9 +26,10 @@ local main = {
     { "--arg", argument = "WORD", help = "pass a word to the script" },
     { "-o --output", argument = "FILE", help = "write the result here, once it is whole" },
     { "--format", argument = "FORMAT", help = "text, json, csv, html or one of the script's; else as -o suggests" },
+    { "--diff", argument = "BASE", many = true, help = "compare with this earlier recording or JSON result" },
     { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua expression holds of the report" },
     { "--live", help = "handle events as they come, and keep the report on the terminal" },
-    { "-l --list", help = "list the shipped scripts" },
+    { "-l --list", help = "list the shipped scripts; with a name or a glob, those events and their fields" },
     { "-g --gen-script", argument = "lua", help = "write a script to start from, for the file's events" },
     { "-f --force", hidden = true },
     { "-h --help", help = "show this, or with -s the script's options" },
@@ -38,11 +40,12 @@ local main = {
 ---The script decides which options there are, so it is found before the words are parsed.
 ---@param groups perf.OptionGroup[]
 ---@param words string[]
----@return string?
+---@return string? flag
+---@return string? value
 local function find_script(groups, words)
   local first_file
   for position, flag, value in options.scan(groups, words) do
-    if flag == "-s" or flag == "--script" then return value end
+    if flag == "-s" or flag == "--script" or flag == "--eval" then return flag, value end
     first_file = first_file or not flag and position
   end
   -- Only its name makes a file a script, never its content: a recording may come from anyone.
@@ -50,6 +53,22 @@ local function find_script(groups, words)
     words[first_file] = "--script=" .. words[first_file]
     return find_script(groups, words)
   end
+end
+
+---@param words string[]
+---@return string[]
+local function words_after_dashes(words)
+  for i, word in ipairs(words) do
+    if word == "--" then return table.move(words, i + 1, #words, 1, {}) end
+  end
+  return {}
+end
+
+---@param values table<string, any>
+local function list(values)
+  if not values.input[1] then return require("perf.cli.shipped").list() end
+  local pid = values.pid and (math.tointeger(tonumber(values.pid)) or failure.usage "with -l, --pid takes one process")
+  for _, pattern in ipairs(values.input) do require "perf.cli.list"(pattern, pid) end
 end
 
 ---Points to -s if what was given as a recording is a script.
@@ -69,7 +88,8 @@ end
 local function explain_script(path, declaration)
   local paragraphs = { declaration.summary or "It declares no summary." }
   paragraphs[2] = declaration.description
-  if declaration.events then table.insert(paragraphs, "Events: " .. table.concat(declaration.events, ", ")) end
+  local events = declaration.events
+  if type(events) == "table" then table.insert(paragraphs, "Events: " .. table.concat(events, ", ")) end
   table.insert(paragraphs, "Formats: " .. table.concat(script.formats(declaration), ", "))
   io.write(arguments.help({ { options = declaration.options or {} } },
     ("Usage: perfscript [OPTIONS] -s %s [FILE...] [-- ARG...]"):format(script.name(path)),
@@ -97,8 +117,8 @@ end
 local function without_script(values, rest)
   refuse_script_as_input(values.input[1])
   if values.input[2] then failure.usage "only a script can take several files" end
-  if rest[1] or values.args[1] or values.fail_if[1] or (values.format or "text") ~= "text" then
-    failure.usage "--format, --fail-if and a script's arguments need a script: see -s and -l"
+  if rest[1] or values.args[1] or values.fail_if[1] or values.diff[1] or (values.format or "text") ~= "text" then
+    failure.usage "--format, --diff, --fail-if and a script's arguments need a script: see -s and -l"
   end
   if not values.gen_script then return print_events(values, values.input[1]) end
   if values.gen_script:lower() ~= "lua" then failure.usage "-g: the only language is lua" end
@@ -112,29 +132,30 @@ end
 ---@return integer? status
 return function(words, adjust, input)
   local groups = { main, options.selection, options.symbols }
-  local name = find_script(groups, words)
-  local path = name and script.find(name)
-  local declaration = path and script.declaration(path) or {}
+  local flag, name = find_script(groups, words)
+  local started, source
+  if name then started, source = require "perf.cli.start"(flag, name, groups, words, words_after_dashes(words)) end
+  local declaration = started and started.declaration or {}
   local own = options.unclaimed("Script", declaration.options or {}, groups)
   table.insert(groups, own)
   table.insert(groups, options.unclaimed("Text", require("perf.cli.text").options, groups))
 
   local values, rest = options.parse(groups, words, own)
+  if values.list then return list(values) end
   values.input[1] = values.input[1] or input or (core.system.stat "/dev/stdin" or {}).fifo and "-" or "perf.data"
   if values.version then
     io.write("perfscript ", core.version, "\n")
-  elseif values.help and path then
-    explain_script(path, declaration)
+  elseif values.help and started and not source then
+    explain_script(started.path, declaration)
   elseif values.help then
     io.write(arguments.help(groups, USAGE))
-  elseif values.list then
-    require("perf.cli.shipped").list()
-  elseif values.script ~= name or name and values.eval then
+  elseif (values.script or values.eval) ~= name or values.script and values.eval then
     failure.usage "give one script, as -s SCRIPT; `perfscript report` runs several"
-  elseif path or values.eval then
+  elseif started then
     local job = {
-      script = path or "--eval",
-      source = values.eval and 'local perf = require "perf" ' .. values.eval,
+      script = started.path,
+      source = source,
+      started = started,
       declaration = declaration,
       args = table.move(rest, 1, #rest, #values.args + 1, values.args),
       inputs = values.input,
@@ -142,6 +163,7 @@ return function(words, adjust, input)
       output = values.output,
       format = values.format,
       live = values.live,
+      diff = values.diff,
       fail_if = values.fail_if,
     }
     if adjust then adjust(job) end

@@ -14,7 +14,7 @@ end
 
 function shipped.list()
   for _, each in ipairs(script.shipped()) do
-    io.write(("%-24s %s\n"):format(each.name, script.declaration(each.path).summary or ""))
+    io.write(("%-24s %s\n"):format(each.name, require("perf.runtime.run").declaration(each.path).summary or ""))
   end
 end
 

@@ -21,6 +21,7 @@
 ---@field mkdir fun(path: string): boolean, string?
 ---@field remove fun(path: string): boolean, string?
 ---@field realpath fun(path: string): string?, string?
+---@field readlink fun(path: string): string?
 ---@field flush fun(file: file*): true?, string?
 ---@field print_to fun(file: file*): function
 ---@field terminal fun(file: file*): integer?, integer?

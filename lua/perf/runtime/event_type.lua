@@ -42,6 +42,8 @@ end
 ---@return boolean
 function EventType:matches(pattern)
   if type(pattern) ~= "string" then return pattern == self end
+  local probe_spec = pattern:find ":.*:" and require "perf.record.probes.spec"
+  if probe_spec and probe_spec.is_probe(pattern) then return probe_spec.matches(pattern, self.name) end
   for _, name in ipairs(spellings(self.name, self.tracepoint)) do
     if name == pattern or core.system.glob_matches(pattern, name) then return true end
   end

@@ -1,8 +1,10 @@
 -- Uprobes that belong to one run. In tracefs their group names the process that made them, so that runs neither
--- collide nor remove each other's; in the recording it is always "perfscript", so that scripts can name them.
+-- collide nor remove each other's; in the recording it is "perfscript" or the probe's kind, so that scripts can
+-- name them.
 local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
+local fields = require "perf.record.probes.fields"
 local system = require "perf.record.system"
 
 local probes = { GROUP = "perfscript" }
@@ -13,6 +15,10 @@ local probes = { GROUP = "perfscript" }
 ---@field offset integer in the file
 ---@field returns? boolean
 ---@field arguments? string fetch arguments
+---@field semaphore? integer the offset in the file of a counter that the kernel is to raise
+
+local KEYS = { "name", "path", "offset", "returns", "arguments", "semaphore" }
+local MAX_NAME_LENGTH = 50 -- the kernel's is 63, and a number may be added
 
 -- A pid means something only within its namespace, and together with its start time, since pids are reused.
 local function namespace()
@@ -59,16 +65,34 @@ end
 function probes.definition(probe, group, path)
   local kind = probe.returns and "r" or "p"
   local line = ("%s:%s/%s %s:0x%x"):format(kind, group, probe.name, path or probe.path, probe.offset)
+  if probe.semaphore then line = ("%s(0x%x)"):format(line, probe.semaphore) end
   return probe.arguments and line .. " " .. probe.arguments or line
+end
+
+---@param probe table
+---@return any
+local function unknown_key(probe)
+  local is_known = {}
+  for _, key in ipairs(KEYS) do is_known[key] = true end
+  for key in pairs(probe) do
+    if not is_known[key] then return key end
+  end
 end
 
 ---Raises an error unless each probe can be said in one line of uprobe_events.
 ---@param list perf.record.Probe[]
 function probes.check(list)
   for i, probe in ipairs(list) do
+    if type(probe) ~= "table" then failure.raise(("the script's probe %d is not a table"):format(i)) end
+    local unknown = unknown_key(probe)
+    if unknown then
+      failure.raise(("the script's probe %d has the key '%s', which is none of %s"):format(
+        i, unknown, table.concat(KEYS, ", ")))
+    end
     local fault = not tostring(probe.name or ""):find "^[%a_][%w_]*$" and "a name of letters, digits and _"
       or type(probe.path) ~= "string" and "a path"
       or math.type(probe.offset) ~= "integer" and "an offset"
+      or math.type(probe.semaphore or 0) ~= "integer" and "an offset as its semaphore"
       or tostring(probe.arguments):find "[%c#]" and "arguments without control characters or #"
     if fault then failure.raise(("the script's probe %d needs %s"):format(i, fault)) end
   end
@@ -96,8 +120,10 @@ function Probes:__close()
 end
 
 function Probes:start_janitor(list)
-  local names = {}
-  for i, probe in ipairs(list) do names[i] = probe.name end
+  local names, is_named = {}, {}
+  for _, probe in ipairs(list) do
+    if not is_named[probe.name] then names[#names + 1], is_named[probe.name] = probe.name, true end
+  end
   self.janitor = assert(io.popen(("group=%s control=%s names=%s\n%s"):format(
     self.group, system.quote(self.control), system.quote(table.concat(names, " ")), JANITOR), "w"))
 end
@@ -110,10 +136,51 @@ function Probes:define(probe)
   return command(self.control, probes.definition(probe, self.group, path))
 end
 
----Creates the probes, and fills `events`. Several probes with one name are one event.
+---A name for tracefs that says which function it is, and that no other event has.
+---@param wish string
+---@param is_taken table<string, true>
+---@return string
+local function free_name(wish, is_taken)
+  local stem = wish:gsub("[^%w_]+", "_"):gsub("^%d", "_%0"):sub(1, MAX_NAME_LENGTH)
+  local name, number = stem, 1
+  while is_taken[name] do name, number = stem .. "_" .. number, number + 1 end
+  is_taken[name] = true
+  return name
+end
+
+---Adds the probes of the events that were asked for by name. Places whose fields differ, such as overloads, cannot be
+---one event to the kernel, so they become several of one name.
+---@param wanted perf.record.Event[]
 ---@param list perf.record.Probe[]
-function Probes:create(list)
-  if #list == 0 then return end
+---@return table<string, perf.record.Event> events by their names in tracefs
+local function add_named(wanted, list)
+  local by_name, is_taken = {}, {}
+  for _, probe in ipairs(list) do is_taken[probe.name] = true end
+  for i = 1, #wanted do
+    local event, names = wanted[i], {}
+    for _, site in ipairs(event.probe or {}) do
+      local shape = fields.describe(site.fields) .. tostring(site.returns)
+      if not names[shape] then
+        local own = event
+        if next(names) then
+          own = {}
+          for key, value in pairs(event) do own[key] = value end
+          table.insert(wanted, own)
+        end
+        names[shape] = free_name(site.name, is_taken)
+        by_name[names[shape]] = own
+      end
+      list[#list + 1] = {
+        name = names[shape], path = site.path, offset = site.offset, returns = site.returns, semaphore = site.semaphore,
+        arguments = fields.arguments(site.fields),
+      }
+    end
+  end
+  return by_name
+end
+
+---@return string tracefs
+function Probes:open_control()
   local tracefs, advice = system.tracefs()
   tracefs = failure.check(tracefs, advice and "cannot set probes: " .. advice)
   self.control, self.group = tracefs .. "/uprobe_events", own_group()
@@ -121,19 +188,33 @@ function Probes:create(list)
   if not writable then
     failure.raise(("cannot set probes, which takes root and a kernel with uprobes: %s"):format(refusal))
   end
+  return tracefs
+end
+
+---Creates a script's own probes, whose events go to `self.events`. Several with one name are one event.
+---@param declared perf.record.Probe[]
+---@param wanted? perf.record.Event[] those among them that are probes by name are created too, and completed
+function Probes:create(declared, wanted)
+  local list = table.move(declared, 1, #declared, 1, {})
+  local named = add_named(wanted or {}, list)
+  if #list == 0 then return end
+  local tracefs = self:open_control()
   self:start_janitor(list)
 
-  local known = {}
+  local is_known = {}
   for _, probe in ipairs(list) do
     local done, message = self:define(probe)
     if not done then
       failure.raise(("cannot set the probe '%s': %s"):format(probes.definition(probe, probes.GROUP), message))
     end
-    if not known[probe.name] then
-      known[probe.name] = assert(events.tracepoint(tracefs, self.group, probe.name))
-      known[probe.name].group, known[probe.name].name = probes.GROUP, probes.GROUP .. ":" .. probe.name
-      table.insert(self.events, known[probe.name])
+    local event = not is_known[probe.name] and assert(events.tracepoint(tracefs, self.group, probe.name))
+    if event and named[probe.name] then
+      named[probe.name].config, named[probe.name].format = event.config, event.format
+    elseif event then
+      event.group, event.name = probes.GROUP, probes.GROUP .. ":" .. probe.name
+      table.insert(self.events, event)
     end
+    is_known[probe.name] = true
   end
 end
 
