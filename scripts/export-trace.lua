@@ -68,8 +68,17 @@ local function export(type)
   end)
 end
 
+-- A span reaches the timeline only when it ends, and each begins with a sample or a change of state.
+local function earliest_unfinished()
+  local time = model.session:counts().first_time or math.maxinteger
+  for _, thread in ipairs(model.threads) do
+    if thread.state then time = math.min(time, thread.since) end
+  end
+  return time
+end
+
 perf.on("begin", function(session)
-  trace = require("perf.timeline.trace").open(timeline, perf.context().output)
+  trace = require("perf.timeline.trace").open(timeline, perf.context().output, earliest_unfinished)
   for _, type in ipairs(options.no_samples and {} or session.events) do
     if not (model.has_switches and SHOWN_AS_SPANS[type.name]) then export(type) end
   end

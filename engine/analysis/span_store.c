@@ -51,8 +51,9 @@ static void absorb(struct span *blur, const struct span *span)
 static void blur(struct span_store *store)
 {
     struct span *at = store->recent, *latest[STYLE_LIMIT] = {0};
+    const struct span_pool *pool = store->pool;
     size_t count = store->recent_count, kept = 0;
-    double grain = ((double)at[count - 1].stop - (double)at[0].start) / store->pool->resolution;
+    double grain = ((double)pool->extent.last - (double)pool->extent.first) / pool->resolution;
 
     for (size_t i = 0; i < count; i++) {
         struct span **open = &latest[at[i].style];
@@ -122,23 +123,39 @@ static bool is_tangled(const struct span_store *store)
     return store->filed && store->recent[0].start < store->last_filed_start;
 }
 
+static bool is_crowded(const struct span_store *store)
+{
+    return !store->capacity || store->recent_count > store->capacity / 2;
+}
+
 static bool make_room(struct span_store *store)
 {
     const struct span_pool *pool = store->pool;
 
     sort_recent(store);
-    if (pool->resolution && store->recent_count >= pool->resolution)
+    if (pool->resolution && (store->is_blurred || span_store_count(store) >= pool->resolution))
         blur(store);
-    if (!pool->resolution && pool->reserved >= RESERVED_MAX && !pool->has_failed &&
+    if (is_crowded(store) && pool->reserved >= RESERVED_MAX && !pool->has_failed &&
         !is_tangled(store))
         file_older_half(store);
-    return (store->capacity && store->recent_count <= store->capacity / 2) || grow(store);
+    return !is_crowded(store) || grow(store);
+}
+
+static void extend(struct span_extent *extent, const struct span *span)
+{
+    if (!extent->is_known)
+        *extent = (struct span_extent){true, span->start, span->stop, span->height};
+    extent->first = MIN(extent->first, span->start);
+    extent->last = MAX(extent->last, span->stop);
+    extent->peak = MAX(extent->peak, span->height);
 }
 
 bool span_store_add(struct span_store *store, const struct span *span)
 {
     if (store->recent_count == store->capacity && !make_room(store))
         return false;
+    extend(&store->extent, span);
+    extend(&store->pool->extent, span);
 
     /* Many spans come a place or two late, which is not worth a sort. */
     struct span *first = store->recent, *at = first + store->recent_count++;
@@ -199,4 +216,37 @@ bool span_store_sort(struct span_store *store)
         return false;
     sort_recent(store);
     return true;
+}
+
+static void cover(double *columns, double from, double to, double height)
+{
+    for (size_t column = from; column < to; column++)
+        columns[column] += (MIN(to, column + 1.0) - MAX(from, (double)column)) * height;
+}
+
+bool span_store_cover(struct span_store *store, struct span_coverage *coverage)
+{
+    for (size_t i = 0; i < span_store_count(store); i++) {
+        const struct span *span = span_store_get(store, i);
+
+        if (!span)
+            return false;
+
+        double from = MAX(((double)span->start - coverage->origin) / coverage->step, 0);
+        double to = MIN(((double)span->stop - coverage->origin) / coverage->step, coverage->width);
+        double **shares = &coverage->shares[span->style];
+
+        if (from >= to)
+            continue;
+        if (!*shares)
+            *shares = g_new0(double, coverage->width);
+        cover(*shares, from, to, span->height);
+    }
+    return true;
+}
+
+void span_coverage_clear(struct span_coverage *coverage)
+{
+    for (int style = 0; style < STYLE_LIMIT; style++)
+        g_clear_pointer(&coverage->shares[style], g_free);
 }

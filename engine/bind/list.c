@@ -29,6 +29,7 @@ static const struct binding {
     {"system", bind_system},
     {"text", bind_text},
     {"timers", bind_timers},
+    {"trace", bind_trace},
     {"workers", bind_workers},
     /* clang-format on */
 };

@@ -27,6 +27,7 @@ void bind_syscalls(lua_State *L);
 void bind_system(lua_State *L);
 void bind_text(lua_State *L);
 void bind_timers(lua_State *L);
+void bind_trace(lua_State *L);
 void bind_workers(lua_State *L);
 
 /* Gives the perf.core table on top of the stack one table for each of them. */

@@ -53,6 +53,21 @@ describe("a timeline", function()
     assert.near(0.25, tonumber(most), 0.005)
   end)
 
+  it("takes no more memory for many crowded lanes than an exact one", function()
+    support.need(pending, "no sanitizer")
+    local grown, share = draw([[
+      local function resident_mb() return io.open "/proc/self/statm":read "a":match " (%d+)" * 4096 // 2 ^ 20 end
+      local lanes, before = {}, resident_mb()
+      for i = 1, 500 do lanes[i] = group:lane { name = "a", tid = i } end
+      for t = 0, 2999000, 1000 do
+        for _, lane in ipairs(lanes) do lane:add(t, t + 250, work) lane:add(t + 250, t + 1000, wait) end
+      end
+      print(resident_mb() - before, lanes[500]:coverage(0, 3e6, 1)[work][1])
+    ]], "text"):match "(%S+)\t(%S+)"
+    assert.is_true(tonumber(grown) < 40) -- the spans are 92 MB
+    assert.near(0.25, tonumber(share), 1e-6)
+  end)
+
   it("keeps every span of an exact one in order, though most are in a file and some come late", function()
     local result = support.lua([[
       local timeline, count = require("perf.timeline").new { exact = true }, 700000
@@ -106,6 +121,36 @@ describe("a timeline", function()
       { "s", 5, 5 }, { "f", 6, 5 }, { "X", 6, 6, 5, { on = "a\1b", bytes = 42 } },
       { "i", 0, 9, nil, { duration_ns = 1000 } },
     }, found)
+  end)
+
+  it("counts a trace's times from a stated origin, which keeps nanoseconds after years of uptime", function()
+    local late = 'group:lane { name = "a" }:add(94608000123456789, 94608000123456790, work)'
+    for code, expected in pairs {
+      [late] = { "94608000000000000", 123456.789 },
+      [late .. " timeline.origin = 94608000123456000"] = { "94608000123456000", 0.789 },
+    } do
+      local trace = json.decode(draw(code, "trace"))
+      assert.same(expected, { trace.otherData.origin_ns, trace.traceEvents[2].ts })
+    end
+  end)
+
+  it("has export-trace start before a run that is still open when the first sample is written", function()
+    local YEAR, SECOND = 31536000000000000, 1000000000
+    local path = require("perf.testing").write(support.scratch() .. "/perf.data", {
+      { "switch", tid = 7, time = YEAR + 1, fields = { out = false } },
+      { "cpu-clock", tid = 7, time = YEAR + 3 * SECOND },
+      { "switch", tid = 7, time = YEAR + 4 * SECOND, fields = { out = true } },
+    })
+    local trace, times = json.decode(support.output("-s", "export-trace", path)), {}
+    for _, e in ipairs(trace.traceEvents) do times[e.name] = e.ts end
+    assert.same({ tostring(YEAR), 0.001, 3e6 }, { trace.otherData.origin_ns, times.running, times["cpu-clock"] })
+  end)
+
+  it("counts a span that stands for many short ones as what they cover", function()
+    assert.matches("│  26%%", draw([[
+      local brief = timeline:style { name = "brief", color = "#0000ff", busy = true, partial = true }
+      group:lane { name = "a" }:add(0, 6400, brief, nil, 1664)
+    ]], "text"))
   end)
 
   it("is written in every format when it is empty", function()

@@ -11,6 +11,9 @@ local perf = require "perf"
 ---@field detail? string what a span's detail is, such as "function"
 ---@field value? string what a span's value is, such as "bytes"
 ---@field arrow? boolean the detail is the lane that caused the span
+---@field queue? boolean the detail is the lane of what the span waits for, whose details are its holders' lanes
+---@field mark? boolean it keeps a visible mark, however short it is and however crowded its lane
+---@field partial? boolean it stands for many short spans, and its value is the nanoseconds that those cover
 
 ---@class perf.Timeline.Lane
 ---@field name string
@@ -21,7 +24,7 @@ local perf = require "perf"
 ---@field hidden? boolean
 ---@field lanes perf.Timeline.Lane[] those beneath it
 ---@field add fun(self, start: integer, stop: integer, style: integer, detail?: any, value?: integer)
----@field spans any
+---@field spans perf.core.Spans
 ---@field id integer
 ---@field group perf.Timeline.Group
 ---@field parent? perf.Timeline.Lane
@@ -40,6 +43,7 @@ Group.__index = Group
 
 ---@class perf.Timeline
 ---@field title string
+---@field origin? integer the time from which everything counts, if not the start of the first span
 ---@field width integer of the SVG picture, in pixels
 ---@field styles perf.Timeline.Style[]
 ---@field groups perf.Timeline.Group[]
@@ -47,7 +51,7 @@ Group.__index = Group
 ---@field gaps { start: integer, stop: integer, text: string }[]
 ---@field details any[]
 ---@field private numbers table<any, integer>
----@field private pool any
+---@field private pool perf.core.SpanPool
 local Timeline = {}
 Timeline.__index = Timeline
 
@@ -68,7 +72,7 @@ function timeline.wanted()
 end
 
 ---Unless `exact`, which follows from the script's format, spans too short to see are blurred to save memory.
----@param settings? { title?: string, width?: integer, exact?: boolean }
+---@param settings? { title?: string, width?: integer, exact?: boolean, origin?: integer }
 ---@return perf.Timeline
 function timeline.new(settings)
   settings = settings or {}
@@ -76,8 +80,9 @@ function timeline.new(settings)
   if exact == nil then exact = DRAWN[perf.context().format] ~= "coarse" end
   return setmetatable({
     title = settings.title or "Timeline",
+    origin = settings.origin,
     width = width,
-    pool = core.spans.span_pool(not exact and width * GRAINS_PER_PIXEL or nil),
+    pool = core.spans.new_pool(not exact and width * GRAINS_PER_PIXEL or nil),
     styles = {}, groups = {}, lanes = {}, gaps = {}, details = {}, numbers = {},
   }, Timeline)
 end
@@ -87,7 +92,9 @@ end
 function Timeline:style(style)
   assert(style.name, "a style needs a name")
   assert(tostring(style.color):find "^#%x%x%x%x%x%x$", "a style needs a color such as #2f9e63")
-  return append(self.styles, style)
+  local number = append(self.styles, style)
+  if style.partial then self.pool:make_partial(number) end
+  return number
 end
 
 ---@param group { name: string, pid?: integer, pinned?: boolean }
@@ -100,7 +107,7 @@ end
 
 local function new_lane(lane, group, parent)
   local owner = group.timeline
-  lane.spans, lane.add = owner.pool:spans(owner.numbers, owner.details, lane.unit)
+  lane.spans, lane.add = owner.pool:new_store(owner.numbers, owner.details, lane.unit ~= nil)
   lane.group, lane.parent, lane.lanes, lane.id = group, parent, {}, append(owner.lanes, lane)
   append((parent or group).lanes, lane)
   return setmetatable(lane, Lane)
@@ -148,12 +155,13 @@ function Timeline:gap(start, stop, text)
   append(self.gaps, { start = start, stop = stop, text = text })
 end
 
----The text of the detail with this number, and the detail itself if it is a lane.
+---The detail with this number: its text, the lane that it is, and the folded stack that it has.
 ---@param number integer
----@return string?, perf.Timeline.Lane?
+---@return string?, perf.Timeline.Lane?, string?
 function Timeline:detail(number)
   local detail = self.details[number]
   if getmetatable(detail) == Lane then return detail:label(), detail end
+  if type(detail) == "table" and detail.text then return detail.text, nil, detail.stack end
   return detail and tostring(detail)
 end
 
@@ -183,17 +191,20 @@ end
 
 ---@class perf.Timeline.Layout
 ---@field sections { group: perf.Timeline.Group, lanes: perf.Timeline.Lane[], heading: boolean }[]
----@field first integer
+---@field first integer the origin, unless a span starts before that
 ---@field last integer
+---@field origin integer
+---@field peaks table<string, number> by unit, the level at which graphs fill their lanes
 
 ---What there is to draw, from the top: a lone lane needs no heading, and an empty one no room.
 ---@return perf.Timeline.Layout
 function Timeline:layout()
-  local sections, first, last = {}, math.maxinteger, math.mininteger
+  local sections, peaks, first, last = {}, {}, self.origin or math.maxinteger, math.mininteger
   for _, group in ipairs(self.groups) do
     local lanes, count = shown_lanes(group, {}), 0
     for _, lane in ipairs(lanes) do
-      local start, stop = lane.spans:extent()
+      local start, stop, peak = lane.spans:extent()
+      if lane.unit then peaks[lane.unit] = math.max(peaks[lane.unit] or 1, peak or 1) end
       if start then first, last = math.min(first, start), math.max(last, stop) end
       if not lane.parent then count = count + 1 end
     end
@@ -205,7 +216,9 @@ function Timeline:layout()
     return a.group.id < b.group.id
   end)
   if #sections == 0 then first, last = 0, 0 end
-  return { sections = sections, first = first, last = math.max(last, first + 1) }
+  return {
+    sections = sections, peaks = peaks, first = first, last = math.max(last, first + 1), origin = self.origin or first,
+  }
 end
 
 ---@param format "text"|"html"|"svg"|"trace"
@@ -221,6 +234,7 @@ function Timeline:report(report)
   local function writer(format)
     return function(out) self:write(format, out) end
   end
+  report.has_timeline = true
   report:figure { title = self.title, text = writer "text", html = writer "html" }
   report:format("svg", writer "svg")
   report:format("trace", writer "trace")

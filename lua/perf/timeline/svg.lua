@@ -7,6 +7,7 @@ local memo = require "perf.models.memo"
 local svg = {}
 
 local LABELS, MARGIN, TOP, ROW, BAR, FAINT_BAR = 200, 12, 72, 18, 14, 4
+local MARK_WIDTH, MARK_HEIGHT = 1.5, 5
 local CHARACTER, PIXELS_PER_SPAN, PIXELS_PER_TICK = 6.4, 4, 100
 
 local HEAD = [[
@@ -34,14 +35,15 @@ function Picture:x(time)
   return LABELS + math.max(0, math.min((time - self.first) / self.step, self.columns))
 end
 
-function Picture:span(y, start, stop, style_number, detail_number)
+function Picture:span(y, start, stop, style_number, detail_number, value)
   local style, detail, source = self.timeline.styles[style_number], self.timeline:detail(detail_number)
-  local x, width = self:x(start), math.max((stop - start) / self.step, 0.5)
+  local x, width = self:x(start), math.max((stop - start) / self.step, style.mark and MARK_WIDTH or 0.5)
   local height = style.faint and FAINT_BAR or BAR
+  if style.partial and value < stop - start then height = math.ceil(BAR * value / (stop - start)) end
   local title = ("%s %s%s"):format(style.name, axis.duration(stop - start), detail and ": " .. detail or "")
   self:put('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"><title>%s</title></rect>\n',
-    x, y + (BAR - height) // 2, width, height, style.color, fit(title, 600))
-  if detail and not style.arrow and not style.faint and width > 6 * CHARACTER then
+    x, y + (BAR - height) // (style.faint and 2 or 1), width, height, style.color, fit(title, 600))
+  if detail and not (style.arrow or style.queue) and height == BAR and width > 6 * CHARACTER then
     self:put('<text x="%.1f" y="%d" fill="#fff">%s</text>\n', x + 3, y + 11, fit(detail, width - 6))
   end
   if style.arrow and source then table.insert(self.causes, { x = x, y = y, source = source }) end
@@ -67,21 +69,35 @@ function Picture:skyline(heights, y)
   return table.concat(parts)
 end
 
--- Each style's outline includes those below it in the stack, and is painted before them.
+function Picture:fill(style, heights, y)
+  return ('<path fill="%s" d="%sz"/>\n'):format(style.color, self:skyline(heights, y))
+end
+
+local function mark_heights(shares)
+  local heights = {}
+  for column, share in ipairs(shares) do heights[column] = share > 0 and MARK_HEIGHT or 0 end
+  return heights
+end
+
+-- Each style's outline includes those below it in the stack, and is painted before them. A rare style keeps a pixel,
+-- even if that makes the bar too tall.
 function Picture:stack(y, lane)
   local coverage = lane:coverage(self.first, self.step, self.columns)
-  local scale = lane.unit and BAR / math.max(select(3, lane.spans:extent()), 1) or BAR
-  local sums, paths = {}, {}
+  local scale = lane.unit and BAR / self.peaks[lane.unit] or BAR
+  local sums, tops, paths = {}, {}, {}
+  for column = 1, self.columns do sums[column], tops[column] = 0, 0 end
   for number, style in ipairs(self.timeline.styles) do
     local shares = coverage[number]
     if shares and not style.faint then
-      local heights = shares -- each in its share's place
       for column = 1, #shares do
-        local sum = (sums[column] or 0) + shares[column] * scale
-        sums[column] = sum
-        heights[column] = sum <= 0 and 0 or sum < 1 and 1 or sum > BAR and BAR or (sum + 0.5) // 1 | 0
+        if shares[column] > 0 then
+          local sum, least = sums[column] + shares[column] * scale, tops[column] + 1
+          local top = sum < least and least or (sum + 0.5) // 1 | 0
+          sums[column], tops[column] = sum, top < ROW and top or ROW - 1
+        end
       end
-      table.insert(paths, 1, ('<path fill="%s" d="%sz"/>\n'):format(style.color, self:skyline(heights, y + BAR)))
+      table.insert(paths, 1, self:fill(style, tops, y + BAR))
+      if style.mark then table.insert(paths, self:fill(style, mark_heights(shares), y + MARK_HEIGHT)) end
       self.used[number] = true
     end
   end
@@ -95,17 +111,22 @@ function Picture:lane(y, lane, indent)
   if count > 0 and (lane.unit or count > self.columns / PIXELS_PER_SPAN or lane.spans:is_blurred()) then
     return self:stack(y, lane)
   end
-  for i = 1, count do self:span(y, lane.spans:get(i)) end
+  local marked = {}
+  for i = 1, count do
+    local style = self.timeline.styles[select(3, lane.spans:get(i))]
+    if style.mark then table.insert(marked, i) else self:span(y, lane.spans:get(i)) end
+  end
+  for _, i in ipairs(marked) do self:span(y, lane.spans:get(i)) end
 end
 
 function Picture:ruler(length, height)
   local step = axis.step(self.step * PIXELS_PER_TICK)
-  for offset = 0, length, step do
-    local x = self:x(self.first + offset)
+  for offset = 0, self.first + length - self.origin, step do
+    local x = self:x(self.origin + offset)
     self:put('<path d="M%.1f %dV%d" stroke="#e4e7eb"/>\n', x, TOP - 16, height)
     if x < LABELS + self.columns - 50 then
       self:put('<text x="%.1f" y="%d" fill="#616e7c">%s</text>\n', x + 3, TOP - 6,
-        offset == 0 and axis.timestamp(self.first) .. " s" or "+" .. axis.duration(offset))
+        offset == 0 and axis.timestamp(self.origin) .. " s" or "+" .. axis.duration(offset))
     end
   end
 end
@@ -155,7 +176,7 @@ function svg.write(timeline, out)
   end
   local picture = setmetatable({
     timeline = timeline, out = out, first = layout.first, columns = columns, step = length / columns,
-    used = {}, tops = {}, causes = {}, steps = new_steps(),
+    origin = layout.origin, peaks = layout.peaks, used = {}, tops = {}, causes = {}, steps = new_steps(),
   }, Picture)
   local title = escape.html(timeline.title)
   picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title)

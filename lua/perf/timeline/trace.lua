@@ -6,20 +6,16 @@ local quote = require("perf.escape").json
 local trace = {}
 
 local MADE_UP_IDS = 1 << 22 -- no kernel gives out a pid this high
-
--- What `spans:write_text` fills in.
-local TRACK, START, LENGTH, VALUE, SERIAL = "\1", "\2", "\3", "\4", "\5"
-local SLICE = ',\n{"ph":"X",' .. TRACK .. ',"ts":' .. START .. ',"dur":' .. LENGTH .. ',"name":%s,"cat":%s,"args":{%s}}'
-local FLOW = ',\n{"ph":%s,%s,"ts":' .. START .. ',"id":' .. SERIAL .. ',"name":%s,"cat":"flow"}'
-local COUNTER = ',\n{"ph":"C",' .. TRACK .. ',"ts":' .. START .. ',"name":%s,"args":{%s:' .. VALUE .. "}}"
+local SECOND = 1000000000
 
 ---@class perf.Timeline.Trace
 ---@field private timeline perf.Timeline
 ---@field private out file*
----@field private serial integer
+---@field private earliest? fun(): integer
+---@field private origin integer
+---@field private events? perf.core.Trace once the origin is settled
 ---@field private used table<perf.Timeline.Lane, true>
----@field private starts table<perf.Timeline.Lane, string> an instant's text, up to its time
----@field private names table<string, string> and from there to its arguments
+---@field private quoted table<string, string>
 local Writer = {}
 Writer.__index = Writer
 
@@ -28,59 +24,48 @@ local function pid_of(group)
 end
 
 local function track(lane)
-  return ('"pid":%d,"tid":%d'):format(pid_of(lane.group), lane.tid or 2 * MADE_UP_IDS + lane.id)
+  return pid_of(lane.group), lane.tid or 2 * MADE_UP_IDS + lane.id
 end
 
 local function is_hidden(lane)
   return lane.hidden or lane.parent and lane.parent.hidden
 end
 
-local function microseconds(ns)
-  return ("%d.%03d"):format(ns // 1000, ns % 1000)
-end
-
-local function compile(text)
-  return ((text .. "\0"):gsub("([^\0-\5]*)(.)", function(literal, slot) return ("s4c1"):pack(literal, slot) end))
-end
-
-local function slice(timeline, key)
-  local style, args = timeline.styles[key & 0xff], {}
-  local detail, source = timeline:detail(key >> 9)
-  if detail then args[1] = quote(style.detail or "detail") .. ":" .. quote(detail) end
-  if key & 0x100 ~= 0 then args[#args + 1] = quote(style.value or "value") .. ":" .. VALUE end
-  local text = SLICE:format(quote(style.vary and detail or style.name), quote(style.name), table.concat(args, ","))
-  if not (style.arrow and source) or is_hidden(source) then return text end
-  local name = quote(style.detail or style.name)
-  return text .. FLOW:format('"s"', track(source), name) .. FLOW:format('"f","bp":"e"', TRACK, name)
-end
-
-local function counter_templates(lane)
-  return memo(function() return compile(COUNTER:format(quote(lane:full_name()), quote(lane.unit))) end)
-end
-
----Begins a trace, to which spans can go while the timeline is still growing.
+---Begins a trace, to which spans can go while the timeline is still growing. Unless the timeline has an origin, times
+---count from a whole second, so that they are easy to match with perf's.
 ---@param timeline perf.Timeline
 ---@param out file*
+---@param earliest? fun(): integer a time that nothing still to come precedes; asked for when the first event is written
 ---@return perf.Timeline.Trace
-function trace.open(timeline, out)
+function trace.open(timeline, out, earliest)
   out:write('{"displayTimeUnit":"ns","traceEvents":[\n{"ph":"M","pid":0,"name":"trace_name","args":{"name":',
     quote(timeline.title), "}}")
-  return setmetatable({
-    timeline = timeline, out = out, serial = 0, used = {},
-    starts = memo(function(lane) return (',\n{"ph":"i","s":"t",%s,"ts":'):format(track(lane)) end),
-    names = memo(function(name) return (',"name":%s,"args":'):format(quote(name)) end),
-  }, Writer)
+  return setmetatable({ timeline = timeline, out = out, earliest = earliest, used = {}, quoted = memo(quote) }, Writer)
 end
 
--- Lanes may be renamed, so templates last for one call.
 ---@private
-function Writer:write_spans()
-  local slices = memo(function(key) return compile(slice(self.timeline, key)) end)
-  for _, lane in ipairs(self.timeline.lanes) do
-    local count = #lane.spans
-    if count > 0 and not is_hidden(lane) then
-      lane.spans:write_text(self.out, lane.unit and counter_templates(lane) or slices, track(lane), self.serial)
-      self.serial, self.used[lane] = self.serial + count, true
+---@return perf.core.Trace
+function Writer:settle_origin()
+  local first = self.earliest and self.earliest() or math.maxinteger
+  for _, lane in ipairs(self.timeline.lanes) do first = math.min(first, lane.spans:extent() or first) end
+  for _, gap in ipairs(self.timeline.gaps) do first = math.min(first, gap.start) end
+  self.origin = self.timeline.origin or first == math.maxinteger and 0 or first // SECOND * SECOND
+  self.events = core.trace.new(self.origin)
+  return self.events
+end
+
+-- Lanes may be renamed or hidden, so this is done before each batch of spans.
+local function define_numbers(events, timeline, quoted)
+  for number, style in ipairs(timeline.styles) do
+    events:define_style(number, quoted[style.name], quoted[style.detail or "detail"], quoted[style.value or "value"],
+      style.arrow and quoted[style.detail or style.name] or nil, style.vary)
+  end
+  for number in ipairs(timeline.details) do
+    local text, lane = timeline:detail(number)
+    if lane and not is_hidden(lane) then
+      events:define_detail(number, quoted[text], track(lane))
+    else
+      events:define_detail(number, quoted[text])
     end
   end
 end
@@ -91,37 +76,59 @@ function Writer:drain()
   for _, lane in ipairs(self.timeline.lanes) do lane.spans:clear() end
 end
 
+---@private
+function Writer:write_spans()
+  local events = self.events or self:settle_origin()
+  define_numbers(events, self.timeline, self.quoted)
+  for _, lane in ipairs(self.timeline.lanes) do
+    if #lane.spans > 0 and not is_hidden(lane) then
+      self.used[lane] = true
+      if lane.unit then
+        events:write_counter(self.out, lane.spans, quote(lane:full_name()), quote(lane.unit), track(lane))
+      else
+        events:write_slices(self.out, lane.spans, track(lane))
+      end
+    end
+  end
+end
+
 ---Writes something that happened at one moment.
 ---@param lane perf.Timeline.Lane
 ---@param time integer
 ---@param name string
 ---@param args string|perf.Event a JSON object, or a tracepoint for its fields
 function Writer:instant(lane, time, name, args)
+  local events = self.events or self:settle_origin()
   self.used[lane] = true
-  core.spans.write_instant(self.out, self.starts[lane], time, self.names[name], args)
+  events:write_instant(self.out, time, self.quoted[name], args, track(lane))
 end
 
----Writes the remaining spans, the gaps and the names.
-function Writer:close()
-  local out, named = self.out, {}
-  self:write_spans()
+---@private
+function Writer:write_names()
+  local named = {}
   for _, lane in ipairs(self.timeline.lanes) do
-    local group = lane.group
-    if self.used[lane] and not named[group] then
-      named[group] = true
-      out:write((',\n{"ph":"M","pid":%d,"name":"process_name","args":{"name":%s}}'):format(pid_of(group),
-        quote(group.name)))
+    local pid, tid = track(lane)
+    if self.used[lane] and not named[lane.group] then
+      named[lane.group] = true
+      self.out:write((',\n{"ph":"M","pid":%d,"name":"process_name","args":{"name":%s}}'):format(
+        pid, quote(lane.group.name)))
     end
     if self.used[lane] and not lane.unit then
-      out:write((',\n{"ph":"M",%s,"name":"thread_name","args":{"name":%s}}'):format(track(lane),
-        quote(lane:full_name())))
+      self.out:write((',\n{"ph":"M","pid":%d,"tid":%d,"name":"thread_name","args":{"name":%s}}'):format(
+        pid, tid, quote(lane:full_name())))
     end
   end
+end
+
+---Writes the remaining spans, the gaps, the names and the origin.
+function Writer:close()
+  self:write_spans()
+  self:write_names()
   for _, gap in ipairs(self.timeline.gaps) do
-    out:write((',\n{"ph":"i","s":"g","pid":0,"tid":0,"ts":%s,"name":%s,"args":{"duration_ns":%d}}'):format(
-      microseconds(gap.start), quote(gap.text), gap.stop - gap.start))
+    self.events:write_instant(self.out, gap.start, quote(gap.text), ('{"duration_ns":%d}'):format(gap.stop - gap.start))
   end
-  out:write "\n]}\n"
+  -- As text, which a reader of JSON does not round.
+  self.out:write(('\n],"otherData":{"origin_ns":"%d"}}\n'):format(self.origin))
 end
 
 ---@param timeline perf.Timeline
