@@ -6,6 +6,7 @@ module.exports = [configs.recommended, {
   rules: {
     "no-undef": "off", // the type check knows the browser's names
     "eqeqeq": "error",
+    "max-len": ["error", 120],
     "no-shadow": "error",
     "no-var": "error",
     "prefer-const": ["error", { destructuring: "all" }],

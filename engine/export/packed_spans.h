@@ -1,5 +1,5 @@
 /*
- * Spans as a page holds them, for assets/timeline/lane.js. In base64, each has five varints: its
+ * Spans as a page holds them, for assets/timeline/spans.js. In base64, each has five varints: its
  * start since the one before, its length, its style, its detail, and its value + 1.
  */
 #pragma once

@@ -1,36 +1,8 @@
-local browser = require "browser"
 local json = require "dkjson"
 local support = require "support"
+local timelines = require "timelines"
 
-local ANY = support.data "recordings/spin-pipe.data"
-
--- The output of a script that fills `timeline`, and has a `group` and the styles `work` and `wait`.
-local function draw(code, format)
-  return support.lua([[
-    perf.script { summary = "A timeline", formats = { "svg", "trace" } }
-    local timeline = require("perf.timeline").new { title = "<Title>" }
-    local work = timeline:style { name = "work", color = "#00ff00", busy = true, detail = "on", value = "bytes" }
-    local wait = timeline:style { name = "wait", color = "#ff0000", detail = "woken by", arrow = true }
-    local group = timeline:group { name = "app", pid = 5 }
-    perf.on("report", function(report) timeline:report(report) end)
-  ]] .. code, "--format", format, ANY)
-end
-
--- One lane that works for a quarter of each microsecond, and waits for the rest.
-local function crowded(count)
-  return ([[
-    local lane = group:lane { name = "busy", tid = 5 }
-    for t = 0, %d * 1000 - 1, 1000 do lane:add(t, t + 250, work) lane:add(t + 250, t + 1000, wait) end
-  ]]):format(count)
-end
-
-local PAIR = [[
-  local first, second = group:lane { name = "zeta", tid = 5 }, group:lane { name = "</script><img src=x>\xff", tid = 6 }
-  second:add(6000, 11000, work, "a\1b", 42)
-  second:add(5000, 6000, wait, first)
-  first:add(1000, 5500, work)
-  timeline:gap(9000, 10000, "3 events lost")
-]]
+local ANY, PAIR, crowded, draw = timelines.ANY, timelines.PAIR, timelines.crowded, timelines.draw
 
 describe("a timeline", function()
   it("gives the share that each style covers of each column", function()
@@ -110,6 +82,18 @@ describe("a timeline", function()
     assert.is_true(#draw(crowded(300000), "svg") < 30000)
   end)
 
+  it("keeps a mark in the SVG for each highlighted or rare span of a crowded lane", function()
+    local svg = draw(crowded(100000) .. [[
+      local marked = timeline:style { name = "marked", color = "#ff00ff", mark = true }
+      local rare = timeline:style { name = "rare", color = "#0000ff" }
+      for i = 1, 9 do lane:add(i * 10000000, i * 10000000 + 1, marked) end
+      lane:add(5500000, 5500001, rare)
+    ]], "svg")
+    local marks = svg:match '.*<path fill="#ff00ff" d="(.-)"'
+    assert.equal(9, select(2, marks:gsub("v%-5", "")))
+    assert.are_not.equal(svg:match '<path fill="#ff00ff" d="(.-)"', svg:match '<path fill="#0000ff" d="(.-)"')
+  end)
+
   it("writes a trace with exact times, details and flows", function()
     local found = {}
     local trace = draw(PAIR .. "first:add(123456789012345, 123456789012346, work)", "trace")
@@ -157,113 +141,5 @@ describe("a timeline", function()
     for _, format in ipairs { "text", "html" } do assert.matches("Nothing to draw", draw("", format)) end
     assert.matches("</svg>", draw("", "svg"))
     assert.is_table(json.decode(draw("", "trace")).traceEvents)
-  end)
-end)
-
-describe("a timeline's page", function()
-  local page
-
-  local function show(html)
-    local path = support.write(support.scratch() .. "/page.html", html)
-    if page then return page:visit(path) end
-    page = browser.open(pending, path)
-  end
-
-  local function view(code)
-    return page:eval("(view => " .. code .. ")(document.querySelector('.timeline').view)")
-  end
-
-  local function text(selector)
-    return page:eval(("document.querySelector('.timeline %s').innerText"):format(selector))
-  end
-
-  -- Where a time in the lane of a tid is on the screen.
-  local function point(tid, time)
-    return table.unpack(view(([[{
-      const box = view.canvas.getBoundingClientRect(), lane = [...view.data.lanes.values()].find(l => l.tid === %d);
-      return [box.x + view.x(%d), box.y + view.y(lane) + 10];
-    }]]):format(tid, time)))
-  end
-
-  local function lanes()
-    return view "view.rows.filter(row => row.lane).map(row => row.lane.tid ?? row.lane.name)"
-  end
-
-  after_each(function() assert.same({}, page and page.errors or {}) end)
-  teardown(function() return page and page:close() end)
-
-  it("shows details on hover, with names as text", function()
-    show(draw(PAIR, "html"))
-    page:hover(point(6, 8500))
-    assert.matches("^</script><img src=x>\u{fffd} 6\nwork for 5 µs\n", text ".tip")
-    assert.matches("bytes 42\nat 0.000006000 s\n3 events lost", text ".tip")
-    assert.equal(0, page:eval "document.images.length")
-  end)
-
-  it("zooms and pans by mouse and keys", function()
-    show(draw(PAIR, "html"))
-    local x, y = page:hover(point(6, 5000))
-    local function range() return view "[Math.round(view.from / 50) * 50, Math.round(view.to / 50) * 50]" end
-    page:press "+"
-    assert.same({ 2500, 7500 }, range())
-    page:press "ArrowRight"
-    assert.same({ 3500, 8500 }, range())
-    page:drag(x, y, point(6, 7000))
-    assert.same({ 2500, 7500 }, range())
-    page:holding("Control", function() page:wheel(x, y, -100) end)
-    assert.is_true(view "view.to - view.from" < 4000)
-    page:click "[data-key='0']"
-    assert.same({ 0, 10000 }, range())
-    page:holding("Shift", function() page:drag(point(6, 2000), y, point(6, 3000)) end)
-    assert.same({ 2000, 3000 }, range())
-  end)
-
-  it("goes to the waker and back, even from behind a filter", function()
-    show(draw(PAIR, "html"))
-    page:click ".timeline .filter"
-    page:type "img"
-    assert.same({ 6 }, lanes())
-    page:click(point(6, 7000))
-    assert.matches("woken by zeta 5", text ".source")
-    page:press "w"
-    assert.matches("^zeta 5 · work for 4.5 µs", text ".selection")
-    page:press "b"
-    page:press "p"
-    assert.matches("6 · wait for 1 µs · woken by zeta 5", text ".selection")
-  end)
-
-  it("sorts and folds", function()
-    show(draw(PAIR, "html"))
-    assert.same({ 6, 5 }, lanes())
-    local x, y = page:hover(point(6, 2000))
-    page:press "s"
-    assert.same({ 5, 6 }, lanes())
-    page:click(x, y - 20)
-    assert.same({}, lanes())
-  end)
-
-  it("draws a crowded lane as stacked shares", function()
-    show(draw(crowded(100000), "html"))
-    assert.same({ green = 4, red = 12 }, view [[{
-      const column = view.canvas.getContext("2d").getImageData(700, 0, 1, view.height).data;
-      const count = (pixel) => new Uint32Array(column.buffer).filter(found => found === pixel).length;
-      return { green: count(0xff00ff00), red: count(0xff0000ff) };
-    }]])
-  end)
-
-  it("has an SVG sibling that is well formed", function()
-    show(draw("", "html"))
-    local svg = ("new DOMParser().parseFromString(%s, 'image/svg+xml')"):format(json.encode(draw(PAIR, "svg")))
-    assert.matches("</script><img src=x>", page:eval(svg .. ".documentElement.textContent"))
-    assert.equal(0, page:eval(svg .. ".querySelectorAll('parsererror').length"))
-  end)
-
-  it("shows timechart's CPUs and threads", function()
-    show(support.output("-s", "timechart", "--format", "html", support.data "recordings/system-sched.data"))
-    page:click ".timeline .filter"
-    page:type "gzip"
-    assert.same({ "CPU 0", "CPU 1", "CPU 2", "CPU 3", 172 }, lanes())
-    page:hover(point(172, 300000000 + view "view.rows.at(-1).lane.starts[0]"))
-    assert.matches("running 419.6 ms", text ".tip")
   end)
 end)

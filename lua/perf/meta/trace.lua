@@ -1,4 +1,5 @@
 ---@meta
+-- luacheck: no unused
 
 ---@class perf.core
 ---@field trace perf.core.trace

@@ -131,7 +131,8 @@ export class Address {
     this.#controls.set(name, control);
     this.#updateControls();
     control.addEventListener("input", () => {
-      const changes = /** @type {Partial<Values>} */ ({ [name]: isCheckBox(control) ? control.checked : control.value });
+      const value = isCheckBox(control) ? control.checked : control.value;
+      const changes = /** @type {Partial<Values>} */ ({ [name]: value });
       if (isCheckBox(control) || control instanceof HTMLSelectElement) this.set(changes);
       else this.adjust(changes);
     });

@@ -38,3 +38,14 @@ export function parseTimestamp(origin, text) {
   const [, seconds, fraction = ""] = /^(\d+)(?:\.(\d{0,9}))?$/.exec(text) ?? [];
   return seconds ? Number(BigInt(seconds + fraction.padEnd(DECIMALS, "0")) - origin) : NaN;
 }
+
+/**
+ * A time since the origin, with enough digits to place something of this length.
+ * @param {number} time
+ * @param {number} length
+ */
+export function formatMoment(time, length) {
+  const [scale, unit] = unitFor(Math.abs(time));
+  const decimals = Math.max(Math.ceil(Math.log10(scale / Math.max(length / 100, 1))), 3);
+  return `${Number((time / scale).toFixed(decimals))} ${unit}`;
+}

@@ -2,55 +2,23 @@
 local asset = require "perf.asset"
 local display = require "perf.report.render.display"
 local escape = require("perf.escape").html
+local headlines = require "perf.report.headlines"
 local printable = require("perf.escape").terminal
-local json = require "perf.json"
+local sources = require "perf.report.sources"
+local tables = require "perf.report.table"
 
 local html = {}
 
-local FIRST_ROWS = 50
 local SERIES = 6
+local SECOND = 1000000000
 
----@class perf.Cell
----@field [1] string What is shown
----@field [2]? number What it sorts by, if not by its text
----@field [3]? string Where it links to
+html.grid = require "perf.report.render.grid"
 
 ---@param target string
 ---@param text string
 ---@return string
 function html.link(target, text)
   return ('<a href="%s">%s</a>'):format(escape(target), escape(text))
-end
-
-local function write_cell(out, column, cell)
-  local content = cell[3] and html.link(cell[3], cell[1]) or escape(cell[1])
-  out:write(column.numeric and '<td class="number">' or "<td>", content, "</td>")
-end
-
----A table to sort and filter. Its first rows are markup; all are data for report.js, so a long table loads quickly.
----@param out file*
----@param columns { heading: string, numeric?: boolean }[]
----@param count integer
----@param row_at fun(n: integer): perf.Cell[] It may refill what it returned before
----@param limit? integer
-function html.grid(out, columns, count, row_at, limit)
-  if count == 0 then
-    out:write '<p class="muted">None.</p>\n'
-    return
-  end
-  out:write '<div class="grid"><div class="scroll"><table>\n<thead><tr>'
-  for _, column in ipairs(columns) do
-    out:write(column.numeric and '<th class="number">' or "<th>", "<button>", escape(column.heading), "</button></th>")
-  end
-  out:write "</tr></thead>\n<tbody>\n"
-  for n = 1, math.min(count, limit or FIRST_ROWS) do
-    out:write "<tr>"
-    for i, cell in ipairs(row_at(n)) do write_cell(out, columns[i], cell) end
-    out:write "</tr>\n"
-  end
-  out:write '</tbody></table></div>\n<script type="application/json">'
-  for n = 1, count do out:write(n == 1 and "[" or ",", json.encode(row_at(n))) end
-  out:write "]</script></div>\n"
 end
 
 ---@param column perf.ShownColumn
@@ -63,13 +31,27 @@ function html.cell(column, value, cell)
   return cell
 end
 
-local function write_table(block, out)
-  local columns, cells = display.columns(block), {}
+-- Where a link goes that assets/timeline/main.js follows.
+local function moment(time, tid)
+  if math.type(time) ~= "integer" then return nil end
+  return ("#moment=%d.%09d%s"):format(time // SECOND, time % SECOND, math.type(tid) == "integer" and "," .. tid or "")
+end
+
+local function totals_of(block, columns)
+  local total, texts = #block.rows > 1 and tables.total(block) or {}, {}
+  for i, column in ipairs(columns) do texts[i] = total[column.key] and column.show(total[column.key]) end
+  return texts
+end
+
+local function write_table(block, out, report)
+  local columns, cells, row = display.columns(block), {}, {}
+  local has_moments = report.has_timeline == true and tables.column(block, "time_ns") and columns[1]
   html.grid(out, columns, #block.rows, function(n)
-    local row = block.rows[n]
+    block.rows:read(n, row)
     for i = 1, #columns do cells[i] = html.cell(columns[i], row[columns[i].key], cells[i]) end
+    if has_moments then cells[1][3] = moment(row.time_ns, row.tid) end
     return cells
-  end, block.limit)
+  end, block.limit, totals_of(block, columns))
 end
 
 local function colour(series)
@@ -80,8 +62,7 @@ local function write_chart(chart, out, report)
   local bars = display.bars(chart, report)
   out:write('<div class="chart ', chart.kind, '">\n')
   for _, bar in ipairs(bars) do
-    local label = escape(bar.label)
-    out:write('<div title="', label, '">', label, "</div><div>", escape(bar.text), "</div><div>")
+    out:write("<div>", escape(bar.label), "</div><div>", escape(bar.text), "</div><div>")
     for i, part in ipairs(bar.parts) do
       if part > 0 then
         local title = escape(bars.series[i] or "count")
@@ -109,18 +90,41 @@ function html.message(out, class, text)
   out:write('<p class="', class, '">', escape(text), "</p>\n")
 end
 
----A report's warnings and blocks.
+local function write_note(note, out, report)
+  local target = report.has_timeline == true and note.moment and moment(note.moment.time_ns, note.moment.tid)
+  local link = target and " " .. html.link(target, "Show it in the timeline") or ""
+  out:write('<p class="note">', escape(display.note(report, note)), link, "</p>\n")
+end
+
+local function write_headlines(report, out)
+  local figures = headlines.of(report)
+  if not figures[1] then return end
+  out:write '<dl class="headlines">\n'
+  for _, figure in ipairs(figures) do
+    out:write("<div><dt>", escape(figure.title), "</dt><dd>", escape(figure.text), "</dd>")
+    if figure.change_text then
+      out:write('<dd class="change ', figure.verdict or "", '">', escape(figure.change_text), ", was ",
+        escape(display.figure(figure.base, figure.key)), "</dd>")
+    end
+    out:write "</div>\n"
+  end
+  out:write "</dl>\n"
+end
+
+---A report's warnings, headlines and blocks.
 ---@param report perf.Report
 ---@param out file*
 ---@param heading string The element for titles
 ---@param shown? table<string, true> Warnings that the page has already
 function html.body(report, out, heading, shown)
+  out:write '<div class="report">\n'
   for _, warning in ipairs(report.warnings) do
     if not (shown and shown[warning]) then html.message(out, "warning", warning) end
   end
+  write_headlines(report, out)
   for _, block in ipairs(report:blocks_for "html") do
     if block.type == "note" then
-      html.message(out, "note", display.note(report, block))
+      write_note(block, out, report)
     elseif drawings[block.type] then
       local title = block.type == "table" and display.title(block) or block.title
       out:write('<section class="card">', title and ("<%s>%s</%s>"):format(heading, escape(title), heading) or "", "\n")
@@ -128,27 +132,31 @@ function html.body(report, out, heading, shown)
       out:write "</section>\n"
     end
   end
+  out:write "</div>\n"
 end
 
 ---@param out file*
 ---@param title string
----@param subtitle? string
+---@param subtitle? string|string[] A line, or several
 ---@param write_content fun()
 function html.page(out, title, subtitle, write_content)
   out:write('<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n',
     '<meta name="viewport" content="width=device-width, initial-scale=1">\n',
-    "<title>", escape(title), "</title>\n<style>\n", asset "report.css", "</style>\n</head>\n<body>\n",
-    "<header><h1>", escape(title), '</h1><p class="muted">', escape(subtitle or ""), "</p></header>\n<main>\n")
+    "<title>", escape(title), "</title>\n<style>\n", asset.read "report.css", "</style>\n</head>\n<body>\n",
+    "<header><h1>", escape(title), "</h1>")
+  for _, line in ipairs(type(subtitle) == "table" and subtitle or { subtitle }) do
+    out:write('<p class="muted">', escape(line), "</p>")
+  end
+  out:write "</header>\n<main>\n"
   write_content()
-  out:write("</main>\n<script>\n", asset "report.js", "</script>\n</body>\n</html>\n")
+  out:write("</main>\n", asset.script "tables/main.js", "</body>\n</html>\n")
 end
 
 ---@param report perf.Report
 ---@param out file*
 function html.write(report, out)
-  local inputs = #report.inputs > 3 and display.grouped(#report.inputs) .. " recordings"
-    or table.concat(report.inputs, ", ")
-  html.page(out, report.script .. (inputs ~= "" and " · " .. inputs or ""), report.summary, function()
+  local recorded = sources.title(report.sources)
+  html.page(out, report.script .. (recorded ~= "" and " · " .. recorded or ""), sources.describe(report), function()
     html.body(report, out, "h2")
   end)
 end

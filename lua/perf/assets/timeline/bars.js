@@ -1,0 +1,156 @@
+// Draws spans. A lane with few in view shows each of them. A crowded one shows its wide spans, and for each other
+// column of pixels the share of each style, as a stacked bar.
+import { inkOn, pixelOf } from "./pen.js";
+import { ROW } from "./stage.js";
+
+export const BAR = 16;
+const FAINT_BAR = 3, MARK_HEIGHT = 6, MARK_WIDTH = 2;
+const PIXELS_PER_SPAN = 3, WIDE = 24, LABELLED_FROM = 44, PADDING = 5;
+
+// For styles that vary by detail. None is like the colour of a thread's state.
+const VARIED = [
+  "#3d7cc9", "#8468c4", "#1f93a3", "#a8744a", "#56659c", "#b5638f",
+  "#5d9bd6", "#6d8494", "#4b50b8", "#7f8c3f", "#27707a",
+];
+
+/**
+ * @typedef {import("./model.js").Lane} Lane
+ * @typedef {import("./model.js").Style} Style
+ */
+
+/**
+ * How many pixels each style gets in a column. One that is there at all gets one, from the tallest if need be.
+ * @param {Float32Array[]} shares
+ * @param {number} x
+ * @param {Uint8Array} heights to fill
+ */
+function stackColumn(shares, x, heights) {
+  let sum = 0, top = 0, tallest = 0;
+  for (let i = 0; i < shares.length; i++) {
+    sum += shares[i][x];
+    heights[i] = shares[i][x] > 0 ? Math.max(Math.min(Math.round(sum * BAR), BAR) - top, 1) : 0;
+    top += heights[i];
+    if (heights[i] > heights[tallest]) tallest = i;
+  }
+  if (top > BAR) heights[tallest] = Math.max(heights[tallest] - (top - BAR), 1);
+}
+
+/** One picture's spans. */
+export class Bars {
+  /** @type {Map<Style, Set<string>>} the colours that were drawn */
+  colors = new Map();
+  /** @type {{ lane: Lane, index: number }[]} the spans that were drawn one by one */
+  drawn = [];
+
+  /**
+   * @param {import("./pen.js").Pen} pen
+   * @param {import("./stage.js").Stage} stage
+   * @param {import("./model.js").Model} model
+   */
+  constructor(pen, stage, model) {
+    this.pen = pen;
+    this.stage = stage;
+    this.model = model;
+    this.strip = new OffscreenCanvas(stage.plotWidth, BAR);
+    this.image = new ImageData(stage.plotWidth, BAR);
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} y
+   */
+  lane(lane, y) {
+    const { stage } = this, [first, end] = lane.spans.between(stage.from, stage.to);
+    const isCrowded = lane.data.unit || end - first > stage.plotWidth / PIXELS_PER_SPAN;
+    if (isCrowded) return this.#crowd(lane, y);
+    const indices = Array.from({ length: end - first }, (_, i) => first + i);
+    // Long spans come first, so that they do not hide the slivers between them, and marked ones last.
+    /** @type {(index: number) => number} */
+    const layer = (index) =>
+      this.model.styleOf({ lane, index })?.mark ? 2 : Number(lane.spans.length(index) < stage.timePerPixel);
+    for (const index of indices.sort((a, b) => layer(a) - layer(b))) this.#span(lane, index, y);
+  }
+
+  /**
+   * @param {Style} style
+   * @param {string} color
+   */
+  #use(style, color) {
+    this.colors.set(style, (this.colors.get(style) ?? new Set()).add(color));
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} index
+   * @param {number} y
+   */
+  #span(lane, index, y) {
+    const { spans } = lane, style = this.model.styles[spans.styles[index]], detail = spans.details[index];
+    const [left, right] = edges(this.stage, { lane, index }), width = right - left;
+    if (style.faint && width < 1) return;
+    const color = style.vary && detail ? VARIED[detail % VARIED.length] : style.color;
+    const height = style.faint ? FAINT_BAR : Math.max(Math.round(BAR * spans.height(index)), 1);
+    const top = style.faint ? y + (ROW - height) / 2 : y + (ROW + BAR) / 2 - height;
+    const least = style.mark ? MARK_WIDTH : 1;
+    if (width < least) this.pen.box(color, Math.min(Math.floor(left), this.stage.width - least), top, least, height);
+    else this.pen.box(color, left, top, width > 4 ? width - 0.5 : width, height);
+    this.#use(style, color);
+    this.drawn.push({ lane, index });
+    if (width < LABELLED_FROM || height < BAR) return;
+    const label = this.#label(lane, index, style);
+    this.pen.text(inkOn(color), label, left + PADDING, y + ROW / 2 + 0.5, width - 2 * PADDING);
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} index
+   * @param {Style} style
+   */
+  #label(lane, index, style) {
+    const detail = this.model.detailOf({ lane, index }), value = lane.spans.values[index];
+    if (detail && !style.arrow && !style.queue) return detail.text;
+    return value >= 0 && !style.partial ? `${style.value ?? ""} ${value}`.trim() : style.name;
+  }
+
+  /**
+   * Writing pixels is many times faster than a rectangle for each.
+   * @param {Lane} lane
+   * @param {number} y
+   */
+  #crowd(lane, y) {
+    const { stage, image } = this, { spans } = lane, { width } = image, wide = lane.data.unit ? Infinity : WIDE;
+    const { shares, wideSpans } = spans.coverage(stage.from, stage.timePerPixel, width, wide);
+    const layers = spans.used.map((number, slot) => ({ style: this.model.styles[number], columns: shares[slot] }))
+      .filter(({ style, columns }) => !style.faint && columns.some((share) => share > 0));
+    const stacked = layers.map(({ columns }) => columns), inks = layers.map(({ style }) => pixelOf(style.color));
+    const pixels = new Uint32Array(image.data.buffer).fill(0), heights = new Uint8Array(layers.length);
+    for (let x = 0; x < width; x++) {
+      stackColumn(stacked, x, heights);
+      for (let i = 0, row = BAR - 1; i < heights.length; i++)
+        for (let left = heights[i]; left > 0 && row >= 0; left--) pixels[row-- * width + x] = inks[i];
+    }
+    layers.forEach(({ style, columns }, i) => {
+      this.#use(style, style.color);
+      for (let x = 0; style.mark && x < width; x++)
+        for (let row = 0; columns[x] > 0 && row < MARK_HEIGHT; row++)
+          pixels.fill(inks[i], row * width + x, row * width + Math.min(x + MARK_WIDTH, width));
+    });
+    for (const index of wideSpans) this.#span(lane, index, y);
+    this.strip.getContext("2d")?.putImageData(image, 0, 0);
+    this.pen.context.imageSmoothingEnabled = false;
+    this.pen.context.drawImage(this.strip, stage.labelWidth, y + (ROW - BAR) / 2);
+  }
+}
+
+/**
+ * A span's left and right, no further out than just beyond the plot.
+ * @param {import("./stage.js").Stage} stage
+ * @param {{ lane: Lane, index: number }} span
+ */
+export function edges(stage, { lane: { spans }, index }) {
+  const BEYOND = 2;
+  return [
+    Math.max(stage.x(spans.starts[index]), stage.labelWidth - BEYOND),
+    Math.min(stage.x(spans.stops[index]), stage.width + BEYOND),
+  ];
+}
