@@ -2,6 +2,7 @@
  * Stacks in Lua. Equal stacks are one userdata, found through a weak table by a hash of their
  * frames. A stack points only to frames, which live as long as the state, so it needs no __gc.
  */
+#include "bind/frame.h"
 #include "bind/stacks.h"
 
 static const char stacks_by_hash;
@@ -72,25 +73,28 @@ static int stack_frames(lua_State *L)
 {
     const struct stack *stack = check_stack(L, 1);
 
+    lua_settop(L, 1);
+    push_frame_table(L);
     lua_createtable(L, stack->count, 0);
     for (size_t i = 0; i < stack->count; i++) {
-        push_frame(L, stack->frames[i]);
+        push_frame_from(L, 2, stack->frames[i]);
         lua_rawseti(L, -2, i + 1);
     }
     return 1;
 }
 
+/* The metatable is hidden, so the first argument is always a stack. The upvalue has the frames. */
 static int stack_index(lua_State *L)
 {
     static const char *const keys[] = {"truncated", "folded", "frames", NULL};
-    const struct stack *stack = check_stack(L, 1);
+    const struct stack *stack = lua_touserdata(L, 1);
 
     if (lua_type(L, 2) == LUA_TNUMBER) {
         lua_Unsigned index = (lua_Unsigned)lua_tointeger(L, 2) - 1;
 
         if (index >= stack->count)
             return 0;
-        push_frame(L, stack->frames[index]);
+        push_frame_from(L, lua_upvalueindex(1), stack->frames[index]);
         return 1;
     }
 
@@ -161,7 +165,9 @@ void bind_stacks(lua_State *L)
     host_push_weak_table(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &stacks_by_hash);
     luaL_newmetatable(L, STACK_TYPE);
-    luaL_setfuncs(L, metamethods, 0);
+    host_set_string(L, "__metatable", STACK_TYPE);
+    push_frame_table(L);
+    luaL_setfuncs(L, metamethods, 1);
     lua_pop(L, 1);
     lua_pushcfunction(L, counters);
     lua_setfield(L, -2, "counters");

@@ -3,6 +3,10 @@
 #include "text/print_format.h"
 #include "text/printer.h"
 
+enum {
+    KNOWN_ENTRIES = 2 /* the stack index of the entries that callchains share */
+};
+
 static const struct event *check_sample(lua_State *L, struct session **session)
 {
     const struct event *event = check_event(L, 1, session);
@@ -11,51 +15,72 @@ static const struct event *check_sample(lua_State *L, struct session **session)
     return event;
 }
 
-static void push_entry(lua_State *L, const struct link *link)
+static void push_symbol(lua_State *L, const struct frame *frame)
 {
-    const struct frame *frame = link->frame;
+    /* An inlined function goes by its own name, within the symbol of the one around it. */
+    const void *key = frame->inlined ? (const void *)frame : frame->symbol;
 
-    lua_createtable(L, 0, 4);
-    host_set_integer(L, "ip", link->ip);
-    host_set_string(L, "dso", frame->dso);
-    if (!frame->symbol)
+    if (lua_rawgetp(L, KNOWN_ENTRIES, key) != LUA_TNIL)
         return;
-    host_set_integer(L, "sym_off", frame->address - frame->symbol->start);
+    lua_pop(L, 1);
     lua_createtable(L, 0, 4);
     host_set_string(L, "name", frame->name ?: "[unknown]");
     host_set_integer(L, "start", frame->symbol->start);
     host_set_integer(L, "end", frame->symbol->end);
     host_set_integer(L, "binding", frame->symbol->binding);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, KNOWN_ENTRIES, key);
+}
+
+static void push_new_entry(lua_State *L, struct link link)
+{
+    const struct frame *frame = link.frame;
+
+    lua_createtable(L, 0, 4);
+    host_set_integer(L, "ip", link.ip);
+    host_set_string(L, "dso", frame->dso);
+    if (!frame->symbol)
+        return;
+    host_set_integer(L, "sym_off", frame->address - frame->symbol->start);
+    push_symbol(L, frame);
     lua_setfield(L, -2, "sym");
 }
 
-/* callchain_entries(e, list) fills list as perf fills common_callchain. */
+/* Returns whether it had to be made. */
+static bool push_entry(lua_State *L, struct link link)
+{
+    lua_Integer key = (lua_Integer)(hash_mix((uintptr_t)link.frame) ^ link.ip);
+
+    if (lua_rawgeti(L, KNOWN_ENTRIES, key) != LUA_TNIL)
+        return false;
+    lua_pop(L, 1);
+    push_new_entry(L, link);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, KNOWN_ENTRIES, key);
+    return true;
+}
+
 static int callchain_entries(lua_State *L)
 {
     struct session *session;
     const struct event *event = check_sample(L, &session);
     bool inlines = event_shows_inlines(session, event, false);
-    const struct callchain *chain;
-    struct link *links;
-    uint64_t serial;
-    size_t count;
+    const struct callchain *chain = event_callchain(session, event, inlines);
+    size_t count = chain->is_ip_only ? 0 : chain->count, made = 0;
+    uint64_t serial = chain->serial;
 
-    luaL_checktype(L, 2, LUA_TTABLE);
-    chain = event_callchain(session, event, inlines);
-    count = chain->is_ip_only ? 0 : chain->count;
-    serial = chain->serial;
-
-    /* Allocating may run a finalizer that uses the cursor, so work from a copy. */
-    links = lua_newuserdatauv(L, count * sizeof(*links), 0);
-    if (chain->serial != serial)
-        chain = event_callchain(session, event, inlines);
-    count = MIN(count, chain->count);
-    memcpy(links, chain->links, count * sizeof(*links));
+    luaL_checktype(L, KNOWN_ENTRIES, LUA_TTABLE);
+    lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
-        push_entry(L, &links[i]);
-        lua_rawseti(L, 2, i + 1);
+        if (chain->serial != serial) { /* a finalizer has used the cursor */
+            chain = event_callchain(session, event, inlines);
+            serial = chain->serial;
+        }
+        made += push_entry(L, chain->links[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
-    return 0;
+    lua_pushinteger(L, (lua_Integer)made);
+    return 2;
 }
 
 /* sample_source(e, with_text): the file and line of its ip, and that line's text. */

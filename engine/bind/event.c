@@ -5,6 +5,7 @@
 #include "bind/event.h"
 
 #define PIN_TYPE "perf.pin"
+#define VIEW_TYPE "perf.view"
 
 /* The order in which `pairs` gives them. */
 #define NAME(key, name) name,
@@ -46,13 +47,44 @@ static inline const struct lua_event *usable(lua_State *L, const struct lua_even
     return e;
 }
 
+static const struct event *current_event(lua_State *L, const struct handle *handle)
+{
+    if (!handle->current)
+        luaL_error(L, "no event is being handled");
+    return handle->current;
+}
+
 const struct event *check_event(lua_State *L, int index, struct session **session)
 {
-    const struct lua_event *e = usable(L, luaL_checkudata(L, index, EVENT_TYPE));
+    const struct handle **view = luaL_testudata(L, index, VIEW_TYPE);
+    const struct lua_event *e = view ? NULL : usable(L, luaL_checkudata(L, index, EVENT_TYPE));
 
     if (session)
-        *session = e->pin->handle->session;
-    return &e->event;
+        *session = (view ? *view : e->pin->handle)->session;
+    return view ? current_event(L, *view) : &e->event;
+}
+
+/* Pushes the session of the e at a stack index, above its pin. */
+static void push_session(lua_State *L, int index)
+{
+    lua_getiuservalue(L, index, EVENT_PIN);
+    lua_getiuservalue(L, -1, 1);
+}
+
+void push_fields_of_event(lua_State *L, int index)
+{
+    const struct lua_event *e = lua_touserdata(L, index);
+
+    if (lua_getiuservalue(L, index, EVENT_FIELDS) != LUA_TNIL)
+        return;
+
+    int result = lua_gettop(L);
+
+    push_session(L, index);
+    push_fields(L, result + 2, &e->event);
+    lua_copy(L, -1, result);
+    lua_setiuservalue(L, index, EVENT_FIELDS);
+    lua_settop(L, result);
 }
 
 static int frame_at(lua_State *L)
@@ -133,31 +165,33 @@ static int index_event(lua_State *L)
 
     if (is_basic_key(key))
         return push_basic_key(L, &e->event, key);
-    lua_getiuservalue(L, 1, 1);
-    lua_getiuservalue(L, -1, 1);
+    if (key == KEY_FIELDS) {
+        push_fields_of_event(L, 1);
+        return 1;
+    }
+    push_session(L, 1);
     return push_other_key(L, &e->event, key);
 }
 
-static int index_current(lua_State *L)
+/* A view reads the event that its session is handling, without a copy. */
+static int index_view(lua_State *L)
 {
-    const struct handle *handle = lua_touserdata(L, lua_upvalueindex(1));
+    const struct handle *handle = *(const struct handle **)lua_touserdata(L, 1);
     int key = keys_find(handle->host->event_keys, L, 2);
 
-    if (!handle->current)
-        return luaL_error(L, "no event is being handled");
     if (is_basic_key(key))
-        return push_basic_key(L, handle->current, key);
-    lua_pushvalue(L, lua_upvalueindex(1));
-    return push_other_key(L, handle->current, key);
+        return push_basic_key(L, current_event(L, handle), key);
+    lua_getiuservalue(L, 1, 1);
+    return push_other_key(L, current_event(L, handle), key);
 }
 
-/* core.events.current_index(session): an __index that reads the event being handled, without a copy
- */
-static int current_index(lua_State *L)
+static int new_view(lua_State *L)
 {
-    check_handle(L, 1);
-    lua_settop(L, 1);
-    lua_pushcclosure(L, index_current, 1);
+    const struct handle *handle = check_handle(L, 1);
+
+    *(const struct handle **)host_new_object(L, sizeof(struct handle *), 1, VIEW_TYPE) = handle;
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
     return 1;
 }
 
@@ -182,12 +216,16 @@ void bind_events(lua_State *L)
                                            {"__tostring", event_to_string},
                                            {NULL, NULL}};
 
-    lua_pushcfunction(L, current_index);
-    lua_setfield(L, -2, "current_index");
+    lua_pushcfunction(L, new_view);
+    lua_setfield(L, -2, "view");
+    luaL_newmetatable(L, VIEW_TYPE);
+    lua_pushcfunction(L, index_view);
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
     luaL_newmetatable(L, DESCRIBED_TYPE);
     lua_pushcfunction(L, describe_pairs);
     lua_setfield(L, -2, "__tostring");
-    lua_pop(L, 1);
+    lua_setfield(L, -2, "described");
     luaL_newmetatable(L, PIN_TYPE);
     lua_pushcfunction(L, release_pin);
     lua_setfield(L, -2, "__gc");

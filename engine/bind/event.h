@@ -3,6 +3,8 @@
 
 #include "bind/handle.h"
 
+#define EVENT_TYPE "perf.event"
+
 /* clang-format off */
 #define EVENT_KEYS(X) \
     X(NAME, "name") X(KIND, "kind") X(TYPE, "type") X(TIME, "time") X(CPU, "cpu") X(PID, "pid") \
@@ -29,6 +31,13 @@ struct pin {
     const struct table *keys;
 };
 
+/* The user values of an e. */
+enum {
+    EVENT_PIN = 1,
+    EVENT_FIELDS, /* its f, once that has been made */
+    EVENT_USER_VALUES = EVENT_FIELDS,
+};
+
 struct lua_event {
     struct event event;
     const struct pin *pin;
@@ -41,16 +50,19 @@ struct pin *push_pin(lua_State *L, int handle_index, struct task *task);
 static inline void push_event(lua_State *L, const struct event *event, const struct pin *pin,
                               int pin_index, int metatable)
 {
-    struct lua_event *e = lua_newuserdatauv(L, sizeof(*e) + event->record.size, 1);
+    struct lua_event *e = lua_newuserdatauv(L, sizeof(*e) + event->record.size, EVENT_USER_VALUES);
 
     e->event = *event;
     e->event.record.bytes = memcpy(e->bytes, event->record.bytes, event->record.size);
     e->pin = pin;
     lua_pushvalue(L, pin_index);
-    lua_setiuservalue(L, -2, 1);
+    lua_setiuservalue(L, -2, EVENT_PIN);
     lua_pushvalue(L, metatable);
     lua_setmetatable(L, -2);
 }
+
+/* Pushes the f of the e at a positive stack index: the same value each time. */
+void push_fields_of_event(lua_State *L, int index);
 
 static inline int push_if(lua_State *L, bool is_known, lua_Integer value)
 {

@@ -26,6 +26,7 @@ static void push_array(lua_State *L, const struct field *field, struct bytes val
                         field_integer(field, value.data + (size_t)i * field->element_size, swap));
         lua_rawseti(L, -2, i + 1);
     }
+    luaL_setmetatable(L, DESCRIBED_TYPE);
 }
 
 inline void push_field(lua_State *L, const struct field *field, struct bytes payload, bool swap)
@@ -100,7 +101,8 @@ static void push_layout(lua_State *L, int handle_index, const struct event_type 
     lua_setiuservalue(L, -2, 2);
 }
 
-void push_fields_metatable(lua_State *L, int handle_index, const struct event_type *type)
+/* Leaves the table of all such metatables below it. */
+static void push_fields_metatable(lua_State *L, int handle_index, const struct event_type *type)
 {
     static const luaL_Reg metamethods[] = {{"__index", index_fields},
                                            {"__pairs", pairs_of_fields},
@@ -118,30 +120,21 @@ void push_fields_metatable(lua_State *L, int handle_index, const struct event_ty
         lua_pushvalue(L, -1);
         lua_rawsetp(L, -3, type->tracepoint);
     }
-    lua_remove(L, -2);
 }
 
-const struct layout *fields_layout(lua_State *L, int metatable)
-{
-    lua_rawgeti(L, metatable, 1);
-
-    const struct layout *layout = lua_touserdata(L, -1);
-
-    lua_pop(L, 1);
-    return layout;
-}
-
-void push_tracepoint_fields(lua_State *L, const struct record *sample, const struct layout *layout,
-                            int metatable)
+static void push_tracepoint_fields(lua_State *L, int handle_index, const struct record *sample)
 {
     struct bytes payload = sample_raw(sample);
     struct fields *fields = lua_newuserdatauv(L, sizeof(*fields) + payload.size, 0);
 
-    *fields = (struct fields){layout, payload.size};
+    push_fields_metatable(L, handle_index, sample->type);
+    lua_rawgeti(L, -1, 1);
+    *fields = (struct fields){lua_touserdata(L, -1), payload.size};
     if (payload.size)
         memcpy(fields->payload, payload.data, payload.size);
-    lua_pushvalue(L, metatable);
-    lua_setmetatable(L, -2);
+    lua_pop(L, 1);
+    lua_setmetatable(L, -3);
+    lua_pop(L, 1);
 }
 
 void push_fields(lua_State *L, int handle_index, const struct event *event)
@@ -151,9 +144,7 @@ void push_fields(lua_State *L, int handle_index, const struct event *event)
     if (record->kind != RECORD_SAMPLE) {
         push_sideband(L, session_header(check_session(L, handle_index)), record);
     } else if (record->type->tracepoint) {
-        push_fields_metatable(L, handle_index, record->type);
-        push_tracepoint_fields(L, record, fields_layout(L, -1), lua_gettop(L));
-        lua_remove(L, -2);
+        push_tracepoint_fields(L, handle_index, record);
     } else {
         lua_pushnil(L);
     }

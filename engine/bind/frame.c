@@ -1,5 +1,10 @@
-/* Frames in Lua: one userdata for each interned frame, so that frames work as table keys. */
-#include "bind/stacks.h"
+/*
+ * Frames in Lua: one table for each interned frame, so that frames work as table keys. It starts
+ * empty, and keeps each value that is read of it, which from then on costs what any table's does.
+ */
+#include "bind/frame.h"
+
+#include "bind/handle.h"
 
 #define FRAME_TYPE "perf.frame"
 
@@ -14,31 +19,48 @@ enum key {
     KEY_INLINED,
     KEY_KERNEL,
     KEY_JIT,
+    KEY_PYTHON,
     KEY_COUNT,
 };
 
 static const char *const key_names[KEY_COUNT + 1] = {
-    "name", "symbol", "offset", "dso", "address", "file", "line", "inlined", "kernel", "jit",
+    "name", "symbol",  "offset", "dso", "address", "file",
+    "line", "inlined", "kernel", "jit", "python",
 };
 
-static const char frames_by_address;
+static const char frames_by_address; /* in the registry */
+static const char own_frame;         /* the key of the struct frame in its table */
+
+void push_frame_table(lua_State *L)
+{
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &frames_by_address);
+}
+
+void push_frame_from(lua_State *L, int frame_table, const struct frame *frame)
+{
+    if (lua_rawgetp(L, frame_table, frame) != LUA_TNIL)
+        return;
+    lua_pop(L, 1);
+    lua_createtable(L, 0, 2);
+    lua_pushlightuserdata(L, (void *)frame);
+    lua_rawsetp(L, -2, &own_frame);
+    luaL_setmetatable(L, FRAME_TYPE);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, frame_table, frame);
+}
 
 void push_frame(lua_State *L, const struct frame *frame)
 {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &frames_by_address);
-    if (lua_rawgetp(L, -1, frame) == LUA_TNIL) {
-        lua_pop(L, 1);
-        *(const struct frame **)lua_newuserdatauv(L, sizeof(frame), 0) = frame;
-        luaL_setmetatable(L, FRAME_TYPE);
-        lua_pushvalue(L, -1);
-        lua_rawsetp(L, -3, frame);
-    }
+    push_frame_table(L);
+    push_frame_from(L, lua_gettop(L), frame);
     lua_remove(L, -2);
 }
 
 static const struct frame *check_frame(lua_State *L)
 {
-    return *(const struct frame **)luaL_checkudata(L, 1, FRAME_TYPE);
+    if (!lua_istable(L, 1) || lua_rawgetp(L, 1, &own_frame) != LUA_TLIGHTUSERDATA)
+        luaL_typeerror(L, 1, FRAME_TYPE);
+    return lua_touserdata(L, -1);
 }
 
 static void push_if_known(lua_State *L, bool is_known, uint64_t value)
@@ -80,7 +102,7 @@ static void push_value(lua_State *L, const struct frame *frame, enum key key)
         lua_pushboolean(L, frame->in_kernel);
         break;
     default:
-        lua_pushboolean(L, frame->kind == BINARY_JIT);
+        lua_pushboolean(L, frame->kind == (key == KEY_JIT ? BINARY_JIT : BINARY_PYTHON));
     }
 }
 
@@ -96,7 +118,15 @@ static enum key check_key(lua_State *L)
 static int frame_index(lua_State *L)
 {
     push_value(L, check_frame(L), check_key(L));
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, 1);
     return 1;
+}
+
+static int frame_newindex(lua_State *L)
+{
+    return luaL_error(L, "a frame cannot be changed: all its stacks share it");
 }
 
 static int frame_pairs(lua_State *L)
@@ -121,12 +151,13 @@ void register_frames(lua_State *L)
 {
     static const luaL_Reg metamethods[] = {
         {"__index", frame_index},
+        {"__newindex", frame_newindex},
         {"__pairs", frame_pairs},
         {"__tostring", frame_tostring},
         {NULL, NULL},
     };
 
-    host_push_weak_table(L);
+    lua_newtable(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &frames_by_address);
     luaL_newmetatable(L, FRAME_TYPE);
     lua_createtable(L, 0, KEY_COUNT);

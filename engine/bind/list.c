@@ -15,6 +15,7 @@ static const struct binding {
     {"histograms", bind_histograms},
     {"json", bind_json},
     {"json_lines", bind_json_lines},
+    {"printing", bind_printing},
     {"profiles", bind_profiles},
     {"record", bind_record},
     {"rows", bind_rows},

@@ -209,7 +209,7 @@ bool push_sample_part(lua_State *L, struct session *session, const struct event 
 {
     if (!push_part(L, session, event, key))
         return false;
-    if (lua_istable(L, -1))
+    if (key != KEY_FRAME && lua_istable(L, -1))
         luaL_setmetatable(L, DESCRIBED_TYPE);
     return true;
 }

@@ -3,9 +3,8 @@
 #include <dlfcn.h>
 #include <lualib.h>
 
-#include "bind/bindings.h"
-#include "config.h"
 #include "host/allocator.h"
+#include "host/format.h"
 
 static const char host_key;
 
@@ -50,29 +49,21 @@ static int host_gc(lua_State *L)
     return 0;
 }
 
-static void create_host(lua_State *L)
+void host_attach(lua_State *L, lua_CFunction open_core)
 {
+    if (host_of(L))
+        luaL_error(L, "perf.core is already loaded in this state");
+
     struct host *host = host_new_object(L, sizeof(*host), 0, NULL);
 
     lock_init(&host->lock);
+    host->open_core = open_core;
     host->frames = frames_new();
     lua_newtable(L);
     lua_pushcfunction(L, host_gc);
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &host_key);
-}
-
-int host_open_core(lua_State *L)
-{
-    if (host_of(L))
-        return luaL_error(L, "perf.core is already loaded in this state");
-    allocator_install(L);
-    create_host(L);
-    lua_newtable(L);
-    host_set_string(L, "version", PACKAGE_VERSION);
-    open_bindings(L);
-    return 1;
 }
 
 /* The build tree's if this code runs from there, where libtool keeps libraries in .libs. */
@@ -106,16 +97,18 @@ static void set_search_paths(lua_State *L)
     lua_settop(L, 0);
 }
 
-lua_State *host_new_state(void)
+lua_State *host_open_state(lua_CFunction open_core)
 {
     lua_State *L = luaL_newstate();
 
     if (!L)
         g_error("out of memory");
+    allocator_install(L);
     lua_gc(L, LUA_GCGEN, 50, 0); /* nearly every event dies young */
     luaL_openlibs(L);
+    format_install(L);
     set_search_paths(L);
-    luaL_requiref(L, "perf.core", host_open_core, false);
+    luaL_requiref(L, "perf.core", open_core, false);
     lua_pop(L, 1);
     return L;
 }

@@ -19,14 +19,18 @@ struct host *host_of(lua_State *L);
 void host_lock(struct host *host);
 void host_unlock(struct host *host);
 
-/* A new state for a front or a worker, with the standard libraries, and ours on its path. */
-lua_State *host_new_state(void);
+/*
+ * A state of our own, for a front or a worker: with the standard libraries, ours on its path and
+ * perf.core loaded. Only such a state gets the faster allocator and string.format.
+ */
+lua_State *host_open_state(lua_CFunction open_core);
+lua_State *host_new_state(void); /* the former name of core_new_state() */
 
 /* Calls lua/perf/cli with the words and whatever is on the stack. Returns the exit status. */
 int host_run_command(lua_State *L, const char *const *words, size_t count);
 
-/* The opener of the module perf.core. */
-int host_open_core(lua_State *L);
+/* Gives any state its host. The opener of perf.core calls it, and names itself for the workers. */
+void host_attach(lua_State *L, lua_CFunction open_core);
 
 /* Pushes what Lua's require() gives. */
 void host_require(lua_State *L, const char *module);

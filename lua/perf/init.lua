@@ -42,7 +42,7 @@ function perf.on(what, handler, form)
   expect(type(handler) == "function", "perf.on: the handler must be a function")
   local is_positional = form == "positional" and require("perf.runtime.interests").is_pattern(what)
   expect(not form or is_positional, "perf.on: unknown form")
-  caller():listen(what, handler, form ~= nil, keys)
+  caller():listen(what, handler, form, keys)
 end
 
 ---The event that is being handled, for a handler that lists its keys and now and then needs more.

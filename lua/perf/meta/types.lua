@@ -82,6 +82,7 @@
 ---@field inlined boolean
 ---@field kernel boolean
 ---@field jit boolean
+---@field python boolean
 
 ---The distribution of some integers.
 ---@class perf.Histogram

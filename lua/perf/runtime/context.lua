@@ -3,7 +3,11 @@ local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local running = require "perf.runtime.running"
 
----@alias perf.Listener { what: string|perf.EventType, call: function, positional: boolean, keys: string[]? }
+---@class perf.Listener
+---@field what string|perf.EventType
+---@field call function
+---@field form? "positional"|"param_dict" it takes the arguments of one of perf's handlers
+---@field keys? string[] it takes the values of these
 
 ---@class perf.Context
 ---@field name string
@@ -29,7 +33,6 @@ local running = require "perf.runtime.running"
 ---@field package awaits_input? boolean
 ---@field package warned table<string, true>
 ---@field package was_cut_short? boolean
----@field processed_event? perf.Event that of the latest `process_event`
 ---@field package explain function
 ---@field package timers perf.Timer[]
 ---@field package opened table<perf.Session, true>
@@ -173,10 +176,10 @@ end
 
 ---@param what string|perf.EventType
 ---@param handler function
----@param positional? boolean
+---@param form? "positional"|"param_dict"
 ---@param keys? string[]
-function Context:listen(what, handler, positional, keys)
-  table.insert(self.listeners, { what = what, call = handler, positional = positional or false, keys = keys })
+function Context:listen(what, handler, form, keys)
+  table.insert(self.listeners, { what = what, call = handler, form = form, keys = keys })
   if self.session then core.dispatch.reroute(self.session) end
 end
 
@@ -241,7 +244,7 @@ function Context:open(path, options)
   if count >= 4 and count & count - 1 == 0 then collectgarbage() end
   local session = require("perf.runtime.session").open(path, options, function(closed)
     self.opened[closed], self.was_cut_short = nil, self.was_cut_short or closed:counts().partial
-    for _, warning in ipairs(closed:warnings()) do self:warn(path .. ": " .. warning) end
+    for _, warning in ipairs(closed:warnings()) do self:warn(closed.path .. ": " .. warning) end
   end)
   self.opened[session] = true
   return session

@@ -24,7 +24,7 @@ end
 ---@return table<string, function>
 local function writers_to(output)
   return {
-    print = core.system.print_to(output),
+    print = core.printing.print_to(output),
     write = output == io.output() and io.write or function(...) return output:write(...) end,
     output = io.output,
   }

@@ -149,7 +149,7 @@ end
 
 local OPTIONS = strict.metatable("the options of perf.open", "symfs kallsyms vmlinux buildid_dir demangle debuginfod "
   .. "cpu comms pid tid dsos symbols time switch_on switch_off show_on_off_events formats inline max_stack live "
-  .. "as_written single_thread guided")
+  .. "as_written single_thread guided name")
 
 local session = {}
 
@@ -159,14 +159,15 @@ local session = {}
 ---@return perf.Session
 function session.open(path, options, on_close)
   for key in pairs(options or {}) do OPTIONS.__index(nil, key) end
-  local data = { path = path, events = {}, on_close = on_close }
+  local name = options and options.name or path
+  local data = { path = name, events = setmetatable({}, core.events.described), on_close = on_close }
   function data.add_event(description)
     data.events[description.index] = new_event_type(description)
     return data.events[description.index]
   end
   function data.fail(message)
     if message:find "^%-%-%S+ .*: expected " then failure.usage(message) end
-    failure.raise(("%s: %s"):format(path == "-" and "standard input" or path, message))
+    failure.raise(("%s: %s"):format(name == "-" and "standard input" or name, message))
   end
   return engine.open(path, options or {}, data)
 end

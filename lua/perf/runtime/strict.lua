@@ -27,7 +27,7 @@ function strict.metatable(what, words, methods)
       if methods and methods[key] then return methods[key] end
       if not known[key] and not math.type(key) then strict.no_such_key(what, key, names, 2) end
     end,
-    __tostring = function(self) return require "perf.runtime.describe"(self) end,
+    __tostring = core.events.described.__tostring,
   }
 end
 

@@ -1,86 +1,65 @@
--- What a function does with its parameters, read from its bytecode.
+-- What a function does with its parameters.
 --
--- Most handlers only read a few keys of `e` and `f`, as in `e.comm`. They cannot keep the event or
--- tell it from a table with those keys, so they can be spared the making of one. The format is
--- that of Lua 5.4's ldump.c and lopcodes.h, which is the same in all its releases.
+-- Most handlers only read a few keys of theirs, as in `e.comm` or `d.sample.tid`. They cannot keep the event or tell
+-- it from a table with those keys, so they can be spared the making of one.
+local bytecode = require "perf.runtime.bytecode"
 
-local GETFIELD, CLOSURE = 14, 79
+---@class perf.Usage what is done with a value
+---@field keys table<string, perf.Usage> those that are read of it
+---@field escapes? boolean something else is done with it too
 
----@param list string of numbers and ranges
----@return table<integer, true>
-local function opcodes(list)
-  local set = {}
-  for first, last in list:gmatch "(%d+)%-?(%d*)" do
-    for opcode = tonumber(first), tonumber(last) or tonumber(first) do set[opcode] = true end
-  end
-  return set
-end
+local DEEPEST_KEY = 2
 
--- Which operands name registers. An operand that starts a range of them counts as its first.
-local A_IS_NOT = opcodes "15 56 71 81 82"
-local B_IS = opcodes "0 12-14 16 20-46 49-52 57-59 67"
-local C_IS = opcodes "12 34-45"
-local C_IS_UNLESS_CONSTANT = opcodes "15-18 20"
+---Follows a value that is in a register before some instruction, on every path, until it is overwritten.
+---@param code perf.Instruction[]
+---@param strings table<integer, string>
+---@return fun(usage: perf.Usage, depth: integer, register: integer, position: integer)
+local function follower(code, strings)
+  local visited = {}
+  local function follow(usage, depth, register, position)
+    local instruction, place = code[position], position << 8 | register
+    visited[usage] = visited[usage] or {}
+    if not instruction or usage.escapes or visited[usage][place] then return end
+    visited[usage][place] = true
 
----@param handler function
----@return integer[] code
----@return table<integer, string> strings the constants that are, from 0
-local function disassemble(handler)
-  local dump, at = string.dump(handler, true), 33
-  local function take(format)
-    local value
-    value, at = string.unpack(format, dump, at)
-    return value
-  end
-  local function size()
-    local value = 0
-    repeat
-      local byte = take "B"
-      value = value << 7 | byte & 0x7f
-    until byte >= 0x80
-    return value
-  end
-
-  for _ = 1, 3 do size() end -- the source's name, and its first and last line
-  at = at + 3
-  local code, strings = {}, {}
-  for i = 1, size() do code[i] = take "=I4" end
-  for i = 0, size() - 1 do
-    local kind = take "B" & 0xf
-    if kind == 4 then
-      strings[i] = take("c" .. size() - 1)
-    elseif kind == 3 then
-      take "c8"
+    local name = instruction.opcode.name
+    if name == "MOVE" and instruction.b == register then
+      follow(usage, depth, instruction.a, position + 1)
+    elseif name == "GETFIELD" and instruction.b == register and depth < DEEPEST_KEY then
+      local key = strings[instruction.c]
+      usage.keys[key] = usage.keys[key] or { keys = {} }
+      follow(usage.keys[key], depth + 1, instruction.a, position + 1)
+    elseif bytecode.may_read(instruction, register) then
+      usage.escapes = true
     end
+    if instruction.opcode.sets_a and instruction.a == register then return end
+    for _, next_position in ipairs(instruction.next) do follow(usage, depth, register, next_position) end
   end
-  return code, strings
+  return follow
 end
 
----For each parameter, the keys that are read of it, or false if anything else is done with it.
 ---@param handler function
----@return (string[]|false)[]? nil if that cannot be told
-return function(handler)
+---@return perf.Usage[]?
+local function analyse(handler)
   local info = debug.getinfo(handler, "Su")
   if info.what == "C" or info.isvararg or string.packsize "jn" ~= 16 then return nil end
+  local code, strings = bytecode.of(handler)
+  local makes_closure = false -- which may capture any register
+  for _, instruction in ipairs(code) do makes_closure = makes_closure or instruction.opcode.name == "CLOSURE" end
 
-  local usage, code, strings = {}, disassemble(handler)
-  for i = 1, info.nparams do usage[i] = {} end
-  local function escapes(register)
-    if register < info.nparams then usage[register + 1] = false end
+  local usages, follow = {}, follower(code, strings)
+  for parameter = 1, info.nparams do
+    usages[parameter] = { keys = {}, escapes = makes_closure }
+    follow(usages[parameter], 0, parameter - 1, 1)
   end
+  return usages
+end
 
-  for _, instruction in ipairs(code) do
-    local opcode, a, b, c = instruction & 0x7f, instruction >> 7 & 0xff, instruction >> 16 & 0xff, instruction >> 24
-    local keys = usage[b + 1]
-    if opcode == CLOSURE then return nil end
-    if opcode == GETFIELD and keys then
-      if not keys[strings[c]] then table.insert(keys, strings[c]) end
-      keys[strings[c]] = true
-    elseif B_IS[opcode] then
-      escapes(b)
-    end
-    if not A_IS_NOT[opcode] then escapes(a) end
-    if C_IS[opcode] or C_IS_UNLESS_CONSTANT[opcode] and instruction & 0x8000 == 0 then escapes(c) end
-  end
-  return usage
+local known = setmetatable({}, { __mode = "k" })
+
+---@param handler function
+---@return perf.Usage[]? usages one for each parameter; nil if it takes any number of arguments
+return function(handler)
+  known[handler] = known[handler] or analyse(handler)
+  return known[handler]
 end

@@ -1,14 +1,16 @@
 -- perf's dictionaries for a sample. Each is a table that works out a value when it is first read.
 local core = require "perf.core"
+local values = require "perf.runtime.values"
 
 local dict = {}
 
 -- The key under which a dictionary keeps its event.
 local EVENT = {}
+local DESCRIBED = core.events.described
 
 ---The metatable of dictionaries whose values come from `getters`, each a function of the event.
 local function lazy(getters)
-  local meta = {}
+  local meta = { __tostring = DESCRIBED.__tostring }
   function meta.__index(self, key)
     local get = getters[key]
     if not get then return nil end
@@ -26,17 +28,30 @@ local function lazy(getters)
   return meta
 end
 
+-- Callchains share their entries. Each process has addresses of its own, so now and then they are forgotten.
+local MOST_KNOWN_ENTRIES = 200000
+local known_entries, known_count = {}, 0
+
+---@param e perf.Event
+---@return table[]
+local function entries(e)
+  local list, made = core.compat.callchain_entries(e, known_entries)
+  known_count = known_count + made
+  if known_count > MOST_KNOWN_ENTRIES then known_entries, known_count = {}, 0 end
+  return setmetatable(list, DESCRIBED)
+end
+
 local function filled(list)
-  local e = list[EVENT]
+  local all = entries(list[EVENT])
   list[EVENT] = nil
-  core.compat.callchain_entries(e, setmetatable(list, nil))
-  return list
+  return table.move(all, 1, #all, 1, setmetatable(list, DESCRIBED))
 end
 
 local CALLCHAIN = {
   __index = function(list, key) return filled(list)[key] end,
   __len = function(list) return #filled(list) end,
   __pairs = function(list) return next, filled(list) end,
+  __tostring = DESCRIBED.__tostring,
 }
 
 ---perf's `common_callchain`: an array of `{ip, dso, sym_off, sym = {name, start, end, binding}}`.
@@ -64,7 +79,7 @@ local function of_addr(key)
   return function(e) return (addr_frame(e) or {})[key] end
 end
 
-local function values(e)
+local function counts(e)
   local list = {}
   for i, count in ipairs(e.values or { { id = 0, value = 0 } }) do
     list[i] = { count.id or 0, count.value, count.lost }
@@ -72,7 +87,7 @@ local function values(e)
   return list
 end
 
-local SAMPLE = lazy {
+local SAMPLE_GETTERS = {
   pid = key_or("pid", -1),
   tid = key_or("tid", -1),
   cpu = key_or("cpu", -1),
@@ -89,7 +104,7 @@ local SAMPLE = lazy {
   datasrc = key_or("data_src", NO_DATA_SOURCE),
   datasrc_decode = function(e) return core.text.data_source_text(e.data_src or NO_DATA_SOURCE) end,
   cpumode = function(e) return CPUMODES[e.cpumode] or 0 end,
-  values = values,
+  values = counts,
   time_enabled = function(e) return e.values and e.values.time_enabled end,
   time_running = function(e) return e.values and e.values.time_running end,
   addr_correlates_sym = function(e) return addr_frame(e) and true end,
@@ -97,6 +112,7 @@ local SAMPLE = lazy {
   addr_symbol = of_addr "symbol",
   addr_symoff = of_addr "offset",
 }
+local SAMPLE = lazy(SAMPLE_GETTERS)
 
 local function each_branch(convert)
   return function(e)
@@ -135,13 +151,13 @@ local function of_map(get)
   end
 end
 
-local PARAMETERS = lazy {
+local PARAMETER_GETTERS = {
   ev_name = key_or "name",
   comm = key_or "comm",
   attr = function(e) return e.type.attr.bytes end,
   raw_buf = key_or("raw", ""),
   sample = function(e) return setmetatable({ [EVENT] = e }, SAMPLE) end,
-  callchain = function(e) return e.type.has.callchain and dict.callchain(e) or {} end,
+  callchain = function(e) return e.type.has.callchain and entries(e) or {} end,
   brstack = brstack,
   brstacksym = brstacksym,
   dso = key_or "dso",
@@ -154,12 +170,41 @@ local PARAMETERS = lazy {
   iregs = function(e) return core.text.register_text(e, false) end,
   uregs = function(e) return core.text.register_text(e, true) end,
 }
+local PARAMETERS = lazy(PARAMETER_GETTERS)
 
 ---perf's `param_dict`, which is also the last argument of a tracepoint's handler.
 ---@param e perf.Event
 ---@return table
-function dict.sample(e)
+function dict.parameters(e)
   return setmetatable({ [EVENT] = e }, PARAMETERS)
+end
+
+-- What the dispatch loop can fill in by itself.
+local CHEAP_PARAMETERS = { ev_name = values.key "name", comm = values.key "comm" }
+local CHEAP_OF_SAMPLE = { period = values.key("period", 0) }
+for _, key in ipairs { "pid", "tid", "cpu", "time" } do CHEAP_OF_SAMPLE[key] = values.key(key, -1) end
+
+---@param getters table<string, function>
+---@param view perf.Event
+---@return fun(key: string): any
+local function reader(getters, view)
+  return function(key) return getters[key] and getters[key](view) end
+end
+
+---A `param_dict` for a handler that only reads its keys, with nothing to build for each sample.
+---@param usage perf.Usage
+---@param session perf.Session
+---@return perf.Value
+function dict.refilled(usage, session)
+  local view = core.events.view(session)
+  local read = reader(PARAMETER_GETTERS, view)
+  return values.refilled(usage, function(key, of_key)
+    if key ~= "sample" or of_key.escapes then return CHEAP_PARAMETERS[key] end
+    return values.refilled(of_key, function(name) return CHEAP_OF_SAMPLE[name] end, reader(SAMPLE_GETTERS, view))
+  end, function(key)
+    if key ~= "sample" then return read(key) end
+    return PARAMETER_GETTERS.sample(core.dispatch.current_event(session)) -- it may be kept
+  end)
 end
 
 return dict

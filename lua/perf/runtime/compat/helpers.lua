@@ -89,11 +89,11 @@ function helpers.strerror(number)
   return require("perf.syscalls").errno_name(number, running.context.session.header.arch)
 end
 
--- A handler's `context` is its event. This one stands for that of the latest process_event.
+-- A handler's `context` is its event. This one stands for the one that is being handled.
 helpers.perf_script_context = {}
 
 local function event_of(context)
-  return context == helpers.perf_script_context and running.context.processed_event or context
+  return context == helpers.perf_script_context and core.events.view(running.context.session) or context
 end
 
 local function common_field(name)

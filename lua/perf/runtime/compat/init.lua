@@ -2,7 +2,7 @@
 local core = require "perf.core"
 local dict = require "perf.runtime.compat.dict"
 
-local compat = { sample_dict = dict.sample, callchain = dict.callchain }
+local compat = {}
 
 local NS = 1000000000
 local HOST_MACHINE = -1
@@ -20,23 +20,19 @@ local function unhandled(handler, name, event)
       common_callchain = event.has.callchain and dict.callchain(e) or {},
     }
     for _, field in ipairs(f and event.fields or {}) do fields[field.name] = f[field.name] end
-    return handler(name, e, fields, wants_dict and dict.sample(e) or nil)
+    return handler(name, e, fields, wants_dict and dict.parameters(e) or nil)
   end
 end
 
 local function install_samples(handlers, context, session)
-  local process_event, sample_dict = handlers.process_event, dict.sample
   for i, event in ipairs(session.events) do
     local name = event.tracepoint and (core.compat.handler_name(session, i) or event.name:gsub(":", "__", 1))
     if name and handlers[name] then
-      context:listen(event, handlers[name], true)
+      context:listen(event, handlers[name], "positional")
     elseif name and handlers.trace_unhandled then
       context:listen(event, unhandled(handlers.trace_unhandled, name, event))
-    elseif not name and process_event then
-      context:listen(event, function(e)
-        context.processed_event = e
-        return process_event(sample_dict(e))
-      end)
+    elseif not name and handlers.process_event then
+      context:listen(event, handlers.process_event, "param_dict")
     end
   end
 end

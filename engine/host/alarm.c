@@ -1,9 +1,6 @@
-/*
- * The thread behind perf.every. It has one alarm; lua/perf/runtime/timers.lua keeps the list of
- * timers, and sets the alarm for the earliest.
- */
+#include "host/alarm.h"
+
 #include "base/deadline.h"
-#include "bind/bindings.h"
 #include "host/state.h"
 
 /* False once the state is closing. */
@@ -52,32 +49,14 @@ static void start_thread(lua_State *L, struct host *host, int callback)
     host->alarm.has_thread = true;
 }
 
-/* core.timers.set_alarm(time, callback): time is as core.timers.now() counts. The first callback
- * stays. */
-static int set_alarm(lua_State *L)
+void alarm_set(lua_State *L, int64_t due_us, int callback)
 {
     struct host *host = host_of(L);
-    lua_Number due = luaL_checknumber(L, 1);
 
-    luaL_checktype(L, 2, LUA_TFUNCTION);
     if (!host->alarm.has_thread)
-        start_thread(L, host, 2);
+        start_thread(L, host, callback);
     pthread_mutex_lock(&host->lock.mutex);
-    host->alarm.due_us = (int64_t)(MIN(due, INT32_MAX) * G_USEC_PER_SEC) + 1;
+    host->alarm.due_us = due_us;
     pthread_cond_broadcast(&host->lock.changed);
     pthread_mutex_unlock(&host->lock.mutex);
-    return 0;
-}
-
-static int now(lua_State *L)
-{
-    lua_pushnumber(L, (lua_Number)g_get_monotonic_time() / G_USEC_PER_SEC);
-    return 1;
-}
-
-void bind_timers(lua_State *L)
-{
-    static const luaL_Reg functions[] = {{"set_alarm", set_alarm}, {"now", now}, {NULL, NULL}};
-
-    luaL_setfuncs(L, functions, 0);
 }

@@ -1,0 +1,189 @@
+#include "host/format.h"
+
+#include <langinfo.h>
+#include <math.h>
+
+#include "text/put.h"
+
+enum {
+    LONGEST_RESULT = 1024,
+    MOST_DIGITS = 2, /* of a width or a precision, in Lua */
+    DEFAULT_DECIMALS = 6,
+    MOST_DECIMALS = 9,
+    MANTISSA_BITS = 53,
+};
+
+/* Its digits, with the most decimals, still fit in 64 bits. */
+#define LARGEST_FLOAT 1e10
+
+struct conversion {
+    bool pads_right, pads_with_zeros;
+    int width, precision; /* the latter is -1 if not given */
+    char letter;
+};
+
+struct result {
+    size_t length;
+    char text[LONGEST_RESULT];
+};
+
+static int take_number(const char **at)
+{
+    int number = 0;
+
+    for (int i = 0; i < MOST_DIGITS && g_ascii_isdigit(**at); i++)
+        number = 10 * number + *(*at)++ - '0';
+    return number;
+}
+
+/* From just after the %. What is not understood ends up as the letter. */
+static struct conversion take_conversion(const char **at)
+{
+    struct conversion conversion = {.precision = -1};
+
+    if (**at == '-' || **at == '0') {
+        conversion.pads_right = **at == '-';
+        conversion.pads_with_zeros = *(*at)++ == '0';
+    }
+    if (**at != '0')
+        conversion.width = take_number(at);
+    if (**at == '.') {
+        ++*at;
+        conversion.precision = take_number(at);
+    }
+    conversion.letter = *(*at)++;
+    return conversion;
+}
+
+/* Each of these returns false for what it leaves to Lua. */
+
+static bool add_padded(struct result *result, struct conversion conversion, bool is_negative,
+                       const char *text, size_t length)
+{
+    size_t padding = MAX(conversion.width - (ptrdiff_t)(length + is_negative), 0);
+    char *at = result->text + result->length;
+
+    result->length += padding + is_negative + length;
+    if (result->length >= LONGEST_RESULT)
+        return false;
+    if (padding && !conversion.pads_right && !conversion.pads_with_zeros)
+        at = (char *)memset(at, ' ', padding) + padding;
+    if (is_negative)
+        *at++ = '-';
+    if (padding && conversion.pads_with_zeros)
+        at = (char *)memset(at, '0', padding) + padding;
+    at = mempcpy(at, text, length);
+    if (conversion.pads_right)
+        memset(at, ' ', padding);
+    return true;
+}
+
+static bool add_integer(struct result *result, struct conversion conversion, lua_Integer value)
+{
+    bool is_hex = conversion.letter == 'x', is_negative = value < 0 && !is_hex;
+    uint64_t magnitude = is_negative ? -(uint64_t)value : (uint64_t)value;
+    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
+    char *start = is_hex ? digits_before(end, magnitude, 16) : digits_before(end, magnitude, 10);
+
+    return conversion.precision < 0 &&
+           add_padded(result, conversion, is_negative, start, end - start);
+}
+
+/* value * factor, worked out exactly and rounded half to even, as printf rounds. */
+static uint64_t scale_exactly(double value, uint64_t factor)
+{
+    int exponent;
+    uint64_t mantissa = (uint64_t)(frexp(value, &exponent) * (UINT64_C(1) << MANTISSA_BITS));
+    int shift = MIN(MANTISSA_BITS - exponent, 127);
+    unsigned __int128 product = (unsigned __int128)mantissa * factor;
+    unsigned __int128 half = (unsigned __int128)1 << (shift - 1), rest = product & (2 * half - 1);
+    uint64_t whole = (uint64_t)(product >> shift);
+
+    return whole + (rest > half || (rest == half && whole % 2));
+}
+
+static bool add_float(struct result *result, struct conversion conversion, double value)
+{
+    int decimals = conversion.precision < 0 ? DEFAULT_DECIMALS : conversion.precision;
+    char digits[2 * DIGITS_MAX], *end = digits + sizeof(digits), *start = end;
+    uint64_t factor = 1;
+
+    if (decimals > MOST_DECIMALS || !(fabs(value) < LARGEST_FLOAT) ||
+        *nl_langinfo(RADIXCHAR) != '.')
+        return false;
+    for (int i = 0; i < decimals; i++)
+        factor *= 10;
+
+    uint64_t scaled = scale_exactly(fabs(value), factor);
+
+    for (int i = 0; i < decimals; i++, scaled /= 10)
+        *--start = (char)('0' + scaled % 10);
+    if (decimals)
+        *--start = '.';
+    start = digits_before(start, scaled, 10);
+    return add_padded(result, conversion, signbit(value), start, end - start);
+}
+
+static bool add_string(struct result *result, struct conversion conversion, lua_State *L, int index)
+{
+    size_t length;
+    const char *text = lua_tolstring(L, index, &length);
+
+    if (conversion.pads_with_zeros || memchr(text, '\0', length))
+        return false;
+    return add_padded(result, conversion, false, text, MIN(length, (size_t)conversion.precision));
+}
+
+static bool add_value(struct result *result, struct conversion conversion, lua_State *L, int index)
+{
+    switch (conversion.letter) {
+    case 'd':
+    case 'x':
+        return lua_isinteger(L, index) && add_integer(result, conversion, lua_tointeger(L, index));
+    case 'f':
+        return lua_type(L, index) == LUA_TNUMBER &&
+               add_float(result, conversion, lua_tonumber(L, index));
+    case 's':
+        if (lua_type(L, index) == LUA_TSTRING)
+            return add_string(result, conversion, L, index);
+        return lua_isinteger(L, index) && !conversion.pads_with_zeros &&
+               add_integer(result, conversion, lua_tointeger(L, index));
+    default:
+        return false;
+    }
+}
+
+static bool add_all(struct result *result, lua_State *L)
+{
+    size_t length;
+    const char *at = lua_tolstring(L, 1, &length), *end = at + length;
+
+    for (int index = 2, last = lua_gettop(L); at < end && result->length < LONGEST_RESULT;) {
+        if (*at != '%' || *++at == '%')
+            result->text[result->length++] = *at++;
+        else if (index > last || !add_value(result, take_conversion(&at), L, index++))
+            return false;
+    }
+    return at == end;
+}
+
+/* The upvalue is Lua's own, which has none. */
+static int format(lua_State *L)
+{
+    struct result result;
+
+    result.length = 0;
+    if (lua_type(L, 1) != LUA_TSTRING || !add_all(&result, L))
+        return lua_tocfunction(L, lua_upvalueindex(1))(L);
+    lua_pushlstring(L, result.text, result.length);
+    return 1;
+}
+
+void format_install(lua_State *L)
+{
+    lua_getglobal(L, "string");
+    lua_getfield(L, -1, "format");
+    lua_pushcclosure(L, format, 1);
+    lua_setfield(L, -2, "format");
+    lua_pop(L, 1);
+}
