@@ -75,8 +75,8 @@ describe("callchains", function()
       "4\tnil\tnil\tfalse\t4\t4",
       "_start;run;middle;leaf\t_start;run;middle;leaf",
       "_start+0x7 (/opt/demo/arm64)\t_start (/opt/demo/arm64)",
-      "address dso file inlined jit kernel line name offset symbol",
-      "dso inlined jit kernel name symbol",
+      "address dso file inlined jit kernel line name offset python symbol",
+      "dso inlined jit kernel name python symbol",
     }, support.lines(on_fixture [[
       local function keys(frame)
         local names = {}
