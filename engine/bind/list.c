@@ -7,6 +7,7 @@ static const struct binding {
     /* clang-format off */
     {"arch", bind_arch},
     {"binaries", bind_binaries},
+    {"command", bind_command},
     {"compat", bind_compat},
     {"dispatch", bind_dispatch},
     {"drafts", bind_drafts},

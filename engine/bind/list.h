@@ -5,6 +5,7 @@
 
 void bind_arch(lua_State *L);
 void bind_binaries(lua_State *L);
+void bind_command(lua_State *L);
 void bind_compat(lua_State *L);
 void bind_dispatch(lua_State *L);
 void bind_drafts(lua_State *L);

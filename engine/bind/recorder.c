@@ -1,23 +1,21 @@
-/* The recorder and its command, for lua/perf/record, which decides what to open and to write. */
+/* The recorder, for lua/perf/record, which decides what to open and to write. */
 #include "bind/bindings.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bind/recorder_system.h"
-#include "record/child.h"
 #include "record/drain.h"
+#include "record/probe_guard.h"
 
 #define RECORDER "perf.recorder"
-#define CHILD "perf.child"
 
 struct recorder {
-    struct drain_plan plan; /* descriptors is NULL once it is closed */
-    struct drain *drain;    /* from start() to stop() */
-    int live_input;         /* the reading end of a live feed, or -1 */
+    struct drain_plan plan;    /* descriptors is NULL once it is closed */
+    struct drain *drain;       /* from start() to stop() */
+    struct probe_guard *guard; /* or NULL */
+    int live_input;            /* the reading end of a live feed, or -1 */
 };
 
 static struct recorder *check_recorder(lua_State *L)
@@ -106,12 +104,47 @@ static int recorder_map(lua_State *L)
     return push_errno(L, descriptors_map(descriptors, &attr, luaL_checkinteger(L, 3)));
 }
 
+static lua_Integer integer_field(lua_State *L, int table, const char *key, lua_Integer otherwise)
+{
+    lua_Integer value =
+        lua_getfield(L, table, key) == LUA_TNUMBER ? lua_tointeger(L, -1) : otherwise;
+
+    lua_pop(L, 1);
+    return value;
+}
+
+static bool boolean_field(lua_State *L, int table, const char *key)
+{
+    lua_getfield(L, table, key);
+
+    bool value = lua_toboolean(L, -1);
+
+    lua_pop(L, 1);
+    return value;
+}
+
+/* recorder:set_event(index, setup) */
 static int recorder_set_event(lua_State *L)
 {
     struct descriptors *descriptors = check_recorder(L)->plan.descriptors;
-    struct perf_event_attr attr = check_attr(L, 3);
+    size_t event = check_index(L, 2, descriptors->event_count);
 
-    descriptors_set_event(descriptors, check_index(L, 2, descriptors->event_count), &attr);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    lua_getfield(L, 3, "attr");
+
+    struct event_setup setup = {
+        .attr = check_attr(L, -1),
+        .leader = MIN((size_t)integer_field(L, 3, "leader", 0) - 1, event),
+        .cgroup = (int)integer_field(L, 3, "cgroup", -1),
+        .is_delayed = boolean_field(L, 3, "is_delayed"),
+        .subject_offset = integer_field(L, 3, "subject_offset", 0),
+    };
+
+    if (lua_getfield(L, 3, "cpus") == LUA_TTABLE)
+        setup.cpus = integers_at(L, lua_gettop(L));
+    if (lua_getfield(L, 3, "filter") == LUA_TSTRING)
+        setup.filter = g_strdup(lua_tostring(L, -1));
+    descriptors_set_event(descriptors, event, &setup);
     return 0;
 }
 
@@ -123,7 +156,7 @@ static int recorder_drop_thread(lua_State *L)
     return 0;
 }
 
-/* recorder:open() -> errno, message, event, thread */
+/* recorder:open() -> errno, message, event, thread, is_of_filter */
 static int recorder_open(lua_State *L)
 {
     struct refusal refusal = descriptors_open(check_recorder(L)->plan.descriptors);
@@ -132,7 +165,8 @@ static int recorder_open(lua_State *L)
         return 0;
     lua_pushinteger(L, refusal.event + 1);
     lua_pushinteger(L, refusal.thread + 1);
-    return 4;
+    lua_pushboolean(L, refusal.is_of_filter);
+    return 5;
 }
 
 /* recorder:ids(event) -> the ids, packed as perf.data lists them */
@@ -144,6 +178,22 @@ static int recorder_ids(lua_State *L)
 
     lua_pushlstring(L, ids->data, ids->len * sizeof(uint64_t));
     return 1;
+}
+
+/* recorder:guard_probes(cpus, threads, tracepoint_ids) */
+static int recorder_guard_probes(lua_State *L)
+{
+    struct recorder *recorder = check_recorder(L);
+
+    luaL_argcheck(L, !recorder->guard, 1, "its probes are guarded");
+    for (int i = 2; i <= 4; i++)
+        luaL_checktype(L, i, LUA_TTABLE);
+
+    g_autoptr(GArray) cpus = integers_at(L, 2), threads = integers_at(L, 3),
+                      ids = integers_at(L, 4);
+
+    recorder->guard = probe_guard_new(cpus, threads, ids);
+    return 0;
 }
 
 static int recorder_enable(lua_State *L)
@@ -203,16 +253,36 @@ static int recorder_draw_from(lua_State *L)
     return 0;
 }
 
-/* recorder:start(pids, [count_interval_ms]) */
+/* recorder:unwind(records, backlog), with the records of what is already running */
+static int recorder_unwind(lua_State *L)
+{
+    struct drain_plan *plan = &check_recorder(L)->plan;
+
+    plan->unwinding = unwinding_new(plan->descriptors, check_bytes(L, 2), luaL_checkinteger(L, 3));
+    return 0;
+}
+
+/* recorder:start(pids, settings) */
 static int recorder_start(lua_State *L)
 {
     struct recorder *recorder = check_recorder(L);
+    struct drain_plan *plan = &recorder->plan;
 
-    luaL_argcheck(L, !recorder->plan.pids, 1, "it has been started");
+    luaL_argcheck(L, !plan->pids, 1, "it has been started");
     luaL_checktype(L, 2, LUA_TTABLE);
-    recorder->plan.count_interval_ms = luaL_optinteger(L, 3, 0);
-    recorder->plan.pids = integers_at(L, 2);
-    recorder->drain = drain_start(&recorder->plan);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    plan->count_interval_ms = (int)integer_field(L, 3, "count_interval_ms", 0);
+    plan->compression = (int)integer_field(L, 3, "compression", 0);
+    plan->delay_ms = integer_field(L, 3, "delay_ms", 0);
+    plan->duration_ms = integer_field(L, 3, "duration_ms", 0);
+    plan->max_size = integer_field(L, 3, "max_size", 0);
+    plan->family = (struct family_rules){
+        .starts_at_exec = boolean_field(L, 3, "starts_at_exec"),
+        .inherits = boolean_field(L, 3, "inherits"),
+        .keeps_its_doings = boolean_field(L, 3, "keeps_its_doings"),
+    };
+    plan->pids = integers_at(L, 2);
+    recorder->drain = drain_start(plan);
     return 0;
 }
 
@@ -255,15 +325,20 @@ static void push_binaries(lua_State *L, GHashTable *binaries)
     }
 }
 
-/* recorder:stop() -> { samples, lost, dropped, binaries, file_error, feed_error } */
 static int recorder_stop(lua_State *L)
 {
+    static const char *const ends[] = {[DRAIN_TARGET_ENDED] = "target",
+                                       [DRAIN_TIME_IS_UP] = "duration",
+                                       [DRAIN_FILE_IS_FULL] = "size"};
     struct recorder *recorder = check_started(L);
     const struct drain_totals *totals = drain_stop(recorder->drain);
     struct feed *feed = recorder->plan.feed;
     int feed_failure = feed ? feed_finish(feed) : 0;
 
     lua_newtable(L);
+    host_set_string(L, "ended_by", ends[totals->end]);
+    host_set_integer(L, "compression_ratio", totals->compression_ratio);
+    host_set_integer(L, "probe_lapses", recorder->guard ? probe_guard_lapses(recorder->guard) : 0);
     host_set_integer(L, "samples", totals->samples);
     host_set_integer(L, "lost", totals->lost);
     host_set_integer(L, "dropped", feed ? feed_dropped(feed) : 0);
@@ -282,6 +357,8 @@ static int recorder_close(lua_State *L)
     if (!plan->descriptors)
         return 0;
     g_clear_pointer(&recorder->drain, drain_free);
+    g_clear_pointer(&plan->unwinding, unwinding_free);
+    g_clear_pointer(&recorder->guard, probe_guard_free);
     g_clear_pointer(&plan->feed, feed_free);
     g_clear_pointer(&plan->descriptors, descriptors_free);
     g_clear_pointer(&plan->pids, g_array_unref);
@@ -292,96 +369,18 @@ static int recorder_close(lua_State *L)
     return 0;
 }
 
-/* Ours, with the variables of the table at an index. This raises nothing. */
-static char **environment_with(lua_State *L, int index)
-{
-    char **environment = g_get_environ();
-
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-        if (lua_type(L, -2) == LUA_TSTRING && lua_type(L, -1) == LUA_TSTRING)
-            environment =
-                g_environ_setenv(environment, lua_tostring(L, -2), lua_tostring(L, -1), true);
-    return environment;
-}
-
-/* core.record.spawn_held(words, variables, keep_off_stdout) -> child, pid */
-static int spawn_held(lua_State *L)
-{
-    luaL_checktype(L, 1, LUA_TTABLE);
-    luaL_checktype(L, 2, LUA_TTABLE);
-
-    int count = lua_rawlen(L, 1);
-    bool keep_off_stdout = lua_toboolean(L, 3);
-    const char **words = lua_newuserdatauv(L, (count + 1) * sizeof(*words), 0);
-    struct child *child = lua_newuserdatauv(L, sizeof(*child), 0);
-    GError *error = NULL;
-
-    luaL_argcheck(L, count > 0, 1, "there is no command");
-    for (int i = 0; i < count; i++) {
-        luaL_argcheck(L, lua_rawgeti(L, 1, i + 1) == LUA_TSTRING, 1, "words are strings");
-        words[i] = lua_tostring(L, -1); /* the table keeps it */
-        lua_pop(L, 1);
-    }
-    words[count] = NULL;
-
-    char **environment = environment_with(L, 2);
-    bool spawned = child_spawn(child, (char *const *)words, environment, keep_off_stdout, &error);
-
-    g_strfreev(environment);
-    if (!spawned)
-        return host_raise(L, error);
-    luaL_setmetatable(L, CHILD);
-    lua_pushinteger(L, child->pid);
-    return 2;
-}
-
-static int release_child(lua_State *L)
-{
-    GError *error = NULL;
-
-    return child_release(luaL_checkudata(L, 1, CHILD), &error) ? 0 : host_raise(L, error);
-}
-
-/* child:wait(milliseconds) -> "exit", status | "signal", description | nothing */
-static int wait_for_child(lua_State *L)
-{
-    int status;
-
-    if (!child_wait(luaL_checkudata(L, 1, CHILD), luaL_checkinteger(L, 2), &status))
-        return 0;
-    lua_pushstring(L, WIFEXITED(status) ? "exit" : "signal");
-    if (WIFEXITED(status))
-        lua_pushinteger(L, WEXITSTATUS(status));
-    else
-        lua_pushfstring(L, "%d (%s)", WTERMSIG(status), g_strsignal(WTERMSIG(status)));
-    return 2;
-}
-
-static int terminate_child(lua_State *L)
-{
-    const struct child *child = luaL_checkudata(L, 1, CHILD);
-
-    if (child->pid)
-        kill(child->pid, SIGTERM);
-    return 0;
-}
-
-static int dismiss_child(lua_State *L)
-{
-    child_dismiss(luaL_checkudata(L, 1, CHILD));
-    return 0;
-}
-
 static const luaL_Reg recorder_methods[] = {
     {"map", recorder_map},
     {"set_event", recorder_set_event},
     {"drop_thread", recorder_drop_thread},
     {"open", recorder_open},
     {"ids", recorder_ids},
+    {"guard_probes", recorder_guard_probes},
     {"save_to", recorder_save_to},
     {"feed_to", recorder_feed_to},
     {"feed_live", recorder_feed_live},
     {"draw_from", recorder_draw_from},
+    {"unwind", recorder_unwind},
     {"start", recorder_start},
     {"enable", recorder_enable},
     {"wait", recorder_wait},
@@ -391,21 +390,14 @@ static const luaL_Reg recorder_methods[] = {
     {NULL, NULL},
 };
 
-static const luaL_Reg child_methods[] = {
-    {"release", release_child}, {"wait", wait_for_child}, {"terminate", terminate_child},
-    {"dismiss", dismiss_child}, {"__gc", dismiss_child},  {NULL, NULL},
-};
-
 static const luaL_Reg functions[] = {
     {"recorder", recorder_new},
-    {"spawn_held", spawn_held},
     {NULL, NULL},
 };
 
 void bind_record(lua_State *L)
 {
     host_register_methods(L, RECORDER, recorder_methods);
-    host_register_methods(L, CHILD, child_methods);
     luaL_setfuncs(L, functions, 0);
     open_recorder_system(L);
 }

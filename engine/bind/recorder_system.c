@@ -1,6 +1,6 @@
 #include "bind/recorder_system.h"
 
-#include <stdlib.h>
+#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -42,19 +42,13 @@ static int descriptor_of(lua_State *L)
     return 1;
 }
 
-/* core.record.create_private(prefix): the name of a new, empty file that only its owner may read */
-static int create_private(lua_State *L)
+static int user_id(lua_State *L)
 {
-    char name[PATH_MAX];
+    const struct passwd *user = getpwnam(luaL_checkstring(L, 1));
 
-    snprintf(name, sizeof(name), "%s.XXXXXX", luaL_checkstring(L, 1));
-
-    int fd = mkstemp(name);
-
-    if (fd < 0)
-        return luaL_fileresult(L, false, NULL);
-    close(fd);
-    lua_pushstring(L, name);
+    if (!user)
+        return 0;
+    lua_pushinteger(L, user->pw_uid);
     return 1;
 }
 
@@ -91,10 +85,10 @@ void open_recorder_system(lua_State *L)
         {"build_id_of_file", file_build_id},
         {"build_id_of_notes", notes_build_id},
         {"clock_ns", clock_ns},
-        {"create_private", create_private},
         {"descriptor", descriptor_of},
         {"raise_descriptor_limit", raise_descriptor_limit},
         {"uname", describe_kernel},
+        {"user_id", user_id},
         {NULL, NULL},
     };
 

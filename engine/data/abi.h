@@ -32,6 +32,7 @@ enum {
     RECORD_HEADER_SIZE = 8,
     BUILD_ID_MAX = 20,
     MAX_EVENT_TYPES = 1 << 15,
+    TRACE_IN_INTERRUPT = 0x18, /* of a tracepoint's common_flags: a hard or a soft one */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "record/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -20,6 +21,37 @@ static _Noreturn void await_release(int gate, char *const *words, char *const *e
         send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
     }
     _exit(127);
+}
+
+/* Our terminal if we are in its foreground, or -1. */
+static int open_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+    if (terminal < 0 || tcgetpgrp(terminal) == getpgrp())
+        return terminal;
+    close(terminal);
+    return -1;
+}
+
+static void save_modes(struct child *child)
+{
+    int terminal = open_terminal();
+
+    if (terminal < 0)
+        return;
+    child->has_terminal = !tcgetattr(terminal, &child->modes);
+    close(terminal);
+}
+
+static void restore_modes(const struct child *child)
+{
+    int terminal = child->has_terminal ? open_terminal() : -1;
+
+    if (terminal < 0)
+        return;
+    tcsetattr(terminal, TCSADRAIN, &child->modes);
+    close(terminal);
 }
 
 bool child_spawn(struct child *child, char *const *words, char *const *environment,
@@ -47,6 +79,7 @@ bool child_spawn(struct child *child, char *const *words, char *const *environme
         return fail(error, "cannot run %s: %s", words[0], g_strerror(failure));
     }
     *child = (struct child){.pid = pid, .gate = gate[0]};
+    save_modes(child);
     return true;
 }
 
@@ -68,6 +101,8 @@ bool child_wait(struct child *child, int timeout_ms, int *status)
     for (int waited_ms = 0; child->pid; waited_ms++) {
         if (waitpid(child->pid, status, WNOHANG) > 0) {
             child->pid = 0;
+            if (WIFSIGNALED(*status) || child->was_terminated)
+                restore_modes(child);
             return true;
         }
         if (waited_ms >= timeout_ms)
@@ -75,6 +110,12 @@ bool child_wait(struct child *child, int timeout_ms, int *status)
         g_usleep(1000);
     }
     return false;
+}
+
+void child_terminate(struct child *child)
+{
+    if (child->pid)
+        child->was_terminated = !kill(child->pid, SIGTERM);
 }
 
 void child_dismiss(struct child *child)

@@ -15,6 +15,7 @@ struct pass {
     atomic_size_t next_share;
     atomic_bool refused;
     unsigned long request;
+    bool (*applies)(const struct event_setup *setup); /* or NULL for all */
 };
 
 static size_t share_size(const struct descriptors *descriptors)
@@ -64,18 +65,52 @@ static void close_descriptor(struct descriptor *descriptor)
     descriptor->fd = -1;
 }
 
-static int open_descriptor(struct descriptor *descriptor, const struct perf_event_attr *attr,
-                           int tid, const struct share *share)
+static bool has_cpu(const struct event_setup *setup, int cpu)
 {
-    descriptor->fd = perf_event_open(attr, tid, share->cpu);
-    if (descriptor->fd >= 0 && !ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &descriptor->id) &&
-        (!share->ring.control || !ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, share->ring.fd)))
-        return 0;
+    for (size_t i = 0; setup->cpus && i < setup->cpus->len; i++)
+        if (g_array_index(setup->cpus, int, i) == cpu)
+            return true;
+    return !setup->cpus || cpu < 0;
+}
 
-    int failure = errno;
+static bool is_wanted(const struct descriptors *descriptors, const struct share *share,
+                      size_t event, size_t thread)
+{
+    const struct event_setup *setup = &descriptors->events[event];
+
+    return setup->attr.size && has_cpu(setup, share->cpu) &&
+           (setup->subject_offset ? thread == 0 : descriptors->tids[thread] != 0);
+}
+
+static int open_event(const struct descriptors *descriptors, const struct share *share,
+                      size_t event, size_t thread)
+{
+    const struct event_setup *setup = &descriptors->events[event];
+    int leader = share->descriptors[setup->leader * descriptors->thread_count + thread].fd;
+    int tid = setup->subject_offset ? -1 : descriptors->tids[thread];
+
+    if (setup->cgroup >= 0)
+        return perf_event_open(&setup->attr, setup->cgroup, share->cpu, leader,
+                               PERF_FLAG_PID_CGROUP);
+    return perf_event_open(&setup->attr, tid, share->cpu, leader, 0);
+}
+
+static struct refusal open_descriptor(const struct descriptors *descriptors, struct share *share,
+                                      size_t event, size_t thread)
+{
+    struct descriptor *descriptor = &share->descriptors[event * descriptors->thread_count + thread];
+    const char *filter = descriptors->events[event].filter;
+    int fd = descriptor->fd = open_event(descriptors, share, event, thread);
+    bool is_open = fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_ID, &descriptor->id) &&
+                   (!share->ring.control || !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, share->ring.fd));
+
+    if (is_open && (!filter || !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)))
+        return (struct refusal){0};
+
+    struct refusal refusal = {errno, is_open, event, thread};
 
     close_descriptor(descriptor);
-    return failure;
+    return refusal;
 }
 
 static void open_share(struct pass *pass, struct share *share)
@@ -86,16 +121,11 @@ static void open_share(struct pass *pass, struct share *share)
     for (; share->opened < share_size(descriptors) && !pass->refused; share->opened++) {
         size_t slot = slot_at(descriptors, share, share->opened);
         size_t event = slot / descriptors->thread_count, thread = slot % descriptors->thread_count;
-        const struct perf_event_attr *attr = &descriptors->attrs[event];
 
-        if (share->descriptors[slot].fd >= 0 || !attr->size || !descriptors->tids[thread])
+        if (share->descriptors[slot].fd >= 0 || !is_wanted(descriptors, share, event, thread))
             continue;
-
-        int error =
-            open_descriptor(&share->descriptors[slot], attr, descriptors->tids[thread], share);
-
-        if (error) {
-            share->refusal = (struct refusal){error, event, thread};
+        share->refusal = open_descriptor(descriptors, share, event, thread);
+        if (share->refusal.error) {
             pass->refused = true;
             return;
         }
@@ -104,10 +134,13 @@ static void open_share(struct pass *pass, struct share *share)
 
 static void control_share(struct pass *pass, struct share *share)
 {
-    for (size_t step = 0; step < share_size(pass->descriptors); step++) {
-        int fd = share->descriptors[slot_at(pass->descriptors, share, step)].fd;
+    const struct descriptors *descriptors = pass->descriptors;
 
-        if (fd >= 0)
+    for (size_t step = 0; step < share_size(descriptors); step++) {
+        int fd = share->descriptors[slot_at(descriptors, share, step)].fd;
+        const struct event_setup *setup = &descriptors->events[step / descriptors->thread_count];
+
+        if (fd >= 0 && (!pass->applies || pass->applies(setup)))
             ioctl(fd, pass->request, 0);
     }
 }
@@ -143,7 +176,7 @@ struct descriptors *descriptors_new(const GArray *cpus, const GArray *tids, size
 
     *descriptors = (struct descriptors){
         .shares = g_new0(struct share, cpus->len),
-        .attrs = g_new0(struct perf_event_attr, event_count),
+        .events = g_new0(struct event_setup, event_count),
         .tids = g_memdup2(tids->data, tids->len * sizeof(int)),
         .share_count = cpus->len,
         .event_count = event_count,
@@ -161,11 +194,19 @@ struct descriptors *descriptors_new(const GArray *cpus, const GArray *tids, size
     return descriptors;
 }
 
+static void clear_setup(struct event_setup *setup)
+{
+    g_clear_pointer(&setup->filter, g_free);
+    g_clear_pointer(&setup->cpus, g_array_unref);
+}
+
 void descriptors_free(struct descriptors *descriptors)
 {
     run_pass(&(struct pass){.descriptors = descriptors, .visit = close_share});
     g_free(descriptors->shares);
-    g_free(descriptors->attrs);
+    for (size_t i = 0; i < descriptors->event_count; i++)
+        clear_setup(&descriptors->events[i]);
+    g_free(descriptors->events);
     g_free(descriptors->tids);
     g_free(descriptors);
 }
@@ -183,18 +224,31 @@ int descriptors_map(struct descriptors *descriptors, const struct perf_event_att
     return error;
 }
 
-void descriptors_set_event(struct descriptors *descriptors, size_t event,
-                           const struct perf_event_attr *attr)
+static void close_event(struct descriptors *descriptors, size_t event)
 {
-    if (!memcmp(&descriptors->attrs[event], attr, sizeof(*attr)))
-        return;
-    descriptors->attrs[event] = *attr;
     for (size_t i = 0; i < descriptors->share_count; i++) {
         for (size_t thread = 0; thread < descriptors->thread_count; thread++)
             close_descriptor(descriptor_at(descriptors, i, event, thread));
         descriptors->shares[i].opened =
             MIN(descriptors->shares[i].opened, event * descriptors->thread_count);
     }
+}
+
+/* Whatever else changes with a refusal changes the attr too. */
+static bool is_same_setup(const struct event_setup *a, const struct event_setup *b)
+{
+    return !memcmp(&a->attr, &b->attr, sizeof(a->attr)) && a->leader == b->leader;
+}
+
+void descriptors_set_event(struct descriptors *descriptors, size_t event,
+                           const struct event_setup *setup)
+{
+    if (!is_same_setup(&descriptors->events[event], setup))
+        for (size_t i = event; i < descriptors->event_count; i++)
+            if (i == event || descriptors->events[i].leader == event)
+                close_event(descriptors, i);
+    clear_setup(&descriptors->events[event]);
+    descriptors->events[event] = *setup;
 }
 
 void descriptors_drop_thread(struct descriptors *descriptors, size_t thread)
@@ -212,20 +266,38 @@ struct refusal descriptors_open(struct descriptors *descriptors)
     return (struct refusal){0};
 }
 
-static void control(struct descriptors *descriptors, unsigned long request)
+static void control(struct descriptors *descriptors, unsigned long request,
+                    bool (*applies)(const struct event_setup *setup))
 {
-    run_pass(
-        &(struct pass){.descriptors = descriptors, .visit = control_share, .request = request});
+    run_pass(&(struct pass){.descriptors = descriptors,
+                            .visit = control_share,
+                            .request = request,
+                            .applies = applies});
+}
+
+static bool starts_at_once(const struct event_setup *setup)
+{
+    return !setup->is_delayed && !setup->attr.enable_on_exec;
+}
+
+static bool is_delayed(const struct event_setup *setup)
+{
+    return setup->is_delayed;
 }
 
 void descriptors_enable(struct descriptors *descriptors)
 {
-    control(descriptors, PERF_EVENT_IOC_ENABLE);
+    control(descriptors, PERF_EVENT_IOC_ENABLE, starts_at_once);
+}
+
+void descriptors_enable_delayed(struct descriptors *descriptors)
+{
+    control(descriptors, PERF_EVENT_IOC_ENABLE, is_delayed);
 }
 
 void descriptors_disable(struct descriptors *descriptors)
 {
-    control(descriptors, PERF_EVENT_IOC_DISABLE);
+    control(descriptors, PERF_EVENT_IOC_DISABLE, NULL);
 }
 
 GArray *descriptors_ids(const struct descriptors *descriptors, size_t event)

@@ -16,8 +16,25 @@ struct descriptor {
     uint64_t id;
 };
 
+/* How to open one event. */
+struct event_setup {
+    struct perf_event_attr attr; /* size is 0 for an event that is left out */
+    size_t leader;               /* its group's first event; itself if it has no group */
+    char *filter;                /* in the syntax of tracefs, or NULL */
+    GArray *cpus;                /* of int: the only CPUs that have it; or NULL */
+    int cgroup;                  /* the descriptor of the only cgroup to record, or -1 */
+    bool is_delayed;             /* it is for descriptors_enable_delayed() to enable */
+
+    /*
+     * For a tracepoint about one thread that may fire in any other: where its payload names that
+     * thread; else 0. It is opened on whole CPUs, and record/family.h picks the target's samples.
+     */
+    size_t subject_offset;
+};
+
 struct refusal {
     int error; /* an errno, or 0 */
+    bool is_of_filter;
     size_t event, thread;
 };
 
@@ -31,8 +48,8 @@ struct share {
 
 struct descriptors {
     struct share *shares;
-    struct perf_event_attr *attrs; /* size is 0 for an event that is left out */
-    int *tids;                     /* -1: every thread; 0: dropped */
+    struct event_setup *events;
+    int *tids; /* -1: every thread; 0: dropped */
     size_t share_count, event_count, thread_count;
     size_t workers;
 };
@@ -46,9 +63,12 @@ void descriptors_free(struct descriptors *descriptors);
 int descriptors_map(struct descriptors *descriptors, const struct perf_event_attr *attr,
                     size_t ring_size);
 
-/* If this changes the event, what was opened of it is closed: all its records have one layout. */
+/*
+ * Takes the setup's filter and cpus over. If the event changes, what was opened of it and of its
+ * group is closed: all its records have one layout.
+ */
 void descriptors_set_event(struct descriptors *descriptors, size_t event,
-                           const struct perf_event_attr *attr);
+                           const struct event_setup *setup);
 
 /* Opens nothing more on a thread. */
 void descriptors_drop_thread(struct descriptors *descriptors, size_t thread);
@@ -56,7 +76,9 @@ void descriptors_drop_thread(struct descriptors *descriptors, size_t thread);
 /* Opens what is not open yet. */
 struct refusal descriptors_open(struct descriptors *descriptors);
 
+/* Those that are neither delayed nor enabled by an exec. */
 void descriptors_enable(struct descriptors *descriptors);
+void descriptors_enable_delayed(struct descriptors *descriptors);
 void descriptors_disable(struct descriptors *descriptors);
 
 static inline struct descriptor *descriptor_at(const struct descriptors *descriptors, size_t share,

@@ -9,42 +9,38 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "base/write.h"
 #include "record/layout.h"
+#include "record/store.h"
 #include "record/worker.h"
+
+#define NEVER_DUE INT64_MAX
+
+enum {
+    UNWINDING_POLL_MS = 10 /* a container's binaries can be opened only while its processes live */
+};
 
 struct drain {
     struct drain_plan plan;
     struct drain_totals totals;
     GThread *thread;
     atomic_bool stopping;
+    struct store store;
+    struct family *family; /* or NULL */
 
     struct pollfd *polled; /* the process that is awaited, then the rings */
     size_t awaited;        /* in plan.pids: those before it have ended */
-    int64_t started_at, next_count_at;
+    int64_t started_at, next_count_at, enable_at, end_at;
 
     GByteArray *produced;
     uint64_t round_began_ns;
     bool round_has_records;
 
+    struct ring_span *spans; /* what each ring held when this pass over them began */
+
     /* For each ring: the losses that it has reported, and where its latest record stands. */
     struct lost_record *reported;
     uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
-
-static void save(struct drain *drain, const void *data, size_t size)
-{
-    if (drain->plan.file >= 0 && !drain->totals.file_error)
-        drain->totals.file_error = write_fully(drain->plan.file, data, size, NULL);
-}
-
-/* Sends a record of our own making to both outputs. */
-static void emit(struct drain *drain, const struct perf_event_header *record)
-{
-    save(drain, record, record->size);
-    if (drain->plan.feed)
-        feed_add(drain->plan.feed, record, -1);
-}
 
 static void note_binary(struct drain *drain, const struct mapping_record *mapping)
 {
@@ -61,32 +57,53 @@ static void note_binary(struct drain *drain, const struct mapping_record *mappin
                             g_memdup2(&id, sizeof(id)));
 }
 
-/* Returns whether the ring held anything. */
-static bool empty_ring(struct drain *drain, size_t share)
+static void output(struct drain *drain, const struct perf_event_header *record, int cpu)
 {
-    struct ring *ring = &drain->plan.descriptors->shares[share].ring;
-    struct ring_span span = ring_peek(ring);
-    const struct perf_event_header *record = NULL;
+    store_add(&drain->store, record);
+    if (drain->plan.feed)
+        feed_add(drain->plan.feed, record, cpu);
+    drain->round_has_records |= record->type < RECORD_ATTR;
+}
+
+/* Every record passes through here. cpu is -1 unless it comes from a ring. */
+static void take(struct drain *drain, const struct perf_event_header *record, int cpu)
+{
+    if (record->type == RECORD_SAMPLE)
+        drain->totals.samples++;
+    else if (record->type == RECORD_MMAP2)
+        note_binary(drain, (const struct mapping_record *)record);
+    if (drain->plan.unwinding)
+        unwinding_add(drain->plan.unwinding, record);
+    else
+        output(drain, record, cpu);
+}
+
+static void take_from_ring(struct drain *drain, const struct perf_event_header *record,
+                           size_t share)
+{
+    int cpu = drain->plan.descriptors->shares[share].cpu;
+    const struct perf_event_header *name = NULL;
     uint64_t lost = drain->reported[share].count;
 
-    for (size_t offset = 0; offset < span.size; offset += record->size) {
-        record = ring_record(&span, offset, drain->scratch);
-        if (record->type == RECORD_SAMPLE)
-            drain->totals.samples++;
-        else if (record->type == RECORD_LOST)
-            lost += ((const struct lost_record *)record)->count;
-        else if (record->type == RECORD_MMAP2)
-            note_binary(drain, (const struct mapping_record *)record);
-        if (drain->plan.feed)
-            feed_add(drain->plan.feed, record, ring->cpu);
-    }
-    if (!record)
-        return false;
-    drain->reported[share] = lost_until(record, ring->cpu, lost);
-    for (size_t i = 0; i < G_N_ELEMENTS(span.parts); i++)
-        save(drain, span.parts[i].data, span.parts[i].size);
-    ring_consume(ring, &span);
-    return true;
+    if (drain->family && !(record = family_filter(drain->family, record, cpu, &name)))
+        return;
+    if (name)
+        take(drain, name, cpu);
+    take(drain, record, cpu);
+    if (record->type == RECORD_LOST)
+        lost += ((const struct lost_record *)record)->count;
+    drain->reported[share] = lost_until(record, cpu, lost);
+}
+
+static void empty_ring(struct drain *drain, size_t share)
+{
+    const struct ring_span *span = &drain->spans[share];
+    const struct perf_event_header *record;
+
+    for (size_t offset = 0; offset < span->size; offset += record->size)
+        take_from_ring(drain, record = ring_record(span, offset, drain->scratch), share);
+    ring_consume(&drain->plan.descriptors->shares[share].ring, span);
+    store_flush(&drain->store);
 }
 
 /*
@@ -103,16 +120,20 @@ static void report_last_losses(struct drain *drain, size_t share)
     drain->totals.lost += MAX(lost, rest.count);
     if (lost > rest.count && rest.header.size) {
         rest.count = lost - rest.count;
-        emit(drain, &rest.header);
+        take(drain, &rest.header, -1);
     }
 }
 
 static void empty_rings(struct drain *drain, bool final)
 {
-    for (size_t share = 0; share < drain->plan.descriptors->share_count; share++) {
-        if (!drain->plan.descriptors->shares[share].ring.control)
-            continue;
-        drain->round_has_records |= empty_ring(drain, share);
+    const struct descriptors *descriptors = drain->plan.descriptors;
+
+    for (size_t share = 0; share < descriptors->share_count; share++)
+        drain->spans[share] = ring_peek(&descriptors->shares[share].ring);
+    if (drain->family)
+        family_update(drain->family);
+    for (size_t share = 0; share < descriptors->share_count; share++) {
+        empty_ring(drain, share);
         if (final)
             report_last_losses(drain, share);
     }
@@ -126,24 +147,29 @@ static bool empty_producer(struct drain *drain, bool final)
     uint64_t complete_until = producer->collect(producer, produced, final);
     const struct perf_event_header *record;
 
-    for (size_t offset = 0; offset < produced->len; offset += record->size) {
-        record = (const struct perf_event_header *)(produced->data + offset);
-        drain->totals.samples += record->type == RECORD_SAMPLE;
-        if (record->type == RECORD_MMAP2)
-            note_binary(drain, (const struct mapping_record *)record);
-        if (drain->plan.feed)
-            feed_add(drain->plan.feed, record, -1);
-    }
-    save(drain, produced->data, produced->len);
-    drain->round_has_records |= produced->len > 0;
+    for (size_t offset = 0; offset < produced->len; offset += record->size)
+        take(drain, record = (const struct perf_event_header *)(produced->data + offset), -1);
     return final || complete_until >= drain->round_began_ns;
 }
 
-/* At the end of a round, readers take everything of the round before it to be in order. */
-static void end_round(struct drain *drain)
+static void output_unwound(struct drain *drain, bool final)
 {
+    GByteArray *unwound = g_byte_array_set_size(drain->produced, 0);
+    const struct perf_event_header *record;
+
+    unwinding_end_round(drain->plan.unwinding, final);
+    unwinding_collect(drain->plan.unwinding, unwound);
+    for (size_t offset = 0; offset < unwound->len; offset += record->size)
+        output(drain, record = (const struct perf_event_header *)(unwound->data + offset), -1);
+}
+
+/* At the end of a round, readers take everything of the round before it to be in order. */
+static void end_round(struct drain *drain, bool final)
+{
+    if (drain->plan.unwinding)
+        output_unwound(drain, final);
     if (drain->round_has_records)
-        save(drain, &FINISHED_ROUND, RECORD_HEADER_SIZE);
+        store_end_round(&drain->store);
     if (drain->plan.feed)
         feed_end_round(drain->plan.feed);
     drain->round_has_records = false;
@@ -166,7 +192,7 @@ static void read_event(struct drain *drain, size_t event)
                 continue;
             if (!count.id)
                 count.id = descriptor->id; /* the event's first, as in a feed */
-            emit(drain, &count.header);
+            take(drain, &count.header, -1);
         }
 }
 
@@ -181,17 +207,18 @@ static void read_counts(struct drain *drain, bool final)
     drain->next_count_at += drain->plan.count_interval_ms * G_TIME_SPAN_MILLISECOND;
     for (size_t event = 0; event < drain->plan.descriptors->event_count; event++)
         read_event(drain, event);
-    emit(drain, &round.header);
+    take(drain, &round.header, -1);
 }
 
 static void collect(struct drain *drain, bool final)
 {
     if (drain->plan.count_interval_ms)
         read_counts(drain, final);
-    else
+    else if (drain->plan.descriptors->shares[0].ring.control)
         empty_rings(drain, final);
     if (!drain->plan.producer || empty_producer(drain, final))
-        end_round(drain);
+        end_round(drain, final);
+    store_flush(&drain->store);
 }
 
 /* For kernels before 5.3, which have no descriptors for processes. */
@@ -228,34 +255,51 @@ static bool target_ended(struct drain *drain)
     return pids->len && drain->awaited == pids->len;
 }
 
-static bool should_end(struct drain *drain)
+static enum drain_end reason_to_end(struct drain *drain)
 {
-    return drain->stopping || interrupted() || drain->totals.file_error ||
-           (drain->plan.feed && feed_error(drain->plan.feed)) || target_ended(drain);
+    if (interrupted() || drain->store.error || (drain->plan.feed && feed_error(drain->plan.feed)))
+        return DRAIN_STOPPED;
+    if (target_ended(drain))
+        return DRAIN_TARGET_ENDED;
+    if (g_get_monotonic_time() >= drain->end_at)
+        return DRAIN_TIME_IS_UP;
+    if (drain->plan.max_size && drain->store.written >= drain->plan.max_size)
+        return DRAIN_FILE_IS_FULL;
+    return drain->stopping ? DRAIN_STOPPED : DRAIN_GOES_ON;
 }
 
 /* Waits for a ring to fill or the awaited process to end. The timeout bounds what a kill loses. */
 static void await_work(struct drain *drain)
 {
-    int timeout_ms = INTERRUPT_POLL_MS;
+    int64_t due_at = MIN(drain->next_count_at, MIN(drain->enable_at, drain->end_at));
+    int64_t due_ms = (due_at - g_get_monotonic_time()) / 1000 + 1;
+    int most_ms = drain->plan.unwinding ? UNWINDING_POLL_MS : INTERRUPT_POLL_MS;
 
-    if (drain->plan.count_interval_ms)
-        timeout_ms =
-            CLAMP((drain->next_count_at - g_get_monotonic_time()) / 1000 + 1, 0, INTERRUPT_POLL_MS);
-    poll(drain->polled, 1 + drain->plan.descriptors->share_count, timeout_ms);
+    poll(drain->polled, 1 + drain->plan.descriptors->share_count, (int)CLAMP(due_ms, 0, most_ms));
+    if (g_get_monotonic_time() >= drain->enable_at) {
+        descriptors_enable_delayed(drain->plan.descriptors);
+        drain->enable_at = NEVER_DUE;
+    }
 }
 
 static void *record_until_end(void *data)
 {
     struct drain *drain = data;
 
-    for (await_work(drain); !should_end(drain); await_work(drain))
+    for (await_work(drain); !(drain->totals.end = reason_to_end(drain)); await_work(drain))
         collect(drain, false);
     descriptors_disable(drain->plan.descriptors);
     collect(drain, true);
     if (drain->plan.feed)
         feed_end(drain->plan.feed);
+    drain->totals.file_error = drain->store.error;
+    drain->totals.compression_ratio = drain->store.given / MAX(drain->store.written, 1);
     return NULL;
+}
+
+static int64_t due_after(int64_t start, int64_t ms)
+{
+    return ms ? start + ms * G_TIME_SPAN_MILLISECOND : NEVER_DUE;
 }
 
 struct drain *drain_start(const struct drain_plan *plan)
@@ -265,6 +309,9 @@ struct drain *drain_start(const struct drain_plan *plan)
 
     drain->plan = *plan;
     drain->totals.binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    store_init(&drain->store, plan->file, plan->compression);
+    drain->family = family_new(plan->descriptors, plan->family);
+    drain->spans = g_new(struct ring_span, rings);
     drain->produced = g_byte_array_new();
     drain->reported = g_new0(struct lost_record, rings);
     drain->polled = g_new(struct pollfd, 1 + rings);
@@ -277,7 +324,10 @@ struct drain *drain_start(const struct drain_plan *plan)
             (struct pollfd){.fd = ring->control ? ring->fd : -1, .events = POLLIN};
     }
     drain->started_at = g_get_monotonic_time();
-    drain->next_count_at = drain->started_at + plan->count_interval_ms * G_TIME_SPAN_MILLISECOND;
+    drain->next_count_at = due_after(drain->started_at, plan->count_interval_ms);
+    drain->enable_at = due_after(drain->started_at, plan->delay_ms);
+    drain->end_at =
+        due_after(plan->delay_ms ? drain->enable_at : drain->started_at, plan->duration_ms);
     drain->thread = worker_start("drain", record_until_end, drain);
     return drain;
 }
@@ -301,6 +351,9 @@ void drain_free(struct drain *drain)
         close(drain->polled->fd);
     g_hash_table_unref(drain->totals.binaries);
     g_byte_array_unref(drain->produced);
+    store_clear(&drain->store);
+    g_clear_pointer(&drain->family, family_free);
+    g_free(drain->spans);
     g_free(drain->polled);
     g_free(drain->reported);
     g_free(drain);

@@ -27,6 +27,19 @@ struct lost_record {
     struct trailer trailer;
 };
 
+struct fork_record { /* or EXIT */
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t time;
+};
+
+struct name_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    char name[16]; /* the kernel's may be shorter */
+    struct trailer trailer;
+};
+
 /* The start of an MMAP2 record, as it is with PERF_RECORD_MISC_MMAP_BUILD_ID. */
 struct mapping_record {
     struct perf_event_header header;

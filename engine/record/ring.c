@@ -6,17 +6,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu)
+int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int leader,
+                    unsigned long flags)
 {
     struct perf_event_attr copy = *attr; /* the kernel writes to one that is too big */
 
-    return syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return syscall(SYS_perf_event_open, &copy, tid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
 int ring_open(struct ring *ring, const struct perf_event_attr *attr, int cpu, size_t size)
 {
     size_t page = getpagesize();
-    int fd = perf_event_open(attr, 0, cpu);
+    int fd = perf_event_open(attr, 0, cpu, -1, 0);
 
     if (fd < 0)
         return errno;

@@ -33,4 +33,5 @@ const struct perf_event_header *ring_record(const struct ring_span *span, size_t
                                             void *scratch);
 
 /* The system call, which libc does not wrap. */
-int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu);
+int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int leader,
+                    unsigned long flags);

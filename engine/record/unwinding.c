@@ -101,7 +101,7 @@ static struct header *header_of(const struct descriptors *descriptors)
                                            (struct words){0}, false));
     for (size_t event = 0; event < descriptors->event_count; event++) {
         g_autoptr(GArray) ids = descriptors_ids(descriptors, event);
-        struct bytes attr = {(const uint8_t *)&descriptors->attrs[event], sizeof(other)};
+        struct bytes attr = {(const uint8_t *)&descriptors->events[event].attr, sizeof(other)};
 
         header_add_type(
             header,

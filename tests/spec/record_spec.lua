@@ -169,10 +169,16 @@ describe("record", function()
     assert.matches(lost .. " events were lost", run.stderr)
   end)
 
-  it("reports the command's fate", function()
+  it("reports the command's fate, and exits as it did, after the report", function()
     support.need(pending, "cc", "recording")
-    assert.matches("exited with status 3", must "perfscript record -e cpu-clock:u -- sh -c 'exit 3'".stderr)
-    assert.matches("ended by signal 9", must "perfscript record -e cpu-clock:u -- sh -c 'kill -9 $$'".stderr)
+    for _, live in ipairs { "", "--live" } do
+      for command, fate in pairs { ["exit 3"] = { 3, "exited with status 3" }, ["kill -9 $$"] = { 137, "signal 9" } } do
+        local run = sh(([[perfscript record %s --eval 'perf.on("end", function() print "done" end)' \
+          -e cpu-clock:u -- sh -c '%s']]):format(live, command))
+        assert.same({ fate[1], "done\n" }, { run.status, run.stdout })
+        assert.matches(fate[2], run.stderr)
+      end
+    end
     assert.matches("exited with status 0",
       must "env --ignore-signal=CHLD perfscript record -e cpu-clock:u true".stderr)
   end)
@@ -224,13 +230,12 @@ describe("record", function()
   for words, expected in pairs {
     ["-e nonsense -- touch ran"] = { 1, "cannot record nonsense: this machine has no such event" },
     ["-e cpu-clock/speed=1/ -- touch ran"] = { 1, "'speed=1' is not understood" },
-    ["-e '{cs,faults}' -- touch ran"] = { 1, "groups of events are not supported" },
     ["-e cpu-clock:u -- ./missing"] = { 1, "cannot run ./missing" },
     ["-e cpu-clock:u -- ./broken"] = { 1, "cannot run the command: No such file" },
     ["-e cpu-clock:u -p 2147483646"] = { 1, "there is no process" },
     ["-e cpu-clock:u -C 9999 -- touch ran"] = { 1, "CPU 9999 is not online" },
-    ["-e cpu-clock:u -o missing/x -- touch ran"] = { 1, "cannot write missing/x" },
-    ["-e cpu-clock:u -o . -- touch ran"] = { 1, "cannot write %." },
+    ["-e cpu-clock:u -o missing/x -- touch ran"] = { 1, "missing/x: No such file" },
+    ["-e cpu-clock:u -o . -- touch ran"] = { 1, "%.: Is a directory" },
     ["-s missing.lua -- touch ran"] = { 1, "missing.lua" },
     ["-e cpu-clock:u"] = { 2, "what to record" },
     ["-a -p 1"] = { 2, "%-a" },
@@ -274,7 +279,7 @@ describe("record's probes", function()
       cp $(command -v workload) 'odd #name'
       perfscript record -s %s -- './odd #name' calls 100 & quick=$!
       wait $quick && gone $quick && held $slow &&
-      kill $(head -1 slow) && wait $slow && gone $slow && cat slow]]):format(script, script))
+      kill $(head -1 slow) && ! wait $slow && gone $slow && cat slow]]):format(script, script))
     assert.matches("probed\t100\t4950\t5050\n.*probed\t10\t45\t55\n", run.stdout)
     assert.matches("perfscript:probed__return: %(.*%) value=100\n", perf_script(run.folder, "event,trace"))
   end)

@@ -183,6 +183,22 @@ function Encoder:event_descriptions(events)
   end)
 end
 
+---@param groups { leader: integer, size: integer }[] where each begins among the events, from 0
+---@return string?
+function Encoder:groups(groups)
+  return groups[1] and self:pack("I4", #groups) .. each(groups, function(group)
+    return self:string "{anon_group}" .. self:pack("I4I4", group.leader, group.size)
+  end)
+end
+
+---@param level integer zstd's
+---@param ratio integer
+---@return string
+function Encoder:compression(level, ratio)
+  local VERSION, ZSTD, ROOM_FOR_ONE_RECORD = 0, 1, 1 << 19
+  return self:pack("I4I4I4I4I4", VERSION, ZSTD, level, ratio, ROOM_FOR_ONE_RECORD)
+end
+
 ---@class perf.format.Tracefs
 ---@field long_size integer
 ---@field page_size integer
@@ -190,11 +206,21 @@ end
 ---@field header_event string
 ---@field printk_formats string
 
+-- What perf expects beside the formats, where no kernel says it.
+---@type perf.format.Tracefs
+local PLAIN_TRACEFS = {
+  long_size = 8, page_size = 4096, header_event = "", printk_formats = "",
+  header_page = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+    .. "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+    .. "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n",
+}
+
 ---The TRACING_DATA section, as in trace-cmd.dat.v6(5), without ftrace's own formats, kallsyms and command lines.
 ---@param tracepoints { group: string, format: string }[]
----@param tracefs perf.format.Tracefs
+---@param tracefs? perf.format.Tracefs
 ---@return string
 function Encoder:tracing_data(tracepoints, tracefs)
+  tracefs = tracefs or PLAIN_TRACEFS
   return self:pack("zBBI4", "\23\8\68tracing0.6", abi.is_big_endian(self.order) and 1 or 0, tracefs.long_size,
       tracefs.page_size)
     .. self:pack("zs8 zs8 I4I4", "header_page", tracefs.header_page, "header_event", tracefs.header_event, 0,
@@ -229,7 +255,8 @@ end
 ---@return string
 function Encoder:pipe_head(events)
   return self:pack("i8i8", abi.MAGIC, abi.PIPE_HEADER_SIZE) .. each(events, function(event)
-    return self:record("ATTR", 0, event.attr .. event.ids:sub(1, 8))
+    -- Records have the first id of their event, but the counts in a sample have any.
+    return self:record("ATTR", 0, event.attr .. event.ids:sub(1, MAX_RECORD_SIZE - 8 - #event.attr))
   end)
 end
 

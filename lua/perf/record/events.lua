@@ -1,29 +1,38 @@
 -- From perf's names for events to the numbers that the kernel wants.
 local TYPE = require("perf.format.abi").TYPE
 local core = require "perf.core"
-local failure = require "perf.runtime.failure"
+local pmus = require "perf.record.pmus"
 local system = require "perf.record.system"
+local terms = require "perf.record.terms"
 
-local events = { CPU_CLOCK = 0, DUMMY = 9 }
+local events = {}
 
----@class perf.record.Event
----@field name string as it is recorded
+---@class perf.record.Event: perf.format.Event
 ---@field spec? string what was typed for it
 ---@field type integer
 ---@field config integer
 ---@field config1? integer
 ---@field config2? integer
----@field cpumask? string of a PMU that several CPUs share: the CPUs that stand for the others
----@field modifiers string of u, k, h, p and P
+---@field pmu? perf.record.Pmu
+---@field modifiers string of u, k, h, p, P and S
 ---@field precise? integer
 ---@field frequency? integer
 ---@field period? integer
+---@field call_graph? perf.record.CallGraph
+---@field stack_size? integer
+---@field max_stack? integer
+---@field branches? integer
+---@field no_inherit? boolean
+---@field filter? string
+---@field cgroup? string
+---@field members? perf.record.Event[] of its group of events, itself included
+---@field subject_offset? integer see perf.record.wakeups
+---@field is_tracker? boolean it is there only to report names and maps
+---@field probe? table[] where a probe by name is to be set
 ---@field optional? boolean
 ---@field left_out? boolean
 ---@field format? string a tracepoint's
 ---@field group? string a tracepoint's
----@field ids? string once it is open: its ids, packed
----@field attr? string once it is open
 
 -- In the order of their numbers.
 local GENERIC = {
@@ -39,7 +48,8 @@ local GENERIC = {
 }
 local CACHES = { "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node" }
 local ACCESSES = { { "loads", "load-misses" }, { "stores", "store-misses" }, { "prefetches", "prefetch-misses" } }
-local PMUS = "/sys/bus/event_source/devices/"
+local MODIFIERS = "[ukhpPS]"
+local PMU_TYPE_SHIFT = 32
 
 local function generic(name)
   for type, list in pairs(GENERIC) do
@@ -66,52 +76,52 @@ local function raw(name)
   return digits and { type = TYPE.RAW, config = tonumber(digits, 16) }
 end
 
--- A PMU describes each of its terms by the bits that take its value: "config:0-7,32-35".
-local function set_bits(event, layout, value)
-  local word, bits = layout:match "^(config[12]?):(.*)"
-  if not word then failure.raise(("cannot record %s: terms in %s are not supported"):format(event.spec, layout)) end
-  local places = system.ranges(bits) --[[@as integer[] ]]
-  if value >> #places ~= 0 then
-    failure.raise(("cannot record %s: %#x does not fit in %s"):format(event.spec, value, layout))
-  end
-  for i, bit in ipairs(places) do
-    event[word] = (event[word] or 0) & ~(1 << bit) | (value >> i - 1 & 1) << bit
-  end
+-- A hybrid CPU wants the PMU's number in each of its generic events.
+local function on_core(event, pmu)
+  if event.type == TYPE.RAW then return { type = pmu.type, config = event.config, pmu = pmu } end
+  return { type = event.type, config = event.config | pmu.type << PMU_TYPE_SHIFT, pmu = pmu }
 end
 
-local OWN_TERMS = { period = "period", freq = "frequency", config = "config", config1 = "config1", config2 = "config2" }
-
-local function apply_terms(event, terms, pmu)
-  for term in terms:gmatch "[^,]+" do
-    local key, text = term:match "^([^=]*)=?(.*)"
-    local value = text == "" and 1 or math.tointeger(tonumber(text))
-    local layout = pmu and system.line(PMUS .. pmu .. "/format/" .. key)
-    local alias = pmu and system.line(PMUS .. pmu .. "/events/" .. key)
-    if key == "name" then
-      event.name = text
-    elseif value and OWN_TERMS[key] then
-      event[OWN_TERMS[key]] = value
-    elseif value and layout then
-      set_bits(event, layout, value)
-    elseif alias then
-      apply_terms(event, alias, pmu)
-    else
-      failure.raise(("cannot record %s: the term '%s' is not understood"):format(event.spec, term))
-    end
-  end
+local function predefined(name)
+  return generic(name) or cache(name) or raw(name)
 end
 
--- name is a PMU's, or that of an event which a PMU lists.
-local function of_pmu(name, has_terms)
-  for _, pmu in ipairs(core.system.list(PMUS) or {}) do
-    local listed = system.line(PMUS .. pmu .. "/events/" .. name)
-    if listed or pmu == name and has_terms then
-      local event = { type = tonumber(system.line(PMUS .. pmu .. "/type")), config = 0, spec = name }
-      event.cpumask = system.line(PMUS .. pmu .. "/cpumask")
-      apply_terms(event, listed or "", pmu)
-      return event, pmu
+-- PMU/TERMS/, where the first term may be a generic event. Returns the event and the terms that remain.
+local function of_pmu(pmu, list)
+  local first, rest = list:match "^([^,]*),?(.*)"
+  local event = not pmu:event(first) and pmu.name:find "^cpu" and predefined(first)
+  if not event or event.type == TYPE.SOFTWARE then return { type = pmu.type, config = 0, pmu = pmu }, list end
+  return pmu.cpus and on_core(event, pmu) or event, rest
+end
+
+local function of_hybrid(name, list, modifiers)
+  local event, found = predefined(name), {}
+  for _, pmu in ipairs(pmus.hybrid()) do
+    local own = event and event.type ~= TYPE.SOFTWARE and on_core(event, pmu)
+    if not event and pmu:event(name) then
+      own = { type = pmu.type, config = 0, pmu = pmu, spec = name }
+      terms.apply(own, name, pmu)
+    end
+    if own then
+      own.name = ("%s/%s%s/%s"):format(pmu.name, name, list and "," .. list or "", modifiers)
+      own.spec, found[#found + 1] = own.name, own
     end
   end
+  return found[1] and found
+end
+
+-- The events other than tracepoints, and the terms that remain to be applied.
+local function counters(name, list, modifiers)
+  local found = of_hybrid(name, list, modifiers) or { predefined(name) }
+  if found[1] then return found, list end
+  for _, pmu in ipairs(pmus.all()) do
+    if pmu:event(name) then return { { type = pmu.type, config = 0, pmu = pmu } }, name .. "," .. (list or "") end
+    if pmu.name == name and list then
+      local event, rest = of_pmu(pmu, list)
+      return { event }, rest
+    end
+  end
+  return {}, list
 end
 
 local function matching(folder, glob)
@@ -140,6 +150,13 @@ function events.tracepoint(tracefs, group, name)
   }
 end
 
+local function suggestion(tracefs, typed)
+  local names = {}
+  for name in (system.read(tracefs .. "/available_events") or ""):gmatch "%S+" do names[#names + 1] = name end
+  local nearest = not typed:find "[*?[]" and core.system.nearest(typed, names)
+  return nearest and (" (did you mean %s?)"):format(nearest) or ""
+end
+
 local function tracepoints(groups, names)
   local tracefs, advice = system.tracefs()
   if not tracefs then return {}, advice end
@@ -152,22 +169,14 @@ local function tracepoints(groups, names)
       end
     end
   end
-  return found, "this kernel has no such tracepoint"
-end
-
-local function counter(name, terms)
-  local event, pmu = generic(name) or cache(name) or raw(name), nil
-  if not event then
-    event, pmu = of_pmu(name, terms)
-  end
-  return event, pmu
+  return found, "this kernel has no such tracepoint" .. (found[1] and "" or suggestion(tracefs, groups .. ":" .. names))
 end
 
 -- "NAME:MODIFIERS" or "NAME/TERMS/MODIFIERS"
 local function split(spec)
-  local name, terms, modifiers = spec:match "^([^/]+)/(.*)/:?([ukhpP]*)$"
-  if name then return name, terms, modifiers end
-  name, modifiers = spec:match "^(.+):([ukhpP]+)$"
+  local name, list, modifiers = spec:match("^([^/]+)/(.*)/:?(" .. MODIFIERS .. "*)$")
+  if name then return name, list, modifiers end
+  name, modifiers = spec:match("^(.+):(" .. MODIFIERS .. "+)$")
   return name or spec, nil, modifiers or ""
 end
 
@@ -176,30 +185,53 @@ end
 ---@return perf.record.Event[]
 ---@return string? reason
 function events.find(spec)
-  if spec:find "[{}]" then return {}, "groups of events are not supported" end
-  local name, terms, modifiers = split(spec)
-  local event, pmu = counter(name, terms)
-  local found, reason = { event }, "this machine has no such event"
-  if not event and name:find ":" then
+  local name, list, modifiers = split(spec)
+  local found, reason
+  if name:find "^mem:" then return {}, "breakpoints are not supported" end
+  if name:find ":" then
     found, reason = tracepoints(name:match "^(.-):(.*)$")
+  else
+    found, list = counters(name, list, modifiers)
   end
   for _, each in ipairs(found) do
-    each.spec = each.format and each.name .. spec:sub(#name + 1) or spec
+    each.spec = each.spec or each.format and each.name .. spec:sub(#name + 1) or spec
     each.name, each.modifiers = each.name or spec, modifiers
     each.precise = modifiers:find "P" and 3 or math.min(select(2, modifiers:gsub("p", "")), 3)
-    apply_terms(each, terms or "", pmu)
+    terms.apply(each, list or "", each.pmu)
   end
-  return found, reason
+  return found, reason or "this machine has no such event"
 end
 
----Splits an argument of -e at the commas that are not between the slashes of an event's terms.
+---The same spec with more modifiers.
+---@param spec string
+---@param more string
+---@return string
+function events.with_modifiers(spec, more)
+  if more == "" then return spec end
+  local _, list, modifiers = split(spec)
+  return spec .. ((list or modifiers ~= "") and "" or ":") .. more
+end
+
+---Splits a list of events at the commas that are outside any brackets and the slashes of terms.
 ---@param list string
 ---@return string[]
 function events.split_list(list)
+  local function hide(text) return (text:gsub(",", "\0")) end
   local specs = {}
-  for spec in list:gsub("%b//", function(terms) return terms:gsub(",", "\0") end):gmatch "[^,]+" do
-    specs[#specs + 1] = spec:gsub("\0", ",")
-  end
+  list = list:gsub("%b{}", hide):gsub("%b()", hide):gsub("%b<>", hide)
+  -- Terms have no colon, which tells their slashes from those of a probe's path.
+  list = list:gsub("/[^/:]*/", hide)
+  for spec in list:gmatch "[^,]+" do specs[#specs + 1] = spec:gsub("\0", ",") end
+  return specs
+end
+
+---The specs in "{SPEC,...}:MODIFIERS", each with the group's modifiers. nil if it is not a group.
+---@param spec string
+---@return string[]?
+function events.members(spec)
+  local inside, modifiers = spec:match("^[%w_]*{([^{}]+)}:?(" .. MODIFIERS .. "*)$")
+  local specs = inside and events.split_list(inside)
+  for i, member in ipairs(specs or {}) do specs[i] = events.with_modifiers(member, modifiers) end
   return specs
 end
 

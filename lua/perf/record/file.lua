@@ -5,13 +5,15 @@
 -- records and appends the usual sections, which leaves a file like any of perf's.
 local abi = require "perf.format.abi"
 local core = require "perf.core"
-local failure = require "perf.runtime.failure"
 local encode = require "perf.format.encoder" "="
+local failure = require "perf.runtime.failure"
+local output = require "perf.runtime.output"
 
 local file = {}
 
 ---@class perf.record.File
 ---@field handle file*
+---@field features perf.format.Features
 local File = {}
 File.__index = File
 
@@ -27,20 +29,18 @@ function File:write_at(whence, ...)
 end
 
 function File:__close()
-  if self.handle then self.handle:close() end
-  if self.temporary then os.remove(self.temporary) end
+  if self.output then self.output:close() end
 end
 
----Writes all that comes before the kernel's records, under a name of its own.
+---Writes all that comes before the kernel's records. The file has no name yet.
 ---@param path string
 ---@param events perf.record.Event[]
----@param features table<integer, string>
+---@param features perf.format.Features
 ---@param snapshot perf.record.Snapshot
 function File:begin(path, events, features, snapshot)
-  path = core.system.realpath(path) or path -- a link stays a link
   self.path, self.events, self.features, self.binaries = path, events, features, snapshot.binaries
-  self.temporary = self:check(core.record.create_private(path))
-  self.handle = self:check(io.open(self.temporary, "r+b"))
+  self.output = output.recording(path)
+  self.handle = self.output.file
 
   local data = { offset = 0, size = 0 }
   data.offset = #encode:file_head(events, data, {})
@@ -51,9 +51,13 @@ end
 
 ---Gives the file its name. One that had the name is kept as NAME.old.
 function File:install()
-  if core.system.stat(self.path) then self:check(os.rename(self.path, self.path .. ".old")) end
-  self:check(os.rename(self.temporary, self.path))
-  self.temporary = nil
+  self.output:install()
+end
+
+---The file, open for reading. Another run may have taken its name by now.
+---@return file*
+function File:reopen()
+  return failure.check(io.open("/proc/self/fd/" .. core.record.descriptor(self.handle), "rb"))
 end
 
 ---@param mapped table<string, string> by path: the build-id that the kernel gave, or ""

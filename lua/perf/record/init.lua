@@ -1,17 +1,19 @@
 -- One run of the recorder, from starting the command to removing the probes.
+local abi = require "perf.format.abi"
 local core = require "perf.core"
+local encode = require "perf.format.encoder" "="
 local failure = require "perf.runtime.failure"
-local file = require "perf.record.file"
-local format = require "perf.record.format"
+local files = require "perf.record.file"
 local machine = require "perf.record.machine"
 local messages = require "perf.cli.messages"
 local opening = require "perf.record.opening"
 local probes = require "perf.record.probes"
+local unwinding = require "perf.record.unwinding"
 
 local record = {}
 
 -- How long a command has to end after Ctrl-C, which it gets too, and then after SIGTERM.
-local GRACE_MS = 1500
+local GRACE_MS, POLL_MS = 1500, 100
 
 -- For how long after a spoiled attempt to attach others are made.
 local ATTACH_PATIENCE_S = 0.5
@@ -21,12 +23,10 @@ local ATTACH_PATIENCE_S = 0.5
 ---@field pipe? file* where to write in pipe format
 ---@field live? boolean
 
----@class perf.record.Totals
----@field samples? integer unless the events were counted
----@field lost integer by the kernel
----@field dropped integer because the pipe's reader was slow
+---@class perf.record.Totals: perf.core.RecorderTotals
 ---@field size? integer of the file
 ---@field command? string what became of it
+---@field status? integer the command's, if it ended by itself
 
 ---@class perf.record.Recording
 ---@field plan perf.record.Plan
@@ -55,7 +55,7 @@ end
 
 function Recording:open_events()
   local plan = self.plan
-  self.probes:create(plan.probes)
+  self.probes:create(plan.probes, plan.events)
   plan.events = table.move(plan.events, 1, #plan.events, #self.probes.events + 1, self.probes.events)
   if #plan.events == 0 and not self.python then failure.raise("the script has chosen nothing to record") end
   self:attach()
@@ -63,20 +63,34 @@ function Recording:open_events()
 end
 
 function Recording:open_outputs(outputs)
-  local events, snapshot = self.plan.events, machine.snapshot(self.plan)
-  local features = machine.features(self.plan, snapshot.binaries)
-  if outputs.path then
-    self.file:begin(outputs.path, events, features, snapshot)
-    self.recorder:save_to(self.file.handle)
-  end
+  local plan, snapshot = self.plan, machine.snapshot(self.plan)
+  local features = machine.features(plan, snapshot.binaries)
+  if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG) end
   if outputs.pipe or outputs.live then
-    local head = format.pipe_head(events) .. format.feature_records(events, features) .. table.concat(snapshot.records)
+    local head = encode:pipe_head(plan.events) .. encode:feature_records(plan.events, features)
+      .. table.concat(snapshot.records)
     if outputs.live then
       self.live_path = self.recorder:feed_live(head)
     else
       self.recorder:feed_to(outputs.pipe, head)
     end
   end
+  if outputs.path then
+    features[abi.FEATURE.COMPRESSED] = plan.compression and encode:compression(plan.compression, 1)
+    self.file:begin(outputs.path, plan.events, features, snapshot)
+    self.recorder:save_to(self.file.handle)
+  end
+end
+
+function Recording:start_draining()
+  local plan = self.plan
+  local room = plan.max_size and self.file.handle and math.max(plan.max_size - self.file.handle:seek "end", 1)
+  self.recorder:start(self.child and { self.child_pid } or plan.tids or plan.pids or {}, {
+    count_interval_ms = plan.counting and plan.interval_ms or nil, compression = plan.compression,
+    delay_ms = plan.delay_ms, duration_ms = plan.duration_ms, max_size = room,
+    starts_at_exec = plan.starts_at_exec, inherits = not plan.no_inherit, keeps_its_doings = not plan.wakeups,
+  })
+  self.recorder:enable()
 end
 
 ---@param outputs perf.record.Outputs
@@ -87,7 +101,7 @@ function Recording:start(outputs)
   self.python = plan.python and require("perf.record.python").new(plan)
   if plan.command then
     local variables = self.python and self.python.variables or {}
-    self.child, self.child_pid = core.record.spawn_held(plan.command, variables, outputs.pipe == io.stdout)
+    self.child, self.child_pid = core.command.spawn_held(plan.command, variables, outputs.pipe == io.stdout)
   end
   self:open_events()
   self:open_outputs(outputs)
@@ -95,8 +109,7 @@ function Recording:start(outputs)
   messages.warn(plan.warnings)
 
   if self.python then self.python:start(self.child_pid) end
-  self.recorder:start(self.child and { self.child_pid } or plan.pids or {}, plan.counting and plan.interval_ms or nil)
-  if not plan.starts_at_exec then self.recorder:enable() end
+  self:start_draining()
   if self.child then
     self.child:release()
     self.running = true
@@ -109,31 +122,52 @@ function Recording:wait()
   self.recorder:wait()
 end
 
-function Recording:end_command()
+---Waits for the command, and ends it if it takes longer.
+---@param patience_ms number
+---@return string? fate
+---@return integer? status as a shell gives it, if the command ended by itself
+function Recording:end_command(patience_ms)
   if not self.running then return nil end
   self.running = false
-  local how, detail = self.child:wait(GRACE_MS)
-  if not how then
-    self.child:terminate()
-    how, detail = self.child:wait(GRACE_MS)
+  local number, signal
+  while not number and patience_ms > 0 do
+    number, signal = self.child:wait(POLL_MS)
+    patience_ms = math.min(patience_ms - POLL_MS, core.system.interrupted() and GRACE_MS or math.huge)
   end
-  return how == "exit" and ("exited with status %d"):format(detail)
-    or how == "signal" and "was ended by signal " .. detail
-    or ("is still running, as process %d"):format(self.child_pid)
+  local status = number and not core.system.interrupted() and (signal and 128 + number or number) or nil
+  if not number then
+    self.child:terminate()
+    number, signal = self.child:wait(GRACE_MS)
+  end
+  return signal and ("was ended by signal %d (%s)"):format(number, signal)
+    or number and ("exited with status %d"):format(number)
+    or ("is still running, as process %d"):format(self.child_pid), status
+end
+
+-- Our trouble is no reason to cut the command's work short.
+function Recording:fail_to_write(reason)
+  local message = ("cannot write %s: %s. What it holds so far can be read"):format(self.file.path, reason)
+  if not self.running then failure.raise(message) end
+  messages.say(message .. ". The command runs on, unrecorded")
+  self.recorder:close()
+  failure.raise("the recording is incomplete; the command " .. self:end_command(math.huge))
 end
 
 ---Stops, completes the file, and ends the command.
 ---@return perf.record.Totals
 function Recording:finish()
-  local totals = self.recorder:stop()
-  if totals.file_error then
-    failure.raise(("cannot write %s: %s. What it holds so far can be read"):format(self.file.path, totals.file_error))
-  elseif totals.feed_error then
-    failure.raise("cannot write the recording: " .. totals.feed_error)
+  local plan, file = self.plan, self.file
+  local totals = self.recorder:stop() --[[@as perf.record.Totals]]
+  if totals.file_error then self:fail_to_write(totals.file_error) end
+  if totals.feed_error then failure.raise("cannot write the recording: " .. totals.feed_error) end
+  if file.handle then
+    file.features[abi.FEATURE.COMPRESSED] = plan.compression
+      and encode:compression(plan.compression, math.max(totals.compression_ratio, 1))
+    totals.size = file:finish(totals.binaries)
   end
-  totals.size = self.file.handle and self.file:finish(totals.binaries)
-  if self.plan.counting then totals.samples = nil end
-  totals.command = self:end_command()
+  if plan.counting then totals.samples = nil end
+  local is_at_limit = totals.ended_by == "duration" or totals.ended_by == "size"
+  totals.command, totals.status = self:end_command(is_at_limit and 0 or GRACE_MS)
   return totals
 end
 
@@ -143,14 +177,14 @@ function Recording:__close()
   if self.recorder then self.recorder:close() end
   if self.python then self.python:close() end
   if self.child then self.child:dismiss() end
-  self:end_command()
+  self:end_command(GRACE_MS)
 end
 
 ---A recording that has not started. Whatever happens, closing it leaves no probe and no command behind.
 ---@param plan perf.record.Plan
 ---@return perf.record.Recording
 function record.new(plan)
-  return setmetatable({ plan = plan, probes = probes.new(), file = file.new() }, Recording)
+  return setmetatable({ plan = plan, probes = probes.new(), file = files.new() }, Recording)
 end
 
 return record

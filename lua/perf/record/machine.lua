@@ -21,11 +21,32 @@ local function tracing_data(events)
   for _, event in ipairs(events) do tracepoints[#tracepoints + 1] = event.format and event end
   if #tracepoints == 0 then return nil end
   local tracefs = system.tracefs()
+  if not tracefs then return encode:tracing_data(tracepoints) end
   local function read(path) return system.read(tracefs .. "/" .. path) or "" end
   return encode:tracing_data(tracepoints, {
     long_size = string.packsize "l", page_size = core.record.page_size, printk_formats = read "printk_formats",
     header_page = read "events/header_page", header_event = read "events/header_event",
   })
+end
+
+local function groups(events)
+  local list, group_of = {}, {}
+  for i, event in ipairs(events) do
+    local members = event.members
+    if members then
+      group_of[members] = group_of[members] or { leader = i - 1, size = 0 }
+      group_of[members].size = group_of[members].size + 1
+      if group_of[members].size == 2 then list[#list + 1] = group_of[members] end
+    end
+  end
+  return encode:groups(list)
+end
+
+local function has_branches(events)
+  for _, event in ipairs(events) do
+    if event.branches then return true end
+  end
+  return false
 end
 
 local function cpu_description()
@@ -64,6 +85,8 @@ function machine.features(plan, binaries)
     [FEATURE.TOTAL_MEM] = memory_kb and string.pack("=i8", memory_kb),
     [FEATURE.CMDLINE] = encode:strings(command_line()),
     [FEATURE.CLOCK_DATA] = clock_data(abi.CLOCKS[plan.clock]),
+    [FEATURE.GROUP_DESC] = groups(plan.events),
+    [FEATURE.BRANCH_STACK] = has_branches(plan.events) and "" or nil,
     [FEATURE.STAT] = plan.counting and "" or nil,
   }
 end

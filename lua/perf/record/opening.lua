@@ -1,10 +1,13 @@
--- Opens a plan's events, giving way to the kernel where there is a way and explaining where there is none.
+-- Opens a plan's events and their rings.
 local abi = require "perf.format.abi"
 local attr = require "perf.record.attr"
 local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
+local memo = require "perf.models.memo"
+local refusals = require "perf.record.refusals"
 local system = require "perf.record.system"
+local unwinding = require "perf.record.unwinding"
 
 local opening = {}
 
@@ -14,143 +17,14 @@ local SPARE_DESCRIPTORS, MAX_DESCRIPTORS = 64, 1 << 24
 -- With fewer descriptors than this, threads cost more than they save.
 local PARALLEL_FROM = 256
 
--- What older kernels and some PMUs reject, newest first.
-local FEATURES = { "lost", "build_id", "ksymbol", "context_switch", "exclude_guest" }
-
-local function set(words)
-  local members = {}
-  for word in words:gmatch "%S+" do members[word] = true end
-  return members
-end
-
-local DENIED, REJECTED, ABSENT = set "EACCES EPERM", set "EINVAL E2BIG EOPNOTSUPP", set "ENOENT ENODEV ENXIO EOPNOTSUPP"
-
----The descriptors, rings and thread of a recording: see engine/bind/recorder.c for its methods.
----@class perf.record.Recorder
----@field [string] function
-
----@class perf.record.Refusal
----@field errno string such as "EINVAL"
----@field message string
----@field event perf.record.Event
----@field fields table its attr
----@field thread integer an index into the plan's threads
-
--- Each fallback changes the plan and returns true, or does not apply. None applies for ever.
-
-local function drop_exited_thread(refusal, plan, recorder)
-  if refusal.errno ~= "ESRCH" or plan.all then return false end
-  recorder:drop_thread(refusal.thread)
-  return true
-end
-
-local function raise_descriptor_limit(refusal, plan)
-  return refusal.errno == "EMFILE" and core.record.raise_descriptor_limit(plan.descriptors)
-end
-
-local function lower_precision(refusal)
-  local event = refusal.event
-  if not REJECTED[refusal.errno] or (event.precise or 0) == 0 then return false end
-  event.precise = event.precise - 1
-  return true
-end
-
-local function lower_frequency(refusal, plan)
-  local frequency, limit = refusal.fields.freq, system.setting "perf_event_max_sample_rate"
-  if refusal.errno ~= "EINVAL" or not frequency or not limit or frequency <= limit then return false end
-  plan:warn(("sampling at %d Hz, the most that kernel.perf_event_max_sample_rate allows"):format(limit))
-  refusal.event.frequency = limit
-  return true
-end
-
-local function use_cpu_clock(refusal, plan)
-  local event = refusal.event
-  if not ABSENT[refusal.errno] or event.type ~= abi.TYPE.HARDWARE or event.config ~= 0 then return false end
-  if plan.counting or event.optional then return false end
-  plan:warn "there are no hardware counters to sample here, so cpu-clock stands in for cycles"
-  event.type, event.config, event.precise = abi.TYPE.SOFTWARE, events.CPU_CLOCK, 0
-  event.modifiers = event.modifiers:gsub("[pP]", "")
-  event.name = event.modifiers == "" and "cpu-clock" or "cpu-clock:" .. event.modifiers
-  for _, other in ipairs(plan.events) do
-    if other ~= event and other.name == event.name then event.left_out = true end
-  end
-  return true
-end
-
-local function drop_feature(refusal, plan)
-  if not REJECTED[refusal.errno] then return false end
-  for _, feature in ipairs(FEATURES) do
-    if not plan.lacks[feature] and (refusal.fields[feature] or feature == "lost") then
-      if feature == "context_switch" then plan:warn "this kernel cannot record context switches" end
-      plan.lacks[feature] = refusal.event
-      return true
-    end
-  end
-  return false
-end
-
--- Not for tracepoints: most would open, and never fire.
-local function leave_kernel_out(refusal, plan)
-  local event = refusal.event
-  if not DENIED[refusal.errno] or event.format or event.modifiers:find "[ukh]" then return false end
-  if event.type ~= abi.TYPE.SOFTWARE or event.config ~= events.DUMMY then
-    plan:warn "recording user space only: the kernel takes root, or sudo sysctl kernel.perf_event_paranoid=1"
-  end
-  event.name = event.name .. ((event.name:find "/$" or event.modifiers ~= "") and "u" or ":u")
-  event.modifiers = event.modifiers .. "u"
-  return true
-end
-
-local function skip_optional(refusal, plan)
-  if not refusal.event.optional or refusal.errno == "EMFILE" then return false end
-  plan:warn(("leaving out %s: %s"):format(refusal.event.name, refusal.message))
-  refusal.event.left_out = true
-  for feature, event in pairs(plan.lacks) do -- giving these up did not help it, so the others may have them
-    if event == refusal.event then plan.lacks[feature] = nil end
-  end
-  return true
-end
-
-local FALLBACKS = {
-  drop_exited_thread, raise_descriptor_limit, lower_precision, lower_frequency, use_cpu_clock, drop_feature,
-  leave_kernel_out, skip_optional,
-}
-
-local function permission_advice(plan, event)
-  local needed = event.format and -1 or plan.all and 0 or (event.modifiers:find "k" or plan.phys_data) and 1 or 2
-  local level = system.setting "perf_event_paranoid"
-  if level and level > needed then
-    return ("kernel.perf_event_paranoid is %d. Use sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=%d")
-      :format(level, needed)
-  end
-  return (plan.pids and "another user's process takes sudo, and " or "")
-    .. "a container needs the capability PERFMON and a seccomp profile that allows perf_event_open"
-end
-
-local function explain(refusal, plan)
-  local reason = refusal.message
-  if DENIED[refusal.errno] then
-    reason = "permission denied: " .. permission_advice(plan, refusal.event)
-  elseif refusal.errno == "EMFILE" then
-    reason = ("it takes %d descriptors, which is over the hard limit. As root: ulimit -n %d"):format(
-      plan.descriptors, plan.descriptors)
-  elseif refusal.errno == "ENOSYS" then
-    reason = "this kernel, or a sandbox, has no perf_event_open"
-  elseif ABSENT[refusal.errno] then
-    reason = "this machine does not support it"
-  end
-  return ("cannot record %s: %s"):format(refusal.event.name, reason)
-end
-
 -- The kernel takes such an event on any CPU, and gives each of them the count of the whole socket.
 local function check_cpumask(event, plan)
-  local allowed = set(table.concat(system.ranges(event.cpumask) or {}, " "))
+  local allowed = {}
+  for _, cpu in ipairs(system.ranges(event.pmu.cpumask) or {}) do allowed[cpu] = true end
   for _, cpu in ipairs(plan.cpus) do
-    if not allowed[tostring(cpu)] then
-      local message = "several CPUs share its counter, so it takes -a -C " .. event.cpumask
-      local refusal = { message = message, event = event }
-      if not skip_optional(refusal, plan) then failure.raise(explain(refusal, plan)) end
-      return
+    if not allowed[cpu] then
+      local message = "several CPUs share its counter, so it takes -a -C " .. event.pmu.cpumask
+      return refusals.give_up({ message = message, event = event }, plan)
     end
   end
 end
@@ -161,40 +35,71 @@ local function default_ring_size(cpus)
   return size
 end
 
--- Rings are locked memory, of which a user without privileges has little.
+-- Rings are locked memory, of which a user without privileges has little. Returns their size.
 local function map_rings(plan, recorder)
-  local size = plan.ring_size or default_ring_size(#plan.cpus)
+  local size = plan.ring_size or plan.unwinds and unwinding.ring_size(plan) or default_ring_size(#plan.cpus)
   while true do
     local errno, message = recorder:map(attr.ring(plan, size), size)
-    if not errno then return end
+    if not errno then return size end
     if (errno == "EPERM" or errno == "ENOMEM") and not plan.ring_size and size > core.record.page_size then
       size = size // 2
     elseif errno == "EPERM" and plan.ring_size then
       failure.raise("cannot lock buffers of that size: lower -m, or raise kernel.perf_event_mlock_kb with sysctl")
-    elseif not raise_descriptor_limit({ errno = errno }, plan) then
-      failure.raise(explain({ errno = errno, message = message, event = plan.events[1] }, plan))
+    elseif not (errno == "EMFILE" and core.record.raise_descriptor_limit(plan.descriptors)) then
+      failure.raise(refusals.explain({ errno = errno, message = message, event = plan.events[1] }, plan))
     end
   end
 end
 
+-- Whether an event sees all that happens in the target, and nothing else.
+local function can_report(event)
+  return not (event.left_out or event.subject_offset or event.no_inherit or event.pmu and event.pmu.cpus)
+end
+
+-- Names and maps are reported with some event. With -D or -G, they are needed from beyond what the others see.
+local function add_tracker(plan)
+  for _, event in ipairs(plan.events) do
+    local will_do = can_report(event) and not (event.optional or plan.delay_ms or plan.cgroups)
+    if will_do or event.is_tracker or plan.counting then return end
+  end
+  local tracker = events.find("dummy:u")[1]
+  tracker.is_tracker, tracker.call_graph = true, "no"
+  table.insert(plan.events, tracker)
+end
+
+local function choose_reporters(plan)
+  local first, tracker
+  for _, event in ipairs(plan.events) do
+    first, tracker = first or can_report(event) and event, tracker or event.is_tracker and event
+  end
+  return { maps = tracker or first, switches = first }
+end
+
 -- Tells the recorder what the events are now. Returns the fields of their attrs.
-local function configure(plan, recorder)
-  local described, tracked = {}, false
+local function configure(plan, recorder, cgroups)
+  local described, index_of, reporters = {}, {}, choose_reporters(plan)
   for i, event in ipairs(plan.events) do
-    if not event.left_out then
-      described[i], tracked = attr.describe(event, plan, not tracked), true
-    end
-    event.attr = described[i] and abi.pack_attr("=", described[i])
-    recorder:set_event(i, event.attr)
+    index_of[event], described[i] = i, not event.left_out and attr.describe(event, plan, reporters)
+    local opened = described[i] and abi.pack_attr("=", described[i]) or nil
+    event.attr = opened and plan.unwinds and abi.pack_attr("=", unwinding.stored(described[i])) or opened
+    recorder:set_event(i, {
+      attr = opened, leader = index_of[attr.leader(event)], filter = event.filter,
+      is_delayed = plan.delay_ms and not event.is_tracker,
+      cpus = event.pmu and event.pmu.cpus, subject_offset = event.subject_offset,
+      cgroup = event.cgroup and core.record.descriptor(cgroups[event.cgroup]),
+    })
   end
   return described
 end
 
-local function give_way(refusal, plan, recorder)
-  for _, fallback in ipairs(FALLBACKS) do
-    if fallback(refusal, plan, recorder) then return end
+local function guard_probes(plan, recorder)
+  local probes = {}
+  for _, event in ipairs(plan.events) do
+    if (event.format or ""):find " __probe_%a+;" then probes[#probes + 1] = event.config end
   end
-  failure.raise(explain(refusal, plan))
+  if probes[1] and not (plan.all or plan.no_inherit) then
+    recorder:guard_probes(system.cpus "online", plan.threads, probes)
+  end
 end
 
 local function keep_opened(plan, recorder)
@@ -206,18 +111,21 @@ local function keep_opened(plan, recorder)
       if event.precise and event.precise < select(2, event.modifiers:gsub("p", "")) then
         plan:warn(("%s is recorded with precise_ip %d, the most there is here"):format(event.name, event.precise))
       end
-    elseif not event.left_out then
+    elseif not (event.left_out or event.pmu and event.pmu.cpus) then
       failure.raise("the process ended before it could be recorded")
     end
   end
-  if #opened == 0 then failure.raise("none of the events can be recorded here") end
+  local has_content = opened[1] and (plan.switch_events or not opened[1].is_tracker)
+  if not has_content then failure.raise("none of the events can be recorded here") end
   plan.events = opened
 end
 
 ---A recorder for the plan's events, CPUs and threads, with nothing open yet.
 ---@param plan perf.record.Plan
----@return perf.record.Recorder
+---@return perf.core.Recorder
 function opening.recorder(plan)
+  if plan.events[1] then add_tracker(plan) end
+  plan.forbidden_threads = 0
   local count = #plan.events * #plan.cpus * #plan.threads
   plan.descriptors = count + #plan.cpus + SPARE_DESCRIPTORS
   if count > MAX_DESCRIPTORS then
@@ -228,22 +136,26 @@ end
 
 ---Opens the events, disabled. Afterwards plan.events are those that are open, each with its attr and ids.
 ---@param plan perf.record.Plan
----@param recorder perf.record.Recorder
+---@param recorder perf.core.Recorder
 function opening.open(plan, recorder)
   for _, event in ipairs(plan.events) do
-    if event.cpumask then check_cpumask(event, plan) end
+    if event.pmu and event.pmu.cpumask then check_cpumask(event, plan) end
   end
-  if not plan.counting then map_rings(plan, recorder) end
+  local ring_size = not plan.counting and map_rings(plan, recorder)
+  plan.copy_size = ring_size and plan.unwinds and unwinding.copy_size(plan, ring_size) or nil
+  local cgroups = memo(system.open_cgroup)
   while true do
-    local described = configure(plan, recorder)
-    local errno, message, event, thread = recorder:open()
+    local described = configure(plan, recorder, cgroups)
+    local errno, message, event, thread, is_of_filter = recorder:open()
     if not errno then break end
-    give_way({
+    refusals.give_way({
       errno = errno, message = message, event = plan.events[event], fields = described[event], thread = thread,
+      is_of_filter = is_of_filter,
     }, plan, recorder)
   end
   core.record.raise_descriptor_limit(plan.descriptors) -- they may have fitted with none to spare
   keep_opened(plan, recorder)
+  guard_probes(plan, recorder)
 end
 
 return opening

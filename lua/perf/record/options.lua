@@ -4,6 +4,7 @@ local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
 local system = require "perf.record.system"
+local terms = require "perf.record.terms"
 
 local options = {}
 
@@ -13,6 +14,7 @@ options.groups = {
     title = "What to record",
     options = {
       { "-s --script", argument = "SCRIPT", help = "record what this script declares, then run it" },
+      { "--eval", argument = "CODE", help = "the same for this Lua, with `perf` loaded" },
       { "-e --event", argument = "EVENTS", many = true, help = "record these instead; cycles if there is no script" },
       { "-p --pid", argument = "PIDS", help = "running processes" },
       { "-a --all-cpus", help = "the whole machine" },
@@ -21,7 +23,7 @@ options.groups = {
       { "-F --freq", argument = "HZ", help = "samples a second, or max; 4000 if not given" },
       { "-c --count", argument = "PERIOD", type = "integer", help = "one sample in so many events" },
       { "-g", help = "call stacks, by frame pointers" },
-      { "--call-graph", argument = "fp|dwarf[,BYTES]", help = "call stacks, by this method" },
+      { "--call-graph", argument = "METHOD", help = "call stacks, by unwind[,BYTES], fp[,FRAMES] or dwarf[,BYTES]" },
       { "--switch-events", help = "context switches" },
       { "-d --data", help = "data addresses" },
       { "--phys-data", help = "physical data addresses" },
@@ -38,6 +40,7 @@ options.groups = {
       { "--report", argument = "FILE", help = "write the script's result here" },
       { "--format", argument = "FORMAT", help = "text, json, csv, html or one of the script's" },
       { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua expression holds of the report" },
+      { "--diff", argument = "BASE", many = true, help = "compare with this earlier recording or JSON result" },
       { "--arg", argument = "WORD", help = "pass a word to the script" },
       { "--live", help = "handle events as they come, and keep the report on the terminal" },
       { "--print-perf-command", help = "only print the perf commands that record the same" },
@@ -47,9 +50,63 @@ options.groups = {
   },
 }
 
-local MAX_STACK_COPY, MAX_RING = 65528, 1 << 30
+---Where a script has an option with one of these flags, the flag is the script's.
+---@type perf.Option[]
+options.yielding = {
+  { "-t --tid", argument = "TIDS", help = "running threads" },
+  { "-u --uid", argument = "USER", help = "this user's running processes" },
+  { "-G --cgroup", argument = "NAMES", help = "what runs in these cgroups: one for all events, or one for each" },
+  { "--filter", argument = "EXPR", many = true, help = "record the tracepoints of the last -e only if this holds" },
+  { "-D --delay", argument = "MS", type = "integer", minimum = 0, help = "wait so long before recording" },
+  { "--duration", argument = "TIME", help = "stop after so many seconds, or a time such as 500ms or 2m" },
+  { "--max-size", argument = "SIZE", help = "stop when the file has reached a size such as 100M" },
+  { "-z", key = "compress", help = "compress the file with zstd" },
+  { "--compression-level", argument = "N", type = "integer", help = "the same, at a level from 1 to 22" },
+  { "-b --branch-any", help = "the latest branches, with each sample" },
+  { "-j --branch-filter", argument = "KINDS", help = "the same, for kinds such as any_call,u" },
+  { "-W --weight", help = "the weights of samples, such as latencies" },
+  { "--all-user", help = "sample only in user space" },
+  { "--all-kernel", help = "sample only in the kernel" },
+  { "--user-callchains", help = "leave the kernel's frames out of stacks" },
+  { "--kernel-callchains", help = "leave the program's frames out of stacks" },
+  { "--exact", help = "with -p or -a: time every hold of the GIL with uprobes; takes root, and slows the program" },
+  { "-N --no-buildid-cache", hidden = true },
+  -- These ask for what is done in any case.
+  { "-R --raw-samples", hidden = true },
+  { "-T --timestamp", hidden = true },
+  { "-P --period", hidden = true },
+  { "--sample-cpu", hidden = true },
+  { "--sample-identifier", hidden = true },
+  { "--buildid-mmap", hidden = true },
+  { "--no-bpf-event", hidden = true },
+}
+
+-- perf record's flags that have no counterpart here.
+local UNSUPPORTED = [[ -r --realtime -v --verbose --stat -n --no-samples -B --no-buildid -S --snapshot --exclude-perf
+  --no-buffering --strict-freq --group --data-page-size --code-page-size --namespaces --all-cgroups --transaction
+  --per-thread --intr-regs --user-regs --running-time --aux-sample --proc-map-timeout --buildid-all --aio --affinity
+  --mmap-flush --timestamp-boundary --timestamp-filename --switch-output --switch-output-event --switch-max-files
+  --dry-run --synth --tail-synthesize --overwrite --kcore --num-thread-synthesize --pfm-events --control --threads
+  --off-cpu --latency --setup-filter ]]
+
+---Ends the run if this is a flag of perf record that is not supported.
+---@param flag string
+function options.refuse_unsupported(flag)
+  if not UNSUPPORTED:find(" " .. flag:gsub("%p", "%%%0") .. "%s") then return end
+  failure.usage(("perf record's %s is not supported%s"):format(flag, flag == "--off-cpu" and ": use -s offcpu" or ""))
+end
+
+---perf's -z has a value only if it is attached. Gives the word as our options have it.
+---@param word string
+---@return string
+function options.respell(word)
+  return word == "--compression-level" and "-z" or (word:gsub("^%-z(%d+)$", "--compression-level=%1"))
+end
+
+local MAX_RING, MAX_COMPRESSION, MAX_MS = 1 << 30, 22, 1 << 40
 local CLOCK_ALIASES = { mono = "monotonic", raw = "monotonic_raw", real = "realtime", boot = "boottime" }
-local UNITS = { [""] = core.record.page_size, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
+local BYTES = { B = 1, K = 1 << 10, M = 1 << 20, G = 1 << 30 }
+local MILLISECONDS = { ms = 1, s = 1000, m = 60 * 1000, h = 3600 * 1000 }
 
 local function expect(holds, message)
   if not holds then failure.usage(message) end
@@ -61,76 +118,138 @@ local function positive(value, flag)
   return value
 end
 
+-- A positive number with one of the units, or with none.
+local function quantity(text, units, default_unit)
+  local number, unit = text:match "^([%d.]+)(%a*)$"
+  local scale = unit == "" and default_unit or units[unit] or units[unit and unit:upper()]
+  local value = scale and tonumber(number) and math.tointeger(math.ceil((tonumber(number) + 0.0) * scale))
+  return value and value > 0 and value or nil
+end
+
 local function frequency_of(word)
   local hertz = word == "max" and system.setting "perf_event_max_sample_rate" or math.tointeger(tonumber(word))
   return positive(hertz or 0, "-F")
 end
 
-local function pids_of(list)
-  local pids = {}
-  for word in (list .. ","):gmatch "(.-)," do
-    pids[#pids + 1] = expect(word:find "^%d+$" and math.tointeger(tonumber(word)), "-p takes pids, such as 12,34")
-  end
-  return pids
+local function split(list)
+  local words = {}
+  for word in (list .. ","):gmatch "(.-)," do words[#words + 1] = word end
+  return words
 end
 
-local function specs_of(lists)
-  local specs = {}
-  for _, list in ipairs(lists) do
-    local more = events.split_list(list)
-    table.move(more, 1, expect(more[1] and #more, "-e takes the name of an event"), #specs + 1, specs)
+local function ids_of(list, flag)
+  local ids, seen = {}, {}
+  for _, word in ipairs(split(list)) do
+    local id = expect(word:find "^%d+$" and math.tointeger(tonumber(word)), flag .. " takes ids, such as 12,34")
+    ids[#ids + 1], seen[id] = not seen[id] and id or nil, true
   end
-  return specs[1] and specs
+  return ids
 end
 
-local function call_graph_of(values)
-  if not values.call_graph or values.call_graph == "fp" then return (values.call_graph or values.g) and "fp" end
-  if values.call_graph == "dwarf" then return "dwarf" end
-  local size = tonumber(values.call_graph:match "^dwarf,(%d+)$" or "")
-  expect(size and size > 0 and size <= MAX_STACK_COPY, "--call-graph takes fp, dwarf, or dwarf,BYTES under 64K")
-  return "dwarf", (size + 7) // 8 * 8
+local function clock_of(word)
+  local name = word:lower():gsub("^clock_", "")
+  for clock, number in pairs(abi.CLOCKS) do
+    if clock == (CLOCK_ALIASES[name] or name) or number == tonumber(name) then return clock end
+  end
+  failure.usage "-k takes monotonic, monotonic_raw, realtime, boottime or tai"
 end
 
 -- Rounded up to a power of two, as the kernel wants.
 local function ring_size_of(text)
-  local number, unit = text:match "^(%d+)([KMG]?)$"
-  local wanted = number and tonumber(number .. ".0") * UNITS[unit]
-  expect(wanted and wanted > 0 and wanted <= MAX_RING, "-m takes a number of pages, or a size from 4K to 1G")
+  local wanted = quantity(text, BYTES, core.record.page_size)
+  expect(wanted and wanted <= MAX_RING, "-m takes a number of pages, or a size from 4K to 1G")
   local size = core.record.page_size
   while size < wanted do size = size * 2 end
   return size
 end
 
+local function add_target(settings, values, command)
+  local chosen = {}
+  for _, flag in ipairs { "all_cpus", "pid", "tid", "uid" } do chosen[#chosen + 1] = values[flag] and flag end
+  local is_running = values.pid or values.tid or values.uid
+  expect(command[1] or chosen[1] or values.cpu or values.cgroup, "say what to record: -p PID, -a, or -- COMMAND")
+  expect(not chosen[2], "-a, -p, -t and -u exclude each other")
+  expect(not (values.cgroup and is_running), "-G chooses among all processes, so it excludes -p, -t and -u")
+  settings.command = command[1] and command
+  settings.pids, settings.tids = values.pid and ids_of(values.pid, "-p"), values.tid and ids_of(values.tid, "-t")
+  settings.user, settings.cgroups = values.uid, values.cgroup and split(values.cgroup)
+  settings.all = (values.all_cpus or values.cgroup or not command[1] and not is_running) and true
+  settings.cpus = values.cpu and expect(system.ranges(values.cpu), "-C takes a list such as 0,2-3")
+  settings.no_inherit = (values.no_inherit or values.tid) and true
+end
+
+---@param settings perf.record.Settings
+---@param sequence { list: string?, filter: string? }[] the values of -e and --filter, in their order
+local function add_events(settings, sequence)
+  local specs, filters, first_of_last = {}, {}, nil
+  for _, given in ipairs(sequence) do
+    if given.list then
+      local more = events.split_list(given.list)
+      first_of_last = #specs + 1
+      table.move(more, 1, expect(more[1] and #more, "-e takes the name of an event"), first_of_last, specs)
+    else
+      for i = expect(first_of_last, "--filter goes after the -e that it applies to"), #specs do
+        filters[i] = filters[i] and ("(%s) && (%s)"):format(filters[i], given.filter) or given.filter
+      end
+    end
+  end
+  settings.specs, settings.filters = specs[1] and specs, filters
+end
+
+local function add_call_graph(settings, values)
+  local method, size = (values.call_graph or values.g and "fp" or ""):match "^([^,]*),?(.*)"
+  local amount = math.tointeger(tonumber(size))
+  if method == "fp" then
+    settings.max_stack = terms.max_stack(amount)
+  elseif method == "dwarf" or method == "unwind" then
+    settings.stack_size = terms.stack_size(amount)
+  else
+    expect(not values.call_graph, "--call-graph takes unwind[,BYTES], fp[,FRAMES] or dwarf[,BYTES]")
+    return
+  end
+  expect(size == "" or settings.max_stack or settings.stack_size, "--call-graph takes a size from 1 to 65528")
+  settings.call_graph = method
+end
+
+local function add_limits(settings, values)
+  settings.delay_ms = values.delay ~= 0 and values.delay or nil
+  settings.duration_ms = values.duration
+    and expect(quantity(values.duration, MILLISECONDS, MILLISECONDS.s), "--duration takes a time such as 10 or 500ms")
+  expect(math.max(settings.delay_ms or 0, settings.duration_ms or 0) < MAX_MS, "-D or --duration is too long")
+  settings.max_size = values.max_size
+    and expect(quantity(values.max_size, BYTES, BYTES.B), "--max-size takes a size such as 100M")
+  settings.compression = positive(values.compression_level, "--compression-level") or values.compress and 1
+  expect((settings.compression or 0) <= MAX_COMPRESSION, "--compression-level takes a number from 1 to 22")
+end
+
 ---@param values table<string, any>
 ---@param command string[]
+---@param sequence { list: string?, filter: string? }[] the values of -e and --filter, in their order
 ---@return perf.record.Settings
-function options.settings(values, command)
-  expect(command[1] or values.pid or values.all_cpus or values.cpu, "say what to record: -p PID, -a, or -- COMMAND")
-  expect(not (values.pid and values.all_cpus), "-a and -p exclude each other")
+function options.settings(values, command, sequence)
   expect(not (values.freq and values.count), "-F and -c exclude each other")
-  local clock = values.clockid and values.clockid:lower():gsub("^clock_", "")
-  clock = CLOCK_ALIASES[clock] or clock
-  expect(not clock or abi.CLOCKS[clock], "-k takes monotonic, monotonic_raw, realtime, boottime or tai")
-  local call_graph, stack_size = call_graph_of(values)
-  return {
-    command = command[1] and command,
-    pids = values.pid and pids_of(values.pid),
-    all = values.all_cpus or not command[1] and not values.pid,
-    cpus = values.cpu and expect(system.ranges(values.cpu), "-C takes a list such as 0,2-3"),
-    specs = specs_of(values.event),
+  expect(not (values.all_user and values.all_kernel), "--all-user and --all-kernel exclude each other")
+  local branches = values.branch_filter or values.branch_any and "any"
+  local settings = {
     frequency = values.freq and frequency_of(values.freq),
     period = positive(values.count, "-c"),
-    call_graph = call_graph,
-    stack_size = stack_size,
-    switch_events = values.switch_events,
-    data = values.data,
-    phys_data = values.phys_data,
-    no_inherit = values.no_inherit,
-    clock = clock,
+    branches = branches and expect(terms.branches(branches), "-j takes perf's kinds of branch, such as any_call,u"),
+    branch_kinds = branches,
+    privilege = values.all_user and "u" or values.all_kernel and "k",
+    clock = values.clockid and clock_of(values.clockid),
     ring_size = values.mmap_pages and ring_size_of(values.mmap_pages),
     interval_ms = positive(values.interval_print, "-I"),
     jobs = positive(values.open_jobs, "--open-jobs"),
+    is_exact = values.exact or values.print_perf_command,
   }
+  for key in ("switch_events data phys_data weight user_callchains kernel_callchains"):gmatch "%S+" do
+    settings[key] = values[key]
+  end
+  add_target(settings, values, command)
+  add_events(settings, sequence)
+  add_call_graph(settings, values)
+  add_limits(settings, values)
+  return settings
 end
 
 return options

@@ -1,23 +1,37 @@
 -- What to record: the command line and the script's declaration, made into one table.
 local attr = require "perf.record.attr"
 local core = require "perf.core"
-local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
 local probes = require "perf.record.probes"
+local select_events = require "perf.record.selection"
 local system = require "perf.record.system"
+local terms = require "perf.record.terms"
+local wakeups = require "perf.record.wakeups"
 
 local plan = {}
 
 ---@class perf.record.Settings
 ---@field command? string[]
 ---@field pids? integer[]
+---@field tids? integer[]
+---@field user? string
+---@field cgroups? string[]
 ---@field all? boolean
 ---@field cpus? integer[]
 ---@field specs? string[] the events that were asked for
+---@field filters? table<integer, string> by index into `specs`
 ---@field frequency? integer
 ---@field period? integer
----@field call_graph? "fp"|"dwarf"
+---@field call_graph? perf.record.CallGraph
 ---@field stack_size? integer
+---@field max_stack? integer
+---@field user_callchains? boolean
+---@field kernel_callchains? boolean
+---@field privilege? "u"|"k" the modifier of counters that have none
+---@field branches? integer a branch_sample_type
+---@field branch_kinds? string the same, as it was typed
+---@field weight? boolean
+---@field wakeups? boolean
 ---@field switch_events? boolean
 ---@field data? boolean
 ---@field phys_data? boolean
@@ -26,6 +40,10 @@ local plan = {}
 ---@field ring_size? integer
 ---@field interval_ms? integer
 ---@field jobs? integer
+---@field delay_ms? integer
+---@field duration_ms? integer
+---@field max_size? integer
+---@field compression? integer zstd's level
 ---@field python? "gil"|"stacks" what to read from the CPython processes
 ---@field is_exact? boolean the script's `record.exact` applies
 
@@ -39,7 +57,10 @@ local plan = {}
 ---@field starts_at_exec boolean
 ---@field data_maps? boolean
 ---@field registers? integer
+---@field unwinds? boolean stacks are unwound while recording
+---@field copy_size? integer then, how many bytes of each the kernel copies
 ---@field descriptors integer
+---@field forbidden_threads integer
 ---@field lacks table<string, perf.record.Event> the features that the kernel has rejected, and for which event
 ---@field warnings string[] each once; they matter only if the recording starts
 local Plan = {}
@@ -57,6 +78,7 @@ end
 ---@param child integer?
 ---@return integer[]
 function Plan:list_threads(child)
+  if self.tids then return self.tids end
   if not self.pids then return { self.all and -1 or child } end
   local threads = {}
   for _, pid in ipairs(self.pids) do
@@ -78,11 +100,11 @@ function Plan:has_new_threads()
 end
 
 ---@type table<string, any>
-local DEFAULTS = { stack_size = 8192, interval_ms = 1000, clock = "monotonic" }
+local DEFAULTS = { interval_ms = 1000, clock = "monotonic" }
 local DECLARABLE = {
   optional_events = "table", switch_events = "boolean", call_graph = "string", frequency = "number", period = "number",
   data = "boolean", phys_data = "boolean", counting = "boolean", probes = "function",
-  python = "string", exact = "table",
+  wakeups = "boolean", python = "string", exact = "table",
 }
 
 local function check_declared(declared)
@@ -95,8 +117,8 @@ local function check_declared(declared)
   if declared.python and declared.python ~= "gil" and declared.python ~= "stacks" then
     failure.raise([[the script's record.python must be "gil" or "stacks"]])
   end
-  if declared.call_graph and declared.call_graph ~= "fp" and declared.call_graph ~= "dwarf" then
-    failure.raise([[the script's record.call_graph must be "fp" or "dwarf"]])
+  if declared.call_graph and not terms.CALL_GRAPHS[declared.call_graph] then
+    failure.raise([[the script's record.call_graph must be "unwind", "fp" or "dwarf"]])
   end
 end
 
@@ -130,28 +152,6 @@ local function choose_probes(self, script, chooser)
   return chosen
 end
 
-local function default_events(declared)
-  if declared.probes or declared.python == "gil" then return {} end
-  return { (declared.optional_events or declared.switch_events) and "dummy" or "cycles:P" }
-end
-
-local function choose_events(self, needed, optional)
-  local chosen, seen = {}, {}
-  local function add(spec, is_optional)
-    local found, reason = events.find(spec)
-    if #found == 0 and not is_optional then failure.raise(("cannot record %s: %s"):format(spec, reason)) end
-    for _, event in ipairs(found) do
-      if not seen[event.spec] then chosen[#chosen + 1] = event end
-      seen[event.spec], event.optional = true, is_optional
-      -- A script counts on every firing of its tracepoints. Those that the user names are the user's to thin out.
-      if event.format and self.specs then event.period = event.period or self.period end
-    end
-  end
-  for _, spec in ipairs(needed) do add(spec, self.probes[1] and spec:find("^" .. probes.GROUP .. ":")) end
-  for _, spec in ipairs(optional) do add(spec, true) end
-  return chosen
-end
-
 local function choose_cpus(self)
   local online, is_online = system.cpus "online", {}
   for _, cpu in ipairs(online) do is_online[cpu] = true end
@@ -162,14 +162,32 @@ local function choose_cpus(self)
   return self.cpus or self.counting and not self.all and { -1 } or online
 end
 
----A script that has run as far as its declaration. Its `probes` function can be called in this context.
----@param name string
----@return perf.Context
-function plan.declared_by(name)
-  local scripts = require "perf.runtime.script"
-  local context = require("perf.runtime.context").new(scripts.find(name), {})
-  context.declaration = scripts.declaration(context.path)
-  return context
+local function choose_processes(self)
+  if not self.user then return (self.pids or self.tids) and processes_of(self.pids or self.tids) end
+  local uid = self.user:find "^%d+$" and math.tointeger(tonumber(self.user)) or core.record.user_id(self.user)
+  local pids = system.processes_of_user(failure.check(uid, "there is no user " .. self.user))
+  return failure.check(pids[1] and pids, ("the user %s has no processes"):format(self.user))
+end
+
+local function handles_switches(script)
+  for _, listener in ipairs(script.listeners) do
+    if listener.what == "switch" then return true end
+  end
+  return rawget(script.globals, "context_switch") ~= nil
+end
+
+local function settle_call_graphs(self)
+  local machine = core.record.uname().machine
+  local architecture, methods = core.arch.find(machine), {}
+  for _, event in ipairs(self.events) do methods[attr.call_graph(event, self) or "no"] = true end
+  if self.probes[1] then methods[self.call_graph or "no"] = true end
+  if methods.dwarf and not architecture.user_registers then
+    failure.raise("--call-graph dwarf is not supported on " .. machine)
+  elseif methods.unwind and not architecture.can_unwind then
+    self:warn(("stacks cannot be unwound on %s, so they are taken by frame pointers"):format(machine))
+  end
+  self.registers, self.data_maps = architecture.user_registers, self.data or methods.dwarf
+  self.unwinds = methods.unwind and architecture.can_unwind and not self.counting
 end
 
 local function declared_settings(record, settings)
@@ -194,20 +212,16 @@ function plan.new(settings, script)
     for key, value in pairs(layer) do self[key] = value end
   end
 
-  self.pids = self.pids and processes_of(self.pids)
+  self.pids = choose_processes(self)
   if self.python then require("perf.record.python").add_children(self) end
   self.cpus, self.only_some_cpus = choose_cpus(self), self.cpus ~= nil
   self.starts_at_exec = not self.pids and not self.all
-  self.data_maps = self.data or self.call_graph == "dwarf"
-  self.registers = attr.USER_REGISTERS[core.record.uname().machine]
-  if self.call_graph == "dwarf" and not self.registers then
-    failure.raise("--call-graph dwarf is not supported on " .. core.record.uname().machine)
-  end
+  self.switch_events = self.switch_events or script and not declaration.record and handles_switches(script)
   self.probes = declared.probes and choose_probes(self, script, declared.probes) or {}
-  local needed = self.specs or declaration.events or {}
-  self.events = choose_events(self, needed[1] and needed or default_events(declared),
-    not self.specs and declared.optional_events or {})
+  self.events = select_events(self, script, declared)
   if self.python then require("perf.record.python").settle_events(self) end
+  wakeups.widen(self)
+  settle_call_graphs(self)
   return self
 end
 

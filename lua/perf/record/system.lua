@@ -83,6 +83,27 @@ function system.tracefs()
   return nil, "this user may not read tracefs: use sudo, or sudo mount -o remount,mode=750,gid=$(id -g) " .. path
 end
 
+---The folder of a cgroup, in the hierarchy that perf events use.
+---@param name string
+---@return file*
+function system.open_cgroup(name)
+  local mounts = system.read "/proc/mounts" or ""
+  local root = mounts:match "(%S+) cgroup %S*perf_event" or mounts:match "(%S+) cgroup2 "
+  local path = failure.check(root, "-G needs cgroups, and none are mounted") .. "/" .. name
+  return failure.check(io.open(path .. "/."), ("there is no cgroup %s: see %s"):format(name, root))
+end
+
+---The processes of a user, other than this one.
+---@param uid integer
+---@return integer[]
+function system.processes_of_user(uid)
+  local pids, own = {}, assert(system.process "self").pid
+  for _, pid in ipairs(system.ids "/proc") do
+    if pid ~= own and (core.system.stat("/proc/" .. pid) or {}).owner == uid then pids[#pids + 1] = pid end
+  end
+  return pids
+end
+
 ---A word that the shell takes literally.
 ---@param word string
 ---@return string

@@ -4,7 +4,6 @@
 -- recorder may be kept from running before samples are lost, and a small ring gets small copies.
 local abi = require "perf.format.abi"
 local attr = require "perf.record.attr"
-local events = require "perf.record.events"
 
 local unwinding = {}
 
@@ -23,8 +22,9 @@ local BURST_RATE = 50000
 local function samples_a_second(plan)
   local rate = 0
   for _, event in ipairs(plan.events) do
-    local is_dummy = event.type == abi.TYPE.SOFTWARE and event.config == events.DUMMY
-    if not is_dummy then rate = rate + (attr.rate(event, plan) or BURST_RATE) end
+    local is_dummy = event.type == abi.TYPE.SOFTWARE and event.config == abi.SOFTWARE.DUMMY
+    local unwinds = not is_dummy and attr.call_graph(event, plan) == "unwind"
+    if unwinds then rate = rate + (attr.rate(event, plan) or BURST_RATE) end
   end
   return math.min(math.max(rate, 1), BURST_RATE)
 end
@@ -49,6 +49,7 @@ end
 ---@param fields table
 ---@return table
 function unwinding.stored(fields)
+  if fields.sample_type & abi.SAMPLE.STACK_USER == 0 then return fields end
   return setmetatable({
     sample_type = fields.sample_type & ~(abi.SAMPLE.REGS_USER | abi.SAMPLE.STACK_USER),
     sample_regs_user = 0, sample_stack_user = 0,

@@ -171,7 +171,7 @@ function Writer:header(events, types)
   end
   self:add(encode:pipe_head(types))
   self:add(encode:feature_records(types, {
-    [abi.FEATURE.TRACING_DATA] = tracepoints[1] and encode:tracing_data(tracepoints, tracepoint.TRACEFS),
+    [abi.FEATURE.TRACING_DATA] = tracepoints[1] and encode:tracing_data(tracepoints),
     [abi.FEATURE.HOSTNAME] = events.hostname and encode:string(events.hostname),
     [abi.FEATURE.ARCH] = encode:string(events.arch or "x86_64"),
     [abi.FEATURE.NR_CPUS] = encode:cpu_counts(cpus, cpus),

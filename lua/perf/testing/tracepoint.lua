@@ -134,13 +134,4 @@ function Tracepoint:payload(order, values, tid)
   return fixed .. tail
 end
 
--- What perf expects beside the formats.
----@type perf.format.Tracefs
-tracepoint.TRACEFS = {
-  long_size = 8, page_size = 4096, header_event = "", printk_formats = "",
-  header_page = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-    .. "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
-    .. "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n",
-}
-
 return tracepoint

@@ -1,0 +1,56 @@
+---@meta
+
+---@class perf.core
+---@field record perf.core.record
+
+---What the recorder needs of the kernel.
+---@class perf.core.record
+---@field recorder fun(cpus: integer[], threads: integer[], events: integer, workers?: integer): perf.core.Recorder
+---@field build_id_of_file fun(path: string): string?
+---@field build_id_of_notes fun(path: string): string?
+---@field clock_ns fun(clock: integer): integer
+---@field descriptor fun(file: file*): integer
+---@field raise_descriptor_limit fun(wanted: integer): boolean whether the limit is higher now
+---@field uname fun(): { host: string, release: string, machine: string }
+---@field user_id fun(name: string): integer?
+---@field page_size integer
+
+---The descriptors, the rings and the thread of a recording. A failure returns an errno's name and its message.
+---@class perf.core.Recorder
+---@field map fun(self, attr: string, ring_size: integer): string?, string
+---@field set_event fun(self, index: integer, setup: perf.core.EventSetup)
+---@field drop_thread fun(self, index: integer)
+---@field open fun(self): string?, string, integer, integer, boolean then the event, the thread, and is_of_filter
+---@field ids fun(self, index: integer): string packed
+---@field guard_probes fun(self, cpus: integer[], threads: integer[], tracepoint_ids: integer[])
+---@field save_to fun(self, file: file*)
+---@field feed_to fun(self, file: file*, head: string)
+---@field feed_live fun(self, head: string): string the path for a session to open
+---@field draw_from fun(self, producer: userdata)
+---@field unwind fun(self, running: string, backlog: integer)
+---@field start fun(self, pids: integer[], settings: table) see `struct drain_plan` and `struct family_rules`
+---@field enable fun(self)
+---@field wait fun(self)
+---@field stop fun(self): perf.core.RecorderTotals
+---@field close fun(self)
+
+---See `struct event_setup`.
+---@class perf.core.EventSetup
+---@field attr? string nil leaves the event out
+---@field leader? integer
+---@field filter? string
+---@field cpus? integer[]
+---@field cgroup? integer
+---@field is_delayed? boolean
+---@field subject_offset? integer
+
+---@class perf.core.RecorderTotals
+---@field ended_by? "target"|"duration"|"size"
+---@field samples? integer
+---@field lost integer by the kernel
+---@field dropped integer because the pipe's reader was slow
+---@field probe_lapses integer
+---@field compression_ratio integer
+---@field binaries table<string, string> by path: the build-id that the kernel gave, or ""
+---@field file_error? string
+---@field feed_error? string
