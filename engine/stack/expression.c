@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/leb128.h"
+
 enum {
     MAX_VALUES = 32,
     MAX_STEPS = 256, /* an expression can loop */
@@ -12,9 +14,8 @@ struct evaluation {
     const struct expression *expression;
     const struct register_set *registers;
     struct stack_copy *memory;
-    uint64_t cfa;
 
-    size_t next;
+    struct cursor code;
     uint64_t values[MAX_VALUES];
     size_t count;
     bool failed;
@@ -57,9 +58,9 @@ static void bury(struct evaluation *run, size_t depth)
     *bottom = top;
 }
 
-static void push_register(struct evaluation *run, uint64_t number, uint64_t offset)
+static void push_register(struct evaluation *run, uint64_t number)
 {
-    uint64_t value = 0;
+    uint64_t value = 0, offset = cursor_sleb(&run->code);
 
     run->failed |= !register_get(run->registers, number, &value);
     push(run, value + offset);
@@ -78,17 +79,25 @@ static void dereference(struct evaluation *run, uint64_t size)
     push(run, value);
 }
 
-/* The distance counts bytes from the end of the three-byte operation. */
-static void jump(struct evaluation *run, const Dwarf_Op *op)
+/* These come in pairs, unsigned and signed, of 1, 2, 4 and 8 bytes. */
+static void push_constant(struct evaluation *run, uint8_t atom)
 {
-    const Dwarf_Op *ops = run->expression->ops;
-    uint64_t target = op->offset + 3 + (int16_t)op->number;
-    size_t count = run->expression->count;
+    unsigned index = atom - DW_OP_const1u;
+    size_t size = (size_t)1 << index / 2;
+    uint64_t value = cursor_sized(&run->code, size);
 
-    for (run->next = 0; run->next < count; run->next++)
-        if (ops[run->next].offset == target)
-            return;
-    run->failed |= target < ops[count - 1].offset;
+    push(run, index % 2 ? (uint64_t)sign_extend(value, size) : value);
+}
+
+/* The distance counts from the end of the operation. */
+static void jump(struct evaluation *run, bool is_taken)
+{
+    const struct expression *expression = run->expression;
+    int16_t distance = (int16_t)cursor_u16(&run->code);
+    size_t target = run->code.at - expression->code + (is_taken ? distance : 0);
+
+    run->failed |= target > expression->size;
+    run->code.at = expression->code + MIN(target, expression->size);
 }
 
 static uint64_t combine(struct evaluation *run, uint8_t atom, uint64_t a, uint64_t b)
@@ -136,25 +145,27 @@ static uint64_t combine(struct evaluation *run, uint8_t atom, uint64_t a, uint64
     }
 }
 
-static void execute(struct evaluation *run, const Dwarf_Op *op)
+static void execute(struct evaluation *run, uint8_t atom)
 {
+    struct cursor *code = &run->code;
     uint64_t top;
 
-    switch (op->atom) {
+    switch (atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        push(run, op->atom - DW_OP_lit0);
+        push(run, atom - DW_OP_lit0);
         break;
-    case DW_OP_const1u ... DW_OP_consts: /* libdw has extended the sign */
-        push(run, op->number);
+    case DW_OP_const1u ... DW_OP_const8s:
+        push_constant(run, atom);
+        break;
+    case DW_OP_constu:
+    case DW_OP_consts:
+        push(run, cursor_leb128(code, atom == DW_OP_consts));
         break;
     case DW_OP_breg0 ... DW_OP_breg31:
-        push_register(run, op->atom - DW_OP_breg0, op->number);
+        push_register(run, atom - DW_OP_breg0);
         break;
     case DW_OP_bregx:
-        push_register(run, op->number, op->number2);
-        break;
-    case DW_OP_call_frame_cfa:
-        push(run, run->cfa);
+        push_register(run, cursor_uleb(code));
         break;
     case DW_OP_dup:
         push(run, peek(run, 0));
@@ -163,7 +174,7 @@ static void execute(struct evaluation *run, const Dwarf_Op *op)
         push(run, peek(run, 1));
         break;
     case DW_OP_pick:
-        push(run, peek(run, op->number));
+        push(run, peek(run, cursor_u8(code)));
         break;
     case DW_OP_drop:
         pop(run);
@@ -178,10 +189,10 @@ static void execute(struct evaluation *run, const Dwarf_Op *op)
         dereference(run, run->memory->word_size);
         break;
     case DW_OP_deref_size:
-        dereference(run, op->number);
+        dereference(run, cursor_u8(code));
         break;
     case DW_OP_plus_uconst:
-        push(run, pop(run) + op->number);
+        push(run, pop(run) + cursor_uleb(code));
         break;
     case DW_OP_abs:
         top = pop(run);
@@ -194,31 +205,35 @@ static void execute(struct evaluation *run, const Dwarf_Op *op)
         push(run, ~pop(run));
         break;
     case DW_OP_bra:
-        if (pop(run))
-            jump(run, op);
+        jump(run, pop(run));
         break;
     case DW_OP_skip:
-        jump(run, op);
+        jump(run, true);
         break;
     case DW_OP_nop:
         break;
     default:
         top = pop(run);
-        push(run, combine(run, op->atom, pop(run), top));
+        push(run, combine(run, atom, pop(run), top));
     }
 }
 
 bool expression_evaluate(const struct expression *expression, const struct register_set *registers,
                          struct stack_copy *memory, uint64_t cfa, uint64_t *result)
 {
-    struct evaluation run = {
-        .expression = expression, .registers = registers, .memory = memory, .cfa = cfa};
+    struct evaluation run = {.expression = expression,
+                             .registers = registers,
+                             .memory = memory,
+                             .code =
+                                 cursor_over(expression->code, expression->size, expression->swap)};
 
-    for (unsigned steps = 0; run.next < expression->count; steps++) {
+    if (expression->starts_with_cfa)
+        push(&run, cfa);
+    for (unsigned steps = 0; cursor_left(&run.code); steps++) {
         if (run.failed || steps == MAX_STEPS)
             return false;
-        execute(&run, &expression->ops[run.next++]);
+        execute(&run, cursor_u8(&run.code));
     }
     *result = pop(&run);
-    return !run.failed;
+    return !run.failed && !run.code.overrun;
 }

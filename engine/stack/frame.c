@@ -201,7 +201,9 @@ static void site_load_source(struct site *site)
     size_t count = code_places(site->code->id, site_lookup_address(site), places, MAX_INLINE_DEPTH);
 
     site->has_source = true;
-    if (site->inline_depth < count)
+    if (site->frame.kind == BINARY_JIT && site->frame.symbol)
+        site->source = jit_symbol_place(site->frame.symbol, site_lookup_address(site));
+    else if (site->inline_depth < count)
         site->source = places[count - 1 - site->inline_depth];
 }
 
@@ -334,7 +336,7 @@ static void load_rule(struct site *site, struct binary *binary, const struct cal
     bool continues;
 
     if (binary->kind == BINARY_JIT && site->frame.symbol)
-        site->rule = unwind_rule_in_jit(binary, site->frame.symbol, calls, address);
+        site->rule = unwind_rule_in_jit(site->frame.symbol, calls, address);
     if (binary->kind != BINARY_FILE && binary->kind != BINARY_VDSO)
         return;
     if (!code->rules)

@@ -4,7 +4,7 @@
 #include "stack/expression.h"
 
 enum {
-    PREFETCH_BYTES = 2048,
+    PREFETCH_BYTES = 16 << 10,
     MAX_FRAME_SIZE = 1 << 20, /* that a frame pointer is believed to span */
 };
 

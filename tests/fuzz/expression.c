@@ -1,32 +1,20 @@
 /* The input is an unwind rule's DWARF expression, and also the stack copy that it reads. */
 #include "stack/expression.h"
+#include "base/leb128.h"
 #include "stack/unwind.h"
 
 enum {
     STACK_ADDRESS = 0x1000
 };
 
-/* An operation is its atom, then a signed byte for each operand; 0x80 announces all 64 bits. */
-static uint64_t operand(struct cursor *cursor)
-{
-    uint8_t byte = cursor_u8(cursor);
-
-    return byte == 0x80 ? cursor_u64(cursor) : (uint64_t)(int8_t)byte;
-}
-
 static struct expression *expression_from(const uint8_t *data, size_t size)
 {
-    struct expression *expression = g_malloc0(sizeof(*expression) + size * sizeof(Dwarf_Op));
+    struct expression *expression = g_malloc0(sizeof(*expression) + size);
 
-    for (struct cursor cursor = cursor_over(data, size, false); cursor_left(&cursor);) {
-        Dwarf_Op *op = &expression->ops[expression->count];
-
-        op->offset = 3 * expression->count++;
-        op->atom = cursor_u8(&cursor);
-        op->number = operand(&cursor);
-        op->number2 = operand(&cursor);
-    }
-    return g_realloc(expression, sizeof(*expression) + expression->count * sizeof(Dwarf_Op));
+    expression->size = size;
+    expression->starts_with_cfa = size % 3 == 0;
+    memcpy(expression->code, data, size);
+    return expression;
 }
 
 static void unwind(const struct architecture *architecture, const struct sample *sample,
@@ -63,11 +51,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unwind(&arch_x86_64, &sample, rule);
     unwind(&arch_arm64, &sample, rule);
 
-    /* The first two operands are also the offsets of a plain rule. */
+    /* The first two numbers are also the offsets of a plain rule. */
     struct cursor cursor = cursor_over(data, size, false);
 
-    rule->cfa = (struct location){.base = 7, .offset = (int32_t)operand(&cursor)};
-    rule->lowest = rule->highest = (int32_t)operand(&cursor);
+    rule->cfa = (struct location){.base = 7, .offset = (int32_t)cursor_sleb(&cursor)};
+    rule->lowest = rule->highest = (int32_t)cursor_sleb(&cursor);
     rule->registers[0] = (struct register_rule){{NULL, rule->lowest, BASE_CFA}, 16, true};
     rule->is_plain = true;
     unwind(&arch_x86_64, &sample, rule);
