@@ -1,5 +1,6 @@
 /* The feature sections that the engine uses. lua/perf/cli/header.lua reads the rest, to print. */
 #include "data/header.h"
+#include "data/simpleperf.h"
 
 const char *feature_string(struct cursor *cursor)
 {
@@ -151,6 +152,11 @@ void header_add_feature(struct header *header, uint64_t feature, struct bytes se
         break;
     case FEATURE_CLOCK_DATA:
         read_clock(header, cursor);
+        break;
+    case SIMPLEPERF_FILES:
+    case SIMPLEPERF_META_INFO:
+    case SIMPLEPERF_FILES_AS_PROTOBUF:
+        simpleperf_read_feature(header, feature, whole);
         break;
     default:
         break;

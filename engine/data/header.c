@@ -41,6 +41,7 @@ void header_free(struct header *header)
     table_clear(&header->guests, g_free);
     tracing_free(header->tracing);
     g_hash_table_unref(header->build_ids);
+    g_clear_pointer(&header->listed_files, g_hash_table_unref);
     g_array_unref(header->stat_threads);
     g_ptr_array_unref(header->warnings);
     g_free(header);
@@ -204,7 +205,7 @@ static void read_id_index(struct header *header, struct cursor *cursor)
 void header_apply(struct header *header, const struct record *record)
 {
     struct cursor body = record_body(record), *cursor = &body;
-    uint64_t feature;
+    uint64_t feature, formats_size;
 
     switch (record->kind) {
     case RECORD_ATTR: /* the reader made the type, to decode what follows */
@@ -216,8 +217,10 @@ void header_apply(struct header *header, const struct record *record)
     case RECORD_EVENT_UPDATE:
         update_event(header, cursor);
         break;
-    case RECORD_TRACING_DATA: /* the formats follow the record proper */
-        cursor_take(cursor, load16(record->bytes + 6, record->swap) - RECORD_HEADER_SIZE);
+    case RECORD_TRACING_DATA:
+        formats_size = cursor_u32(cursor);
+        if (!formats_are_within(record->bytes, record->swap))
+            cursor_take(cursor, cursor_left(cursor) - formats_size);
         header_add_feature(header, FEATURE_TRACING_DATA, cursor_bytes(cursor, cursor_left(cursor)));
         break;
     case RECORD_FEATURE: /* an empty one is a flag, or else it ends the features */

@@ -45,8 +45,9 @@ struct header {
         uint64_t wall_ns, clock_ns; /* the same moment on both clocks */
     } clock;
 
-    GHashTable *build_ids; /* path to struct recorded_build_id */
-    GArray *stat_threads;  /* of struct stat_thread: the THREAD_MAP record */
+    GHashTable *build_ids;    /* path to struct recorded_build_id */
+    GHashTable *listed_files; /* see simpleperf_file(); or NULL */
+    GArray *stat_threads;     /* of struct stat_thread: the THREAD_MAP record */
     uint64_t stat_aggregation;
     struct table guests; /* event id to struct guest, where perf inject merged a guest's events */
     bool has_hardware_trace;

@@ -92,3 +92,22 @@ static inline struct cursor record_body(const struct record *record)
     return cursor_over(record->bytes + RECORD_HEADER_SIZE,
                        record->size - RECORD_HEADER_SIZE - trailer, record->swap);
 }
+
+/* simpleperf numbers its own records from here, and has their sizes' upper halves in `misc`. */
+enum {
+    SIMPLEPERF_RECORDS = 32768,
+    SIMPLEPERF_KALLSYMS,
+    SIMPLEPERF_SPLIT = SIMPLEPERF_RECORDS + 4, /* a piece of a record that is over 64 KB */
+    SIMPLEPERF_TRACING_DATA = SIMPLEPERF_RECORDS + 9,
+};
+
+/* Of a whole TRACING_DATA record. perf's formats follow the record proper; simpleperf's do not. */
+static inline bool formats_are_within(const uint8_t *record, bool swap)
+{
+    enum {
+        SIZE_OF_PERFS = 16
+    };
+
+    return load32(record, swap) == SIMPLEPERF_TRACING_DATA ||
+           load16(record + 6, swap) > SIZE_OF_PERFS;
+}

@@ -52,10 +52,14 @@ static inline size_t bytes_needed(const struct window *window, bool swap)
 
     const uint8_t *start = window_start(window);
     size_t size = load16(start + 6, swap);
+    uint32_t kind = load32(start, swap);
 
-    if (size < RECORD_HEADER_SIZE)
+    if (G_UNLIKELY(kind == SIMPLEPERF_TRACING_DATA || kind == SIMPLEPERF_KALLSYMS))
+        size |= (size_t)load16(start + 4, swap) << 16;
+    if (size < RECORD_HEADER_SIZE || size > MAX_TRACING_SIZE)
         return 0;
-    if (load32(start, swap) == RECORD_TRACING_DATA && size >= 12 && window_size(window) >= size) {
+    if (kind == RECORD_TRACING_DATA && size >= 12 && window_size(window) >= size &&
+        !formats_are_within(start, swap)) {
         size_t formats = load32(start + RECORD_HEADER_SIZE, swap);
 
         return formats <= MAX_TRACING_SIZE ? size + formats : 0;
@@ -74,7 +78,9 @@ static inline void take_record(struct stream *stream, struct window *window, siz
                               .time = NO_TIME,
                               .size = size,
                               .misc = load16(start + 4, stream->swap),
-                              .kind = is_known ? kind : 0,
+                              .kind = is_known                          ? kind
+                                      : kind == SIMPLEPERF_TRACING_DATA ? RECORD_TRACING_DATA
+                                                                        : 0,
                               .swap = stream->swap};
     stream->chunk = window->chunk;
     window->begin += size;
@@ -107,6 +113,18 @@ static bool inflate(struct stream *stream, size_t needed, GError **error)
     inner->end = room.pos;
     stream->may_inflate = stream->compressed.pos < stream->compressed.size || room.pos == room.size;
     return true;
+}
+
+/* The pieces come together where decompressed records do. */
+static void join_piece(struct stream *stream, const struct record *piece)
+{
+    struct window *inner = &stream->inner;
+    size_t size = piece->size - RECORD_HEADER_SIZE;
+
+    window_reserve(inner, stream->pool,
+                   MAX(window_size(inner) + size, bytes_needed(inner, stream->swap)));
+    memcpy(inner->chunk->bytes + inner->end, piece->bytes + RECORD_HEADER_SIZE, size);
+    inner->end += size;
 }
 
 static enum read_status nonsense(const struct stream *stream, GError **error)
@@ -225,7 +243,8 @@ enum read_status stream_next(struct stream *stream, struct record *record, int t
                              GError **error)
 {
     for (;;) {
-        enum read_status status = stream->zstd ? next_inner(stream, record, error) : READ_END;
+        enum read_status status =
+            stream->zstd || stream->inner.chunk ? next_inner(stream, record, error) : READ_END;
 
         if (status != READ_END || stream->ended)
             return status;
@@ -236,6 +255,8 @@ enum read_status stream_next(struct stream *stream, struct record *record, int t
             return status;
         } else if (record->kind == RECORD_COMPRESSED || record->kind == RECORD_COMPRESSED2) {
             start_inflating(stream, record);
+        } else if (!record->kind && load32(record->bytes, stream->swap) == SIMPLEPERF_SPLIT) {
+            join_piece(stream, record);
         } else {
             if (record->kind == RECORD_AUXTRACE && record->size >= RECORD_HEADER_SIZE + 8)
                 stream->skip = load64(record->bytes + RECORD_HEADER_SIZE, stream->swap);

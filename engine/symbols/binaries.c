@@ -3,24 +3,29 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "data/simpleperf.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/known.h"
 #include "symbols/preload.h"
 #include "symbols/python.h"
+#include "symbols/zip.h"
 
 static const char *intern(struct binaries *binaries, const char *path)
 {
     return path ? g_string_chunk_insert_const(binaries->paths, path) : NULL;
 }
 
-/* Code in the kernel is known by its address too. A 32-bit process has a vDSO of its own. */
+/* Code in the kernel is known by its address too. A 32-bit process has a vDSO of its own,
+ * and an archive may hold several libraries. */
 static uint64_t place_of(const struct known_image *known)
 {
     enum binary_kind kind = known->known.binary.kind;
 
     if (kind == BINARY_VDSO)
         return known->mmap.start > UINT32_MAX;
+    if (kind == BINARY_FILE && known->is_in_zip)
+        return known->mmap.offset;
     return kind == BINARY_FILE || kind == BINARY_OTHER ? 0 : known->mmap.start;
 }
 
@@ -168,7 +173,8 @@ static struct known_image *known_image_for(struct binaries *binaries, enum binar
                                            const struct mmap_record *mmap)
 {
     struct known_image wanted = {.known = {{kind, NULL, mmap->build_id}, binaries, NULL},
-                                 .mmap = *mmap};
+                                 .mmap = *mmap,
+                                 .is_in_zip = is_zip_path(mmap->path)};
 
     wanted.mmap.path = intern(binaries, mmap->path);
 
@@ -293,6 +299,9 @@ struct binary *binaries_for_mmap(struct binaries *binaries, const struct mmap_re
                                  bool in_kernel, uint64_t started, uint64_t *offset)
 {
     enum binary_kind kind = in_kernel ? kind_in_kernel(mmap->path) : kind_in_process(mmap);
+
+    if (!in_kernel && kind != BINARY_VDSO && simpleperf_file(binaries->header, mmap->path))
+        kind = BINARY_FILE;
 
     /* Old kernels give the vDSO's address as its offset. */
     *offset = kind == BINARY_FILE ? mmap->offset : kind == BINARY_VDSO ? 0 : mmap->start;

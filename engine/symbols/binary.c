@@ -5,6 +5,7 @@
 #include "symbols/jit_table.h"
 #include "symbols/kernel.h"
 #include "symbols/known.h"
+#include "symbols/listed.h"
 #include "symbols/python.h"
 #include "symbols/shared.h"
 
@@ -36,7 +37,7 @@ static struct image *ksymbol_image(struct mmap_record *code)
     return image_of_table(code->path, shared_get(key, table_of_one, code), "record");
 }
 
-static struct image *load_image(struct known_image *known)
+static struct image *load_from_files(struct known_image *known)
 {
     struct search *search = search_of(&known->known);
     struct mmap_record mmap = known_mapping(known), kernel;
@@ -60,6 +61,24 @@ static struct image *load_image(struct known_image *known)
     default:
         return image_of_table(path, NULL, NULL);
     }
+}
+
+/* What the recording lists is right, but a file that is surely the recorded one has lines too. */
+static struct image *load_image(struct known_image *known)
+{
+    struct search *search = search_of(&known->known);
+    const struct symbol_options *options = search->options;
+    struct mmap_record mmap = known_mapping(known);
+    const struct listed_file *listed = simpleperf_file(search->header, mmap.path);
+    bool is_given =
+        known->known.binary.kind == BINARY_KERNEL && (options->kallsyms || options->vmlinux);
+    struct image *image = !listed || is_given || mmap.build_id.size ? load_from_files(known) : NULL;
+
+    if (!listed || is_given || (image && image->dwarf_file))
+        return image;
+    g_clear_pointer(&search->problem, g_free);
+    g_array_set_size(search->attempts, 0);
+    return listed_image(listed, &mmap, !options->no_demangle);
 }
 
 static struct image *load_python(struct known_image *known)
@@ -185,7 +204,7 @@ struct explanation binary_explain(struct binary *binary)
     const char *names = image                                       ? image->names
                         : has_jit_files((struct known_jit *)binary) ? "jit"
                                                                     : NULL;
-    bool has_lines = image && (image->dwarf_file || image->python);
+    bool has_lines = image && (image->dwarf_file || image->go || image->python);
 
     return (struct explanation){names, has_lines, search->problem, search->attempts};
 }

@@ -133,7 +133,7 @@ int binary_open_jit_frames(struct binary *binary, const struct symbol *symbol);
 
 /* One place where a binary's names were looked for. */
 struct attempt {
-    const char *role; /* "code", "debug", "dwz", "kallsyms", "map" or "jitdump" */
+    const char *role; /* "code", "debug", "dwz", "dwp", "kallsyms", "map" or "jitdump" */
     char *path;
     const char *refusal; /* why it was of no use; NULL if it was used */
 
@@ -143,7 +143,7 @@ struct attempt {
 };
 
 struct explanation {
-    /* "symtab", "dynsym", "minidebuginfo", "kallsyms", "jit", "record"; or NULL */
+    /* "symtab", "dynsym", "minidebuginfo", "gopclntab", "kallsyms", "jit", "record"; or NULL */
     const char *names;
     bool has_lines;
     const char *problem;    /* its warning, or NULL */

@@ -1,6 +1,8 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <unistd.h>
 
 #include "base/table.h"
 #include "symbols/demangle.h"
@@ -22,25 +24,48 @@ struct scope {
 struct debug_info {
     struct dwarf_file own, alt;
     struct scope root;
-    bool demangle;
+    bool demangle, has_package;
     struct table paths; /* absolute, by the address of libdw's relative one */
 };
 
-static bool begin_dwarf(struct dwarf_file *dwarf, const struct file *file)
+char *debug_info_package(const struct file *file)
+{
+    g_autofree char *real = realpath(file->path, NULL);
+    g_autofree char *path = real ? g_strconcat(real, ".dwp", NULL) : NULL;
+
+    return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+}
+
+bool debug_info_reads_packages(void)
+{
+    return strverscmp(dwfl_version(NULL), "0.191") >= 0;
+}
+
+/* libdw looks for a package beside the file that a descriptor leads to, if there is one. */
+static bool begin_dwarf(struct dwarf_file *dwarf, const struct file *file, bool with_package)
 {
     static const char *const needed[] = {"info",     "abbrev", "str",    "str_offsets", "line",
                                          "line_str", "addr",   "ranges", "rnglists",    NULL};
+    int fd = with_package ? file_reopen(file) : -1;
+    bool is_begun =
+        (with_package ? elf_file_map(&dwarf->elf, fd) : elf_file_begin(&dwarf->elf, file)) &&
+        dwarf_file_begin(dwarf, needed);
 
-    return elf_file_begin(&dwarf->elf, file) && dwarf_file_begin(dwarf, needed);
+    if (fd >= 0) {
+        elf_cntl(dwarf->elf.elf, ELF_C_FDDONE);
+        close(fd);
+    }
+    return is_begun;
 }
 
 struct debug_info *debug_info_open(const struct file *file, const struct file *alt, bool demangle)
 {
-    struct debug_info info = {.demangle = demangle};
+    g_autofree char *package = debug_info_reads_packages() ? debug_info_package(file) : NULL;
+    struct debug_info info = {.demangle = demangle, .has_package = package};
 
-    if (!begin_dwarf(&info.own, file))
+    if (!begin_dwarf(&info.own, file, info.has_package))
         return NULL;
-    if (begin_dwarf(&info.alt, alt))
+    if (begin_dwarf(&info.alt, alt, false))
         dwarf_setalt(info.own.dwarf, info.alt.dwarf);
     return g_memdup2(&info, sizeof(info));
 }
@@ -130,7 +155,7 @@ static void add_units(struct scope *root, Dwarf *dwarf)
 }
 
 /* libdw would open whatever a unit names, and wait for ever on a FIFO. */
-static bool names_regular_dwo(Dwarf_Die *unit)
+static bool may_open_split(const struct debug_info *info, Dwarf_Die *unit)
 {
     const char *name =
         own_string_of(unit, DW_AT_dwo_name) ?: own_string_of(unit, DW_AT_GNU_dwo_name);
@@ -142,15 +167,16 @@ static bool names_regular_dwo(Dwarf_Die *unit)
     g_autofree char *path =
         g_build_filename(folder && !g_path_is_absolute(name) ? folder : "", name, NULL);
 
-    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+           (info->has_package && !g_file_test(path, G_FILE_TEST_EXISTS));
 }
 
-/* With -gsplit-dwarf the functions are in a .dwo file. */
-static void add_functions(struct scope *unit)
+/* With -gsplit-dwarf the functions are in a .dwo file, or a package of those. */
+static void add_functions(const struct debug_info *info, struct scope *unit)
 {
     Dwarf_Die split = {0};
 
-    if (names_regular_dwo(&unit->die))
+    if (may_open_split(info, &unit->die))
         dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
     add_descendants(unit, split.addr ? &split : &unit->die, DW_TAG_subprogram, 0);
 }
@@ -164,7 +190,7 @@ static struct scope *child_at(struct debug_info *info, struct scope *scope, size
         if (level == 0)
             add_units(scope, info->own.dwarf);
         else if (level == 1)
-            add_functions(scope);
+            add_functions(info, scope);
         else
             add_descendants(scope, &scope->die, DW_TAG_inlined_subroutine, 0);
         ranges_sort(&scope->ranges);

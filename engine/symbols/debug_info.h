@@ -14,3 +14,9 @@ struct debug_info *debug_info_open(const struct file *file, const struct file *a
 /* As binary_places(). */
 size_t debug_info_places(struct debug_info *info, uint64_t address, bool with_lines,
                          struct source_place *places, size_t capacity);
+
+/* The path of the .dwp package beside a file, for the caller to free; NULL if there is none. */
+char *debug_info_package(const struct file *file);
+
+/* Whether the libdw that we run with can use one. */
+bool debug_info_reads_packages(void);

@@ -21,11 +21,16 @@ static bool begin(struct elf_file *elf, int fd, Elf_Cmd how)
     return elf->elf;
 }
 
+bool elf_file_map(struct elf_file *elf, int fd)
+{
+    return begin(elf, fd, ELF_C_READ_MMAP_PRIVATE);
+}
+
 bool elf_file_begin(struct elf_file *elf, const struct file *file)
 {
     int fd = file_reopen(file);
 
-    if (begin(elf, fd, ELF_C_READ_MMAP_PRIVATE) && elf_cntl(elf->elf, ELF_C_FDREAD) != 0)
+    if (elf_file_map(elf, fd) && elf_cntl(elf->elf, ELF_C_FDREAD) != 0)
         elf_file_end(elf);
     if (fd >= 0)
         close(fd);

@@ -89,23 +89,21 @@ int memory_file(struct bytes bytes)
     return -1;
 }
 
+bool file_replace(struct file *file, struct bytes content)
+{
+    close(file->fd);
+    file->fd = memory_file(content);
+    file->is_transient = true;
+    return file->fd >= 0;
+}
+
 static bool unpack_as(struct file *file, enum packing packing)
 {
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(file->fd, false, NULL);
+    g_autoptr(GBytes) plain = mapped ? unpack(packing, bytes_of_mapping(mapped), 0) : NULL;
 
-    if (!mapped)
-        return false;
-
-    struct bytes packed = {(const uint8_t *)g_mapped_file_get_contents(mapped),
-                           g_mapped_file_get_length(mapped)};
-    g_autoptr(GBytes) plain = unpack(packing, packed, 0);
-
-    if (!plain)
-        return false;
-    close(file->fd);
-    file->fd = memory_file((struct bytes){g_bytes_get_data(plain, NULL), g_bytes_get_size(plain)});
-    file->is_transient = true;
-    return file->fd >= 0;
+    return plain && file_replace(file, (struct bytes){g_bytes_get_data(plain, NULL),
+                                                      g_bytes_get_size(plain)});
 }
 
 bool file_unpack(struct file *file)
@@ -198,6 +196,7 @@ void file_identify(const struct file *file, GString *key)
         return;
     }
 
+    g_string_append_printf(key, "%" PRIx64 " ", file->member_offset);
     /* Many recordings may carry the same one. */
     if (file->attachment.packed_size) {
         g_string_append_printf(key, "%s %" PRIx64 " %" PRIx32 "\n", file->path,

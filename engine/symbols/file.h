@@ -14,6 +14,7 @@ struct file {
     int fd;                       /* or -1 */
     struct stat status;           /* when it was opened */
     bool is_transient;            /* the path will not give these bytes again, so fd stays open */
+    uint64_t member_offset;       /* of its content within the archive at the path; else 0 */
     struct attachment attachment; /* of the recording that it came from; else zeros */
 };
 
@@ -28,6 +29,15 @@ void file_free(struct file *file);
 
 /* A descriptor of a copy of bytes, or -1. */
 int memory_file(struct bytes bytes);
+
+static inline struct bytes bytes_of_mapping(GMappedFile *mapped)
+{
+    return (struct bytes){(const uint8_t *)g_mapped_file_get_contents(mapped),
+                          g_mapped_file_get_length(mapped)};
+}
+
+/* Makes a copy of these bytes its content. */
+bool file_replace(struct file *file, struct bytes content);
 
 /* If the name ends in .xz, .zst or .gz, replaces the content by what it unpacks to. */
 bool file_unpack(struct file *file);

@@ -25,7 +25,7 @@ struct image *image_of_table(const char *path, struct symbol_table *symbols, con
 
 /* Returns what kind of table they came from, or NULL. */
 static const char *add_names(struct symbol_table *table, const struct elf_file *code,
-                             const struct elf_file *debug)
+                             const struct elf_file *debug, const struct go_table *go)
 {
     if (add_elf_symbols(table, debug, SHT_SYMTAB) || add_elf_symbols(table, code, SHT_SYMTAB))
         return "symtab";
@@ -34,7 +34,18 @@ static const char *add_names(struct symbol_table *table, const struct elf_file *
     bool has_mini = add_mini_debug_info(table, code);
     bool has_dynamic = add_elf_symbols(table, code, SHT_DYNSYM);
 
-    return has_mini ? "minidebuginfo" : has_dynamic ? "dynsym" : NULL;
+    if (go)
+        go_table_add_symbols(go, table);
+    return go ? "gopclntab" : has_mini ? "minidebuginfo" : has_dynamic ? "dynsym" : NULL;
+}
+
+static GArray *segments_of_code(const struct elf_file *code)
+{
+    GArray *segments = elf_segments(code);
+
+    for (size_t i = 0; i < segments->len; i++)
+        g_array_index(segments, struct segment, i).offset += code->file->member_offset;
+    return segments;
 }
 
 /* A debug file keeps its segments' addresses but not their offsets. The mapping has that. */
@@ -103,14 +114,15 @@ static void *load(void *context)
     elf_file_begin(&code, image.files.code);
     elf_file_begin(&debug, image.files.debug);
     image.symbols = symbol_table_new(image.demangle);
-    image.names = add_names(image.symbols, &code, &debug);
     image.dwarf_file = has_usable_dwarf(&debug)  ? image.files.debug
                        : has_usable_dwarf(&code) ? image.files.code
                                                  : NULL;
+    image.go = image.dwarf_file ? NULL : go_table_open(image.files.code);
+    image.names = add_names(image.symbols, &code, &debug, image.go);
     if (request->placing.in_kernel)
         image.shift = shift_of(&request->placing, &code, &debug);
     else if (code.elf)
-        image.segments = elf_segments(&code);
+        image.segments = segments_of_code(&code);
     else
         image.segments = code_segment_of_debug_file(&debug, request->placing.code_offset);
     image.plt = plt_extent(&code);
@@ -192,6 +204,8 @@ size_t image_places(struct image *image, uint64_t address, bool with_lines,
         *places = (struct source_place){image->python->symbol.name, image->python->file, address};
         return 1;
     }
+    if (image->go && !file_is_overwritten(image->files.code))
+        return go_table_places(image->go, address, places, capacity);
     if (!image->dwarf_file || file_is_overwritten(image->dwarf_file) ||
         file_is_overwritten(image->files.dwz))
         return 0;

@@ -8,6 +8,7 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/elf_names.h"
+#include "symbols/go_table.h"
 #include "symbols/locate.h"
 
 struct python_function {
@@ -20,6 +21,7 @@ struct image {
     const char *names;            /* as in struct explanation */
     struct elf_files files;
     const struct file *dwarf_file; /* one of those, or NULL */
+    struct go_table *go;           /* for lack of DWARF; or NULL */
     GArray *segments;              /* NULL where offsets are addresses */
     uint64_t shift;                /* from the files' addresses to the recorded ones */
     struct extent plt;

@@ -129,10 +129,11 @@ static bool is_filed_by_id(const struct wanted *wanted)
     return !wanted->name && wanted->kernel->build_id.size;
 }
 
-static struct symbol_table *try_kallsyms(struct search *search, const struct wanted *wanted,
-                                         const char *path, enum trust trust)
+/* file is what the search has just opened, or NULL. */
+static struct symbol_table *judge_kallsyms(struct search *search, const struct wanted *wanted,
+                                           struct file *file, enum trust trust)
 {
-    struct file *file = search_open(search, "kallsyms", path);
+    const char *path = search_last(search)->path;
 
     if (!file) {
         if (trust == TRUST_GIVEN)
@@ -154,6 +155,21 @@ static struct symbol_table *try_kallsyms(struct search *search, const struct wan
                                 ? symfs_cached(&wanted->kernel->build_id, "kallsyms")
                                 : g_strdup(SYMFS_KALLSYMS)));
     return wanted->name ? kallsyms_module(kallsyms, wanted->name) : kallsyms_kernel(kallsyms);
+}
+
+static struct symbol_table *try_kallsyms(struct search *search, const struct wanted *wanted,
+                                         const char *path, enum trust trust)
+{
+    return judge_kallsyms(search, wanted, search_open(search, "kallsyms", path), trust);
+}
+
+static struct symbol_table *try_cached_kallsyms(struct search *search, const struct wanted *wanted,
+                                                struct build_id id)
+{
+    return id.size ? judge_kallsyms(search, wanted,
+                                    search_open_cached(search, "kallsyms", &id, "kallsyms"),
+                                    TRUST_SAME_KERNEL)
+                   : NULL;
 }
 
 static bool differs(const struct build_id *recorded, struct build_id running)
@@ -191,16 +207,14 @@ static struct symbol_table *find_kallsyms(struct search *search, const struct wa
 {
     const struct symbol_options *options = search->options;
     const char *given = options->kallsyms ?: search->header->kallsyms;
-    const struct build_id *id = &wanted->kernel->build_id;
-    struct symbol_table *table = NULL;
 
     if (given)
         return try_kallsyms(search, wanted, given, TRUST_GIVEN);
-    if (id->size) {
-        g_autofree char *cached = search_cached(search, id, "kallsyms");
 
-        table = try_kallsyms(search, wanted, cached, TRUST_SAME_KERNEL);
-    }
+    struct symbol_table *table =
+        try_cached_kallsyms(search, wanted, search_filed_id(search, NULL))
+            ?: try_cached_kallsyms(search, wanted, wanted->kernel->build_id);
+
     if (!table && options->symfs && !is_filed_by_id(wanted)) {
         g_autofree char *bundled = search_rooted(search, SYMFS_KALLSYMS);
 

@@ -14,6 +14,7 @@ struct known_image {
     struct known known;
     struct mmap_record mmap; /* the latest executable one, with an interned path */
     struct image *image;
+    bool is_in_zip;
 };
 
 struct known_jit {

@@ -9,8 +9,10 @@
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
+#include "symbols/debug_info.h"
 #include "symbols/debuginfod.h"
 #include "symbols/shared.h"
+#include "symbols/zip.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -23,6 +25,7 @@ struct wanted {
     const struct mmap_record *mmap; /* without an id: the file that it must be, or NULL */
     const uint32_t *checksum;       /* without an id: that of a debug link, or NULL */
     bool has_names;
+    uint64_t zip_offset; /* of its mapping, if the file is an archive; else 0 */
     const char *symfs_path;
 };
 
@@ -77,6 +80,8 @@ static struct file *judge(struct search *search, const struct wanted *wanted, st
 
     if (!file)
         return NULL;
+    if (wanted->zip_offset && file_kind(file) != KIND_ELF && !file_unzip(file, wanted->zip_offset))
+        return search_refuse(search, file, "no uncompressed member is at the mapped offset");
     if (!file_unpack(file) || !elf_file_begin(&elf, file))
         return search_refuse(search, file, "not an ELF file");
 
@@ -101,25 +106,33 @@ static void try_path(struct search *search, const struct wanted *wanted, struct 
     g_free(path);
 }
 
+/* The path will lead nowhere once the process has gone. */
+static void try_in_process(struct search *search, const struct wanted *wanted, struct file **found,
+                           char *path)
+{
+    bool was_found = *found;
+
+    try_path(search, wanted, found, path);
+    if (*found && !was_found)
+        (*found)->is_transient = true;
+}
+
 static void try_rooted(struct search *search, const struct wanted *wanted, struct file **found,
                        char *path)
 {
     try_path(search, wanted, found, search_rooted(search, path));
+    if (search->container)
+        try_in_process(search, wanted, found, g_strconcat(search->container, path, NULL));
     g_free(path);
 }
 
-/* Before 4.8 the cache's entry was the file itself. */
 static void try_cache(struct search *search, const struct wanted *wanted, struct file **found,
                       const char *name)
 {
-    if (!wanted->id.size || *found)
-        return;
+    const struct build_id *id = wanted->id.size ? &wanted->id : &search->filed_as;
 
-    g_autofree char *path = search_cached(search, &wanted->id, name);
-    g_autofree char *entry = g_path_get_dirname(path);
-
-    try_path(search, wanted, found,
-             g_strdup(g_file_test(entry, G_FILE_TEST_IS_REGULAR) ? entry : path));
+    if (id->size && !*found)
+        *found = judge(search, wanted, search_open_cached(search, wanted->role, id, name));
 }
 
 static void try_debuginfod(struct search *search, const struct wanted *wanted, struct file **found,
@@ -166,8 +179,11 @@ static struct file *find_debug(struct search *search, const char *path, const st
     g_autofree char *by_id = debug_path_by_id(id);
     g_autofree char *folder = link ? g_path_get_dirname(path) : NULL;
     g_autofree char *by_link = link ? g_build_filename(folder, ".debug", link, NULL) : NULL;
-    struct wanted wanted = {
-        "debug", *id, NULL, link ? &checksum : NULL, true, by_id ? by_id : by_link};
+    struct wanted wanted = {.role = "debug",
+                            .id = *id,
+                            .checksum = link ? &checksum : NULL,
+                            .has_names = true,
+                            .symfs_path = by_id ? by_id : by_link};
     struct file *found = NULL;
 
     if (by_id)
@@ -211,8 +227,30 @@ static struct file *find_dwz(struct search *search, const struct file *file)
              g_path_is_absolute(path) ? search_rooted(search, path)
                                       : g_build_filename(folder, path, NULL));
     try_rooted(search, &wanted, &found, g_strdup(by_id));
+    try_cache(search, &wanted, &found, "debug");
     try_debuginfod(search, &wanted, &found, "debuginfo");
     return found;
+}
+
+/* libdw opens it by itself. This is for the trail, and so for bundles and advice. */
+static void note_package(struct search *search, const struct file *file)
+{
+    const char *symfs_path = NULL;
+    g_autofree char *path = debug_info_package(file);
+
+    if (!path)
+        return;
+    for (size_t i = 0; i < search->attempts->len; i++)
+        if (g_str_equal(g_array_index(search->attempts, struct attempt, i).path, file->path))
+            symfs_path = g_array_index(search->attempts, struct attempt, i).symfs_path;
+
+    struct file *package = search_open(search, "dwp", path);
+
+    if (package && !debug_info_reads_packages())
+        search_refuse(search, package, "libdw reads such packages only from version 0.191");
+    else if (package)
+        file_free(search_accept(search, package,
+                                symfs_path ? g_strconcat(symfs_path, ".dwp", NULL) : NULL));
 }
 
 /* Given the code, which may be NULL, finds the rest. */
@@ -230,26 +268,78 @@ static struct elf_files complete(struct search *search, struct file *code, const
     if (files.debug)
         g_clear_pointer(&search->problem, g_free);
     elf_file_end(&elf);
-    if (files.debug || code)
+    if (files.debug || code) {
         files.dwz = find_dwz(search, files.debug ? files.debug : code);
+        note_package(search, files.debug ? files.debug : code);
+    }
     return files;
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* process is its folder in /proc. */
+static char *container_of(const char *process)
+{
+    g_autofree char *root = g_strconcat(process, "/root", NULL);
+    g_autofree char *mounts = g_strconcat(process, "/ns/mnt", NULL);
+    bool is_ours = is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
+
+    return is_ours || !g_file_test(root, G_FILE_TEST_IS_DIR) ? NULL : g_steal_pointer(&root);
+}
+
+/* Only root may open map_files. Anyone may open what their own process runs or holds open. */
+static void try_held(struct search *search, const struct wanted *wanted, struct file **found,
+                     const char *link, const char *path)
+{
+    g_autofree char *target = g_file_read_link(link, NULL);
+
+    if (g_strcmp0(target, path) == 0)
+        try_in_process(search, wanted, found, g_strdup(link));
 }
 
 /* A process in a container, or whose file was deleted, still leads to it while it lives. */
 static void try_process(struct search *search, const struct wanted *wanted, struct file **found,
-                        const struct mmap_record *mmap)
+                        const char *process, const struct mmap_record *mmap)
 {
-    g_autofree char *process = g_strdup_printf("/proc/%" PRId32, mmap->pid);
+    g_autofree char *program = g_strconcat(process, "/exe", NULL);
+    g_autofree char *descriptors = g_strconcat(process, "/fd", NULL);
 
-    if (*found || !search_is_at_home(search) || !(wanted->id.size || mmap->inode) ||
-        !g_file_test(process, G_FILE_TEST_IS_DIR))
-        return;
-    try_path(search, wanted, found, g_strconcat(process, "/root", mmap->path, NULL));
-    try_path(search, wanted, found,
-             g_strdup_printf("%s/map_files/%" PRIx64 "-%" PRIx64, process, mmap->start,
-                             mmap->start + mmap->size));
-    if (*found)
-        (*found)->is_transient = true;
+    if (search->container)
+        try_in_process(search, wanted, found, g_strconcat(search->container, mmap->path, NULL));
+    try_in_process(search, wanted, found,
+                   g_strdup_printf("%s/map_files/%" PRIx64 "-%" PRIx64, process, mmap->start,
+                                   mmap->start + mmap->size));
+    /* One that was deleted after it was mapped has had its name changed. */
+    g_autofree char *deleted = g_strconcat(mmap->path, " (deleted)", NULL);
+    const char *path = g_str_has_suffix(mmap->path, " (deleted)") ? mmap->path : deleted;
+    g_autoptr(GDir) held = *found ? NULL : g_dir_open(descriptors, 0, NULL);
+
+    try_held(search, wanted, found, program, path);
+    for (const char *name; held && !*found && (name = g_dir_read_name(held));) {
+        g_autofree char *link = g_build_filename(descriptors, name, NULL);
+
+        try_held(search, wanted, found, link, path);
+    }
+}
+
+/* The recorder has checked it, and a copy could not pass the checks of a file without a build-id.
+ */
+static struct file *find_filed(struct search *search, struct wanted wanted,
+                               const struct mmap_record *mmap)
+{
+    struct file *code = NULL;
+
+    search->filed_as = search_filed_id(search, mmap);
+    wanted.id.size = 0;
+    wanted.mmap = NULL;
+    try_cache(search, &wanted, &code, "elf");
+    return code;
 }
 
 struct elf_files locate_file(struct search *search, const struct mmap_record *mmap)
@@ -257,16 +347,22 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     struct wanted wanted = {.role = "code",
                             .id = mmap->build_id,
                             .mmap = search_is_at_home(search) ? mmap : NULL,
+                            .zip_offset = is_zip_path(mmap->path) ? mmap->offset : 0,
                             .symfs_path = mmap->path};
     g_autofree char *cached = wanted.id.size ? symfs_cached(&wanted.id, "elf") : NULL;
-    struct file *code = NULL;
+    g_autofree char *process = g_strdup_printf("/proc/%" PRId32, mmap->pid);
+    bool is_alive = search_is_at_home(search) && g_file_test(process, G_FILE_TEST_IS_DIR);
+    struct file *code = find_filed(search, wanted, mmap);
 
-    try_rooted(search, &wanted, &code, g_strdup(mmap->path));
+    search->container = is_alive ? container_of(process) : NULL;
+    try_path(search, &wanted, &code, search_rooted(search, mmap->path));
     /* Another file has that path, or may have. */
     if (cached && !code && search->problem)
         wanted.symfs_path = cached;
-    try_cache(search, &wanted, &code, "elf");
-    try_process(search, &wanted, &code, mmap);
+    if (wanted.id.size)
+        try_cache(search, &wanted, &code, "elf");
+    if (!code && is_alive && (wanted.id.size || mmap->inode))
+        try_process(search, &wanted, &code, process, mmap);
     try_debuginfod(search, &wanted, &code, "executable");
     return complete(search, code, mmap->path, &mmap->build_id);
 }

@@ -1,7 +1,9 @@
 #include "symbols/search.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 static void attempt_clear(void *data)
 {
@@ -13,8 +15,9 @@ static void attempt_clear(void *data)
 
 struct search *search_new(const struct symbol_options *options, const struct header *header)
 {
-    struct search search = {options, header, g_array_new(false, false, sizeof(struct attempt)),
-                            NULL};
+    struct search search = {.options = options,
+                            .header = header,
+                            .attempts = g_array_new(false, false, sizeof(struct attempt))};
 
     g_array_set_clear_func(search.attempts, attempt_clear);
     return g_memdup2(&search, sizeof(search));
@@ -26,6 +29,7 @@ void search_free(struct search *search)
         return;
     g_array_unref(search->attempts);
     g_free(search->problem);
+    g_free(search->container);
     g_free(search);
 }
 
@@ -122,16 +126,56 @@ char *symfs_cached(const struct build_id *id, const char *name)
     return in_cache("/.debug", id, name);
 }
 
-char *search_cached(const struct search *search, const struct build_id *id, const char *name)
+char *cache_folder(const struct symbol_options *options)
 {
-    const struct symbol_options *options = search->options;
     const char *chosen = options->build_id_dir ? options->build_id_dir
                          : options->symfs      ? NULL
                                                : g_getenv("PERF_BUILDID_DIR");
     const char *home = options->symfs ? options->symfs : g_getenv("HOME");
-    g_autofree char *usual = g_build_filename(home ? home : "/", ".debug", NULL);
 
-    return in_cache(chosen ? chosen : usual, id, name);
+    return chosen ? g_strdup(chosen) : g_build_filename(home ? home : "/", ".debug", NULL);
+}
+
+char *search_cached(const struct search *search, const struct build_id *id, const char *name)
+{
+    g_autofree char *folder = cache_folder(search->options);
+
+    return in_cache(folder, id, name);
+}
+
+char *filed_id_name(const struct mmap_record *mmap)
+{
+    return mmap ? g_strdup_printf("id of inode %" PRIu64 ".%" PRIu64 " at %s", mmap->inode,
+                                  mmap->generation, mmap->path)
+                : g_strdup("id of the boot");
+}
+
+struct build_id search_filed_id(const struct search *search, const struct mmap_record *mmap)
+{
+    g_autofree char *name = filed_id_name(mmap);
+    const struct attachment *attachment = attachments_find(search->header->attachments, name);
+    int fd = attachment ? attachments_open(search->header->attachments, attachment) : -1;
+    struct build_id id = {0};
+
+    if (fd >= 0) {
+        ssize_t size = read(fd, id.bytes, sizeof(id.bytes));
+
+        id.size = MAX(size, 0);
+        close(fd);
+    }
+    return id;
+}
+
+/* Before perf 4.8 the cache's entry was the file itself. */
+struct file *search_open_cached(struct search *search, const char *role, const struct build_id *id,
+                                const char *name)
+{
+    g_autofree char *attached = symfs_cached(id, name), *path = search_cached(search, id, name);
+    g_autofree char *entry = g_path_get_dirname(path);
+
+    return search_open_attached(search, role, attached)
+               ?: search_open(search, role,
+                              g_file_test(entry, G_FILE_TEST_IS_REGULAR) ? entry : path);
 }
 
 /* A recording that does not name its host is taken to be from this one. */

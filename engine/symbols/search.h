@@ -8,6 +8,10 @@ struct search {
     const struct header *header;
     GArray *attempts; /* of struct attempt */
     char *problem;    /* a warning, if a file was refused and none took its place */
+
+    /* Of a program or a library, once locate_file() knows them. */
+    char *container;          /* the root of its live process, if that is not ours; or NULL */
+    struct build_id filed_as; /* the id under which the recorder saved one that had none */
 };
 
 struct search *search_new(const struct symbol_options *options, const struct header *header);
@@ -36,12 +40,26 @@ struct file *search_refuse(struct search *search, struct file *file, const char 
 /* Sets the problem, unless there is one already. */
 void search_complain(struct search *search, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The path under --symfs. The caller frees this and the next two. */
+/* The path under --symfs. The caller frees this and the next four. */
 char *search_rooted(const struct search *search, const char *path);
 
-/* Where perf's build-id cache would keep a file called name; and that under any --symfs. */
+/* The folder of perf's build-id cache. */
+char *cache_folder(const struct symbol_options *options);
+
+/* Where that would keep a file called name; and the same under any --symfs, or in a recording. */
 char *search_cached(const struct search *search, const struct build_id *id, const char *name);
 char *symfs_cached(const struct build_id *id, const char *name);
+
+/*
+ * What has no build-id is saved under one that the recorder makes up, and that the recording then
+ * carries by this name. mmap is that of a file, or NULL for the kallsyms of the recorded boot.
+ */
+char *filed_id_name(const struct mmap_record *mmap);
+struct build_id search_filed_id(const struct search *search, const struct mmap_record *mmap);
+
+/* search_open() of a cached file, or of the recording's own copy of it. */
+struct file *search_open_cached(struct search *search, const char *role, const struct build_id *id,
+                                const char *name);
 
 /* Whether this machine's paths, inodes and processes are the ones that the recording means. */
 bool search_is_at_home(const struct search *search);

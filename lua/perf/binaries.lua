@@ -5,7 +5,7 @@ local perf = require "perf"
 local binaries = {}
 
 ---@class perf.Attempt
----@field role "code"|"debug"|"dwz"|"kallsyms"|"map"|"jitdump"
+---@field role "code"|"debug"|"dwz"|"dwp"|"kallsyms"|"map"|"jitdump"
 ---@field path string
 ---@field refusal? string why the file was of no use; nil if it was used
 ---@field symfs_path? string where under `--symfs` a file that was used would be found
@@ -16,8 +16,8 @@ local binaries = {}
 ---@field path string as in `e.dso`
 ---@field kind "file"|"vdso"|"jit"|"kernel"|"module"|"bpf"|"python"|"other"
 ---@field build_id? string as recorded
----@field names? "symtab"|"dynsym"|"minidebuginfo"|"kallsyms"|"jit"|"record"
----@field lines boolean whether it has DWARF
+---@field names? "symtab"|"dynsym"|"minidebuginfo"|"gopclntab"|"kallsyms"|"jit"|"record"
+---@field lines boolean whether it has source lines
 ---@field problem? string its warning
 ---@field attempts perf.Attempt[] every place that was looked at, in order
 
@@ -58,9 +58,16 @@ local WHEN_NAMELESS = {
 ---@return string?
 function binaries.advice(binary)
   if binary.kind ~= "file" then return not binary.names and WHEN_NAMELESS[binary.kind] or nil end
+  if binary.names == "record" then return nil end
   if not used(binary, "code", "debug") then
     return binary.problem and "the file has changed: record again, or put the recorded one under --symfs"
       or "the file is not here: " .. BRING
+  end
+  for _, attempt in ipairs(binary.attempts) do
+    if attempt.role == "dwp" and attempt.refusal then
+      return ("%s has its inlined functions, but %s: upgrade elfutils, or keep the .dwo files")
+        :format(attempt.path, attempt.refusal)
+    end
   end
   if binary.lines then return nil end
   return ("for %s, install its debug package (-dbgsym, -dbg or -debuginfo), pass --debuginfod, or build it with -g")
@@ -128,7 +135,7 @@ function binaries.bundle(list, folder)
       local place = attempt.symfs_path and confined(attempt.symfs_path)
       if place and not done[place] then
         local ok, why = pcall(core.binaries.bundle_file, attempt, folder .. "/" .. place)
-        if ok then count = count + 1 else failures[#failures + 1] = why end
+        if ok then count = count + 1 else failures[#failures + 1] = tostring(why) end
         done[place] = true
       end
     end
