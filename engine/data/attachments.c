@@ -93,6 +93,21 @@ const struct attachment *attachments_find(const struct attachments *attachments,
     return attachments ? g_hash_table_lookup(attachments->by_name, name) : NULL;
 }
 
+bool attachment_is_start_of(const struct attachment *attachment, int fd)
+{
+    g_autofree uint8_t *piece = g_malloc(PIECE_SIZE);
+    uint32_t checksum = 0;
+
+    if (!read_at(fd, piece, 1, attachment->size))
+        return false;
+    for (uint64_t at = 0, size; (size = MIN(PIECE_SIZE, attachment->size - at)); at += size) {
+        if (!read_at(fd, piece, size, at))
+            return false;
+        checksum = libdeflate_crc32(checksum, piece, size);
+    }
+    return checksum == attachment->checksum;
+}
+
 static bool unpack(int from, const struct attachment *attachment, struct decoder *decoder, int to)
 {
     g_autofree uint8_t *packed = g_malloc(PIECE_SIZE), *plain = g_malloc(PIECE_SIZE);
@@ -135,16 +150,15 @@ int attachments_open(const struct attachments *attachments, const struct attachm
 }
 
 struct attacher {
-    char *folder;
     int contents; /* -1 until there are any */
     uint64_t size;
     GByteArray *list;
     GHashTable *names;
 };
 
-struct attacher *attacher_new(const char *temporary_folder)
+struct attacher *attacher_new(void)
 {
-    struct attacher attacher = {g_strdup(temporary_folder), -1, 0, g_byte_array_new(),
+    struct attacher attacher = {-1, 0, g_byte_array_new(),
                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 
     return g_memdup2(&attacher, sizeof(attacher));
@@ -154,7 +168,6 @@ void attacher_free(struct attacher *attacher)
 {
     if (attacher->contents >= 0)
         close(attacher->contents);
-    g_free(attacher->folder);
     g_byte_array_unref(attacher->list);
     g_hash_table_unref(attacher->names);
     g_free(attacher);
@@ -167,7 +180,7 @@ static bool succeeds(int failure, GError **error)
 
 static bool open_contents(struct attacher *attacher, GError **error)
 {
-    g_autofree char *path = g_build_filename(attacher->folder, ".perfscript-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "perfscript-XXXXXX", NULL);
 
     attacher->contents = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     return succeeds(attacher->contents < 0 || unlink(path) != 0 ? errno : 0, error);

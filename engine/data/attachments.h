@@ -28,6 +28,9 @@ void attachments_free(struct attachments *attachments);
 /* attachments may be NULL. */
 const struct attachment *attachments_find(const struct attachments *attachments, const char *name);
 
+/* Whether a file is one that was attached, and has grown since. */
+bool attachment_is_start_of(const struct attachment *attachment, int fd);
+
 /* A descriptor of its content for the caller to close; -1 if that is damaged. */
 int attachments_open(const struct attachments *attachments, const struct attachment *attachment);
 
@@ -35,7 +38,7 @@ int attachments_open(const struct attachments *attachments, const struct attachm
 
 struct attacher;
 
-struct attacher *attacher_new(const char *temporary_folder);
+struct attacher *attacher_new(void);
 void attacher_free(struct attacher *attacher);
 
 /* Adds what fd holds, up to a limit. A name that is there already stands for the new content. */

@@ -94,6 +94,16 @@ static void read_clock(struct header *header, struct cursor *cursor)
     header->clock.known = version == 1 && !cursor->overrun;
 }
 
+unsigned header_count_unknown_features(const struct header *header)
+{
+    unsigned count = 0;
+
+    for (unsigned feature = FEATURE_KNOWN_END; feature < FEATURE_BITS; feature++)
+        count += header->features[feature].data && feature != SIMPLEPERF_FILES &&
+                 feature != SIMPLEPERF_META_INFO && feature != SIMPLEPERF_FILES_AS_PROTOBUF;
+    return count;
+}
+
 void header_add_feature(struct header *header, uint64_t feature, struct bytes section)
 {
     if (feature >= FEATURE_BITS || header->features[feature].data)

@@ -76,6 +76,8 @@ struct event_type *header_add_variant(struct header *header, const struct event_
 /* Copies the section. One that makes no sense is ignored. */
 void header_add_feature(struct header *header, uint64_t feature, struct bytes section);
 
+unsigned header_count_unknown_features(const struct header *header);
+
 /* From a BUILD_ID record, of which the feature section consists too. */
 void header_add_build_id(struct header *header, uint16_t misc, struct cursor body);
 

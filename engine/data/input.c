@@ -11,7 +11,8 @@
 #include "data/decoder.h"
 
 enum {
-    PIPE_SIZE = 1 << 20
+    PIPE_SIZE = 1 << 20,
+    GROWTH_POLL_MS = 20,
 };
 
 struct packed_input {
@@ -111,6 +112,26 @@ static enum read_status read_packed(struct packed_input *packed, void *buffer, s
     return READ_FAILED;
 }
 
+static bool has_grown(struct input *input)
+{
+    struct stat status;
+
+    if (fstat(input->fd, &status) == 0)
+        input->end = status.st_size;
+    return input->offset < input->end;
+}
+
+/* Returns whether there is more to read, or will never be. */
+static bool await_growth(struct input *input, int timeout_ms)
+{
+    struct pollfd finished = {.fd = input->finished, .events = POLLIN};
+
+    if (input->offset < input->end || has_grown(input))
+        return true;
+    input->is_growing = poll(&finished, 1, MIN(timeout_ms, GROWTH_POLL_MS)) <= 0;
+    return has_grown(input) || !input->is_growing;
+}
+
 enum read_status input_read(struct input *input, void *buffer, size_t *size, int timeout_ms,
                             GError **error)
 {
@@ -119,6 +140,10 @@ enum read_status input_read(struct input *input, void *buffer, size_t *size, int
 
         input->offset += *size;
         return status;
+    }
+    if (input->is_growing && !await_growth(input, timeout_ms)) {
+        *size = 0;
+        return READ_SILENT;
     }
 
     size_t wanted = MIN(*size, input->end - MIN(input->offset, input->end));

@@ -26,6 +26,8 @@ struct input {
     uint64_t size;    /* of a file when it was opened */
     int64_t modified;
     uid_t owner;
+    bool is_growing; /* its writer is still at work, until `finished` is readable */
+    int finished;
     struct packed_input *packed; /* what it is unpacked from, or NULL */
 };
 

@@ -276,8 +276,9 @@ static bool writes_backward(const struct header *header)
     return false;
 }
 
-struct source *source_open(const char *path, enum source_order order, struct header **header,
-                           GError **error)
+/* `finished` is as for source_follow(), or -1. */
+static struct source *open_source(const char *path, enum source_order order, int finished,
+                                  struct header **header, GError **error)
 {
     g_autofree char *main_file = directory_main_file(path, error);
     struct input input = {.fd = -1};
@@ -287,6 +288,12 @@ struct source *source_open(const char *path, enum source_order order, struct hea
     if (!*header) {
         input_close(&input);
         return NULL;
+    }
+    if (finished >= 0) {
+        input.is_growing = true;
+        input.finished = finished;
+        (*header)->is_on_disk = false;
+        (*header)->modified = 0;
     }
 
     struct source *source = g_new0(struct source, 1);
@@ -306,6 +313,17 @@ struct source *source_open(const char *path, enum source_order order, struct hea
     source_close(source);
     g_clear_pointer(header, header_free);
     return NULL;
+}
+
+struct source *source_open(const char *path, enum source_order order, struct header **header,
+                           GError **error)
+{
+    return open_source(path, order, -1, header, error);
+}
+
+struct source *source_follow(const char *path, int finished, struct header **header, GError **error)
+{
+    return open_source(path, ORDER_LIVE, finished, header, error);
 }
 
 void source_close(struct source *source)

@@ -27,6 +27,11 @@ struct source;
  */
 struct source *source_open(const char *path, enum source_order order, struct header **header,
                            GError **error);
+
+/* The same for an unfinished file, live, until the descriptor `finished` becomes readable. */
+struct source *source_follow(const char *path, int finished, struct header **header,
+                             GError **error);
+
 void source_close(struct source *source);
 
 /* Replaces what the delivery holds. It may stay empty if the input is silent. */

@@ -11,7 +11,7 @@ enum {
 
 struct process {
     int32_t pid;
-    unsigned threads;
+    unsigned threads, exited_threads;
     struct maps *maps;
     bool is_32_bit;
     uint64_t started;       /* 0 if that was before the recording */
@@ -70,12 +70,19 @@ static void thread_free(void *data)
     g_free(thread);
 }
 
+static void unlist_exited(struct machine *machine, struct thread *thread)
+{
+    if (g_steal_pointer(&thread->exited.data)) {
+        g_queue_unlink(&machine->exited, &thread->exited);
+        thread->process->exited_threads--;
+    }
+}
+
 static void forget_thread(struct machine *machine, struct thread *thread)
 {
     struct process *process = thread->process;
 
-    if (thread->exited.data)
-        g_queue_unlink(&machine->exited, &thread->exited);
+    unlist_exited(machine, thread);
     if (process->threads == 1 && table_get(&machine->processes, process->pid) == process) {
         table_remove(&machine->processes, process->pid);
         binaries_forget_process(machine->binaries, process->pid);
@@ -178,8 +185,7 @@ static struct thread *apply_comm(struct machine *machine, const struct comm_reco
         thread->process->is_32_bit = false;
         g_clear_pointer(&thread->process->since_exec, maps_unref);
         /* A thread that execs takes over the tid of a leader that has exited. */
-        if (g_steal_pointer(&thread->exited.data))
-            g_queue_unlink(&machine->exited, &thread->exited);
+        unlist_exited(machine, thread);
     }
     renew_task(machine, thread, comm->tid, comm->comm);
     return thread;
@@ -248,6 +254,7 @@ static struct thread *apply_exit(struct machine *machine, const struct task_reco
 
     if (!thread->exited.data) {
         thread->exited.data = thread;
+        thread->process->exited_threads++;
         g_queue_push_tail_link(&machine->exited, &thread->exited);
     }
     return thread;
@@ -410,6 +417,13 @@ struct task *machine_find_task(struct machine *machine, int32_t tid)
     struct thread *thread = table_get(&machine->threads, tid);
 
     return thread ? thread->task : NULL;
+}
+
+bool machine_has_ended(const struct machine *machine, int32_t pid)
+{
+    const struct process *process = table_get(&machine->processes, pid);
+
+    return !process || process->exited_threads == process->threads;
 }
 
 const char *machine_cgroup(const struct machine *machine, uint64_t id)

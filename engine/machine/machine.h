@@ -14,4 +14,7 @@ struct task *machine_apply(struct machine *machine, const struct record *record)
 /* NULL if the thread was never seen, or exited long ago. */
 struct task *machine_find_task(struct machine *machine, int32_t tid);
 
+/* Whether all the threads of a process that we know of have exited. */
+bool machine_has_ended(const struct machine *machine, int32_t pid);
+
 const char *machine_cgroup(const struct machine *machine, uint64_t id);

@@ -87,6 +87,7 @@ struct finding {
     const char *role, *recorded_path;
     file_parser parse;
     struct file *found;
+    bool is_given;
 };
 
 /*
@@ -182,22 +183,33 @@ static void try_path(struct finding *finding, char *path, bool is_given)
     g_free(path);
 }
 
-/* What --symfs holds comes before the recording's own copy, since a map can be made afterwards. */
-static void try_given(struct finding *finding)
+static void try_symfs(struct finding *finding)
 {
-    g_autofree char *name = jit_attachment_name(finding->process, finding->role);
-
     if (finding->search->options->symfs)
         try_path(finding, search_rooted(finding->search, finding->recorded_path), true);
-    if (!finding->found)
-        finding->found = search_open_attached(finding->search, finding->role, name);
+    finding->is_given = finding->found;
 }
 
+/*
+ * The recording's own copy is surely the right one. But a process that outlived the recording may
+ * have emptied a buffer since, or been asked to write its map.
+ */
 static struct file *conclude(struct finding *finding)
 {
-    if (finding->found)
-        g_clear_pointer(&finding->search->problem, g_free);
-    return finding->found;
+    struct search *search = finding->search;
+    g_autofree char *name = jit_attachment_name(finding->process, finding->role);
+    const struct attachment *copy = attachments_find(search->header->attachments, name);
+    struct file *found = finding->found;
+
+    if (copy && !(found && (finding->is_given || finding->live->is_known ||
+                            attachment_is_start_of(copy, found->fd)))) {
+        if (found)
+            search_refuse(search, found, "the recording has a copy");
+        found = search_open_attached(search, finding->role, name);
+    }
+    if (found)
+        g_clear_pointer(&search->problem, g_free);
+    return found;
 }
 
 /* As in perf, --symfs does not hide the map in /tmp. */
@@ -205,9 +217,9 @@ struct file *jit_find_map(struct search *search, const struct jit_process *proce
                           const struct live_process *live)
 {
     g_autofree char *path = jit_map_path(process->pid);
-    struct finding finding = {search, process, live, "map", path, jit_parse_map, NULL};
+    struct finding finding = {search, process, live, "map", path, jit_parse_map, NULL, false};
 
-    try_given(&finding);
+    try_symfs(&finding);
     try_path(&finding, g_strdup(path), false);
     if (live->is_known)
         try_path(&finding, g_strdup_printf("%s/perf-%" PRId32 ".map", live->tmp, live->own_pid),
@@ -220,11 +232,11 @@ struct file *jit_find_dump(struct search *search, const struct jit_process *proc
                            const struct live_process *live)
 {
     const char *path = process->dump_path;
-    struct finding finding = {search, process, live, "jitdump", path, jit_parse_dump, NULL};
+    struct finding finding = {search, process, live, "jitdump", path, jit_parse_dump, NULL, false};
 
     if (!path)
         return NULL;
-    try_given(&finding);
+    try_symfs(&finding);
     if (live->is_known && live->own_pid != process->pid)
         try_path(&finding, g_strdup_printf("/proc/%" PRId32 "/root%s", process->pid, path), false);
     if (!search->options->symfs)

@@ -6,7 +6,6 @@
 #include "symbols/relay.h"
 #include "symbols/shared.h"
 
-#define OWN_KALLSYMS "/proc/kallsyms"
 #define SYMFS_KALLSYMS "/kallsyms"
 
 /* How long a listing is cannot be known beforehand, but room that stays unused costs nothing. */
@@ -228,7 +227,7 @@ static struct symbol_table *find_kallsyms(struct search *search, const struct wa
 }
 
 /* Only a build-id can vouch for a vmlinux that the user did not name. */
-static struct elf_files find_vmlinux(struct search *search, const struct build_id *id)
+struct elf_files find_vmlinux(struct search *search, const struct build_id *id)
 {
     static const char *const places[][2] = {
         {"/usr/lib/debug/boot/vmlinux-", ""},

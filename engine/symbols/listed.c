@@ -4,6 +4,11 @@
 
 #include "symbols/shared.h"
 
+/* How simpleperf marks the mappings that it makes up for JIT code, whose symbols are absolute. */
+enum {
+    PROT_OF_JIT_CODE = 0x4000
+};
+
 struct request {
     const struct listed_file *file;
     struct segment segment;
@@ -15,15 +20,15 @@ static struct segment segment_of(const struct listed_file *file, const struct mm
 {
     struct segment segment = {.size = UINT64_MAX, .executable = true};
 
-    if (file->kind == LISTED_MODULE) {
+    if (file->kind == LISTED_SYMBOL_MAP || mmap->prot & PROT_OF_JIT_CODE) {
+        segment.offset = mmap->offset;
+        segment.address = mmap->start;
+    } else if (file->kind == LISTED_MODULE) {
         segment.offset = mmap->start + (file->has_code_offset ? file->code_offset : 0);
         segment.address = file->code_address;
     } else if (file->kind == LISTED_ELF) {
         segment.offset = file->has_code_offset ? file->code_offset : mmap->offset;
         segment.address = file->code_address;
-    } else if (file->kind == LISTED_SYMBOL_MAP) {
-        segment.offset = mmap->offset;
-        segment.address = mmap->start;
     }
     return segment;
 }

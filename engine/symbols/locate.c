@@ -129,10 +129,11 @@ static void try_rooted(struct search *search, const struct wanted *wanted, struc
 static void try_cache(struct search *search, const struct wanted *wanted, struct file **found,
                       const char *name)
 {
-    const struct build_id *id = wanted->id.size ? &wanted->id : &search->filed_as;
+    const struct build_id *ids[] = {&search->filed_as, &wanted->id};
 
-    if (id->size && !*found)
-        *found = judge(search, wanted, search_open_cached(search, wanted->role, id, name));
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
+        if (ids[i]->size && !*found)
+            *found = judge(search, wanted, search_open_cached(search, wanted->role, ids[i], name));
 }
 
 static void try_debuginfod(struct search *search, const struct wanted *wanted, struct file **found,
@@ -227,7 +228,7 @@ static struct file *find_dwz(struct search *search, const struct file *file)
              g_path_is_absolute(path) ? search_rooted(search, path)
                                       : g_build_filename(folder, path, NULL));
     try_rooted(search, &wanted, &found, g_strdup(by_id));
-    try_cache(search, &wanted, &found, "debug");
+    try_cache(search, &wanted, &found, "dwz");
     try_debuginfod(search, &wanted, &found, "debuginfo");
     return found;
 }
@@ -331,14 +332,16 @@ static void try_process(struct search *search, const struct wanted *wanted, stru
 /* The recorder has checked it, and a copy could not pass the checks of a file without a build-id.
  */
 static struct file *find_filed(struct search *search, struct wanted wanted,
-                               const struct mmap_record *mmap)
+                               const struct mmap_record *mmap, const char *name)
 {
     struct file *code = NULL;
 
     search->filed_as = search_filed_id(search, mmap);
     wanted.id.size = 0;
     wanted.mmap = NULL;
-    try_cache(search, &wanted, &code, "elf");
+    try_cache(search, &wanted, &code, name);
+    if (!code)
+        search->filed_as.size = 0;
     return code;
 }
 
@@ -352,15 +355,14 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     g_autofree char *cached = wanted.id.size ? symfs_cached(&wanted.id, "elf") : NULL;
     g_autofree char *process = g_strdup_printf("/proc/%" PRId32, mmap->pid);
     bool is_alive = search_is_at_home(search) && g_file_test(process, G_FILE_TEST_IS_DIR);
-    struct file *code = find_filed(search, wanted, mmap);
+    struct file *code = find_filed(search, wanted, mmap, "elf");
 
     search->container = is_alive ? container_of(process) : NULL;
     try_path(search, &wanted, &code, search_rooted(search, mmap->path));
     /* Another file has that path, or may have. */
     if (cached && !code && search->problem)
         wanted.symfs_path = cached;
-    if (wanted.id.size)
-        try_cache(search, &wanted, &code, "elf");
+    try_cache(search, &wanted, &code, "elf");
     if (!code && is_alive && (wanted.id.size || mmap->inode))
         try_process(search, &wanted, &code, process, mmap);
     try_debuginfod(search, &wanted, &code, "executable");
@@ -384,9 +386,11 @@ struct elf_files locate_vdso(struct search *search, const struct mmap_record *mm
     bool is_like_ours = (mmap->start > UINT32_MAX) == (sizeof(void *) == 8) &&
                         (search_is_same_release(search) ||
                          (!search->header->os_release && search_is_at_home(search)));
-    struct file *code = NULL;
 
     wanted.symfs_path = cached;
+
+    struct file *code = find_filed(search, wanted, mmap, "vdso");
+
     try_cache(search, &wanted, &code, "vdso");
     if (!code && (wanted.id.size || is_like_ours))
         try_path(search, &wanted, &code, g_strdup(shared_get("vdso", copy_own_vdso, NULL)));

@@ -95,6 +95,7 @@ struct file *search_accept(struct search *search, struct file *file, char *symfs
 struct file *search_refuse(struct search *search, struct file *file, const char *why)
 {
     search_last(search)->refusal = why;
+    g_clear_pointer(&search_last(search)->symfs_path, g_free);
     file_free(file);
     return NULL;
 }
@@ -143,11 +144,20 @@ char *search_cached(const struct search *search, const struct build_id *id, cons
     return in_cache(folder, id, name);
 }
 
+/* By what the mapping's own record says, for the header may list more in the end. */
 char *filed_id_name(const struct mmap_record *mmap)
 {
-    return mmap ? g_strdup_printf("id of inode %" PRIu64 ".%" PRIu64 " at %s", mmap->inode,
-                                  mmap->generation, mmap->path)
-                : g_strdup("id of the boot");
+    if (!mmap)
+        return g_strdup("id of the boot");
+    if (g_str_has_prefix(mmap->path, "[vdso"))
+        return g_strdup_printf("id of the %d-bit vDSO", mmap->start > UINT32_MAX ? 64 : 32);
+    if (mmap->inode)
+        return g_strdup_printf("id of %s, inode %" PRIu64 ".%" PRIu64, mmap->path, mmap->inode,
+                               mmap->generation);
+
+    g_autofree char *id = build_id_text(&mmap->build_id);
+
+    return g_strdup_printf("id of %s, build %s", mmap->path, id);
 }
 
 struct build_id search_filed_id(const struct search *search, const struct mmap_record *mmap)

@@ -10,8 +10,9 @@ struct search {
     char *problem;    /* a warning, if a file was refused and none took its place */
 
     /* Of a program or a library, once locate_file() knows them. */
-    char *container;          /* the root of its live process, if that is not ours; or NULL */
-    struct build_id filed_as; /* the id under which the recorder saved one that had none */
+    char *container; /* the root of its live process, if that is not ours; or NULL */
+    struct build_id
+        filed_as; /* the id under which the recorder saved it, if not the recorded one */
 };
 
 struct search *search_new(const struct symbol_options *options, const struct header *header);
@@ -51,8 +52,9 @@ char *search_cached(const struct search *search, const struct build_id *id, cons
 char *symfs_cached(const struct build_id *id, const char *name);
 
 /*
- * What has no build-id is saved under one that the recorder makes up, and that the recording then
- * carries by this name. mmap is that of a file, or NULL for the kallsyms of the recorded boot.
+ * What is not saved under a build-id that its mapping states is saved under an id that the
+ * recording carries by this name. mmap is that of a file, or NULL for the kallsyms of the recorded
+ * boot.
  */
 char *filed_id_name(const struct mmap_record *mmap);
 struct build_id search_filed_id(const struct search *search, const struct mmap_record *mmap);

@@ -1,0 +1,81 @@
+/* The thread that saves what a recording's names need, for lua/perf/record/keeper.lua. */
+#include <fcntl.h>
+
+#include "bind/bindings.h"
+#include "record/keeper.h"
+
+#define KEEPER "perf.keeper"
+
+static struct keeper **check_slot(lua_State *L)
+{
+    return luaL_checkudata(L, 1, KEEPER);
+}
+
+static struct keep *finished_keep(lua_State *L)
+{
+    struct keeper *keeper = *check_slot(L);
+
+    luaL_argcheck(L, keeper, 1, "it is closed");
+    return keeper_finish(keeper);
+}
+
+/* core.keeper.start(file, uses_cache, is_standalone, cache_limit, [build_id_dir]) */
+static int start(lua_State *L)
+{
+    FILE *file = host_check_file(L, 1);
+    struct keep_options options = {.uses_cache = lua_toboolean(L, 2),
+                                   .is_standalone = lua_toboolean(L, 3),
+                                   .cache_limit = luaL_checkinteger(L, 4),
+                                   .build_id_dir = luaL_optstring(L, 5, NULL)};
+    struct keeper **slot = host_new_object(L, sizeof(struct keeper *), 0, KEEPER);
+    int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+
+    luaL_argcheck(L, fd >= 0, 1, "the file cannot be used");
+    *slot = keeper_start(fd, &options);
+    return 1;
+}
+
+static int finish(lua_State *L)
+{
+    finished_keep(L);
+    return 0;
+}
+
+/* keeper:attach(file) -> warnings */
+static int attach(lua_State *L)
+{
+    struct keep *keep = finished_keep(L);
+
+    keep_attach(keep, fileno(host_check_file(L, 2)));
+
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+    keep_warnings(keep, warnings);
+    lua_newtable(L);
+    for (size_t i = 0; i < warnings->len; i++) {
+        lua_pushstring(L, warnings->pdata[i]);
+        host_append(L);
+    }
+    return 1;
+}
+
+static int close_keeper(lua_State *L)
+{
+    g_clear_pointer(check_slot(L), keeper_free);
+    return 0;
+}
+
+void bind_keeper(lua_State *L)
+{
+    static const luaL_Reg methods[] = {
+        {"finish", finish},     {"attach", attach}, {"close", close_keeper},
+        {"__gc", close_keeper}, {NULL, NULL},
+    };
+    static const luaL_Reg functions[] = {
+        {"start", start},
+        {NULL, NULL},
+    };
+
+    host_register_methods(L, KEEPER, methods);
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,17 @@
+/*
+ * A thread that reads a recording as it is written, and has the binaries of its samples saved.
+ * It works from the file, so however slow a copy is, it never holds up the rings.
+ */
+#pragma once
+
+#include "symbols/keep.h"
+
+struct keeper;
+
+/* Takes over fd, a recording that has its header and grows. */
+struct keeper *keeper_start(int fd, const struct keep_options *options);
+
+/* Call it when the last record is written, and before anything else is. Waits for the rest. */
+struct keep *keeper_finish(struct keeper *keeper);
+
+void keeper_free(struct keeper *keeper);
