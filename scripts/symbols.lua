@@ -65,5 +65,6 @@ perf.on("report", function(report)
     rows = tried,
     columns = { { "binary" }, { "result" }, { "path" } },
   }
+  report:headline { table = "binaries", column = "unnamed_pct", title = "Unnamed", better = "lower" }
   if bundled then report:note(("%s holds %d files for --symfs."):format(options.bundle, bundled)) end
 end)

@@ -17,6 +17,7 @@ static const struct binding {
     {"json", bind_json},
     {"json_lines", bind_json_lines},
     {"printing", bind_printing},
+    {"keeper", bind_keeper},
     {"profiles", bind_profiles},
     {"record", bind_record},
     {"rows", bind_rows},

@@ -15,6 +15,7 @@ void bind_histograms(lua_State *L);
 void bind_json(lua_State *L);
 void bind_json_lines(lua_State *L);
 void bind_printing(lua_State *L);
+void bind_keeper(lua_State *L);
 void bind_profiles(lua_State *L);
 void bind_record(lua_State *L);
 void bind_rows(lua_State *L);
