@@ -12,6 +12,11 @@ enum {
     SIMPLEPERF_FILES_AS_PROTOBUF = 132,
 };
 
+/* It marks the mappings that it makes up for JIT code, whose symbols are absolute, with this. */
+enum {
+    SIMPLEPERF_PROT_JIT = 0x4000
+};
+
 enum listed_kind {
     LISTED_KERNEL,
     LISTED_MODULE,

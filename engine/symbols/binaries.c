@@ -24,6 +24,8 @@ static uint64_t place_of(const struct known_image *known)
 
     if (kind == BINARY_VDSO)
         return known->mmap.start > UINT32_MAX;
+    if (known->mmap.prot & SIMPLEPERF_PROT_JIT)
+        return known->mmap.start;
     if (kind == BINARY_FILE && known->is_in_zip)
         return known->mmap.offset;
     return kind == BINARY_FILE || kind == BINARY_OTHER ? 0 : known->mmap.start;

@@ -4,11 +4,6 @@
 
 #include "symbols/shared.h"
 
-/* How simpleperf marks the mappings that it makes up for JIT code, whose symbols are absolute. */
-enum {
-    PROT_OF_JIT_CODE = 0x4000
-};
-
 struct request {
     const struct listed_file *file;
     struct segment segment;
@@ -20,7 +15,7 @@ static struct segment segment_of(const struct listed_file *file, const struct mm
 {
     struct segment segment = {.size = UINT64_MAX, .executable = true};
 
-    if (file->kind == LISTED_SYMBOL_MAP || mmap->prot & PROT_OF_JIT_CODE) {
+    if (file->kind == LISTED_SYMBOL_MAP || mmap->prot & SIMPLEPERF_PROT_JIT) {
         segment.offset = mmap->offset;
         segment.address = mmap->start;
     } else if (file->kind == LISTED_MODULE) {
