@@ -1,4 +1,4 @@
-/* The thread that saves what a recording's names need, for lua/perf/record/keeper.lua. */
+/* The thread that saves what a recording's names need. */
 #include <fcntl.h>
 
 #include "bind/bindings.h"
@@ -19,14 +19,20 @@ static struct keep *finished_keep(lua_State *L)
     return keeper_finish(keeper);
 }
 
-/* core.keeper.start(file, uses_cache, is_standalone, cache_limit, [build_id_dir]) */
+/* core.keeper.start(file, keeping) */
 static int start(lua_State *L)
 {
     FILE *file = host_check_file(L, 1);
-    struct keep_options options = {.uses_cache = lua_toboolean(L, 2),
-                                   .is_standalone = lua_toboolean(L, 3),
-                                   .cache_limit = luaL_checkinteger(L, 4),
-                                   .build_id_dir = luaL_optstring(L, 5, NULL)};
+
+    lua_getfield(L, 2, "uses_cache");
+    lua_getfield(L, 2, "is_standalone");
+    lua_getfield(L, 2, "cache_limit");
+    lua_getfield(L, 2, "build_id_dir");
+
+    struct keep_options options = {.uses_cache = lua_toboolean(L, -4),
+                                   .is_standalone = lua_toboolean(L, -3),
+                                   .cache_limit = lua_tointeger(L, -2),
+                                   .build_id_dir = lua_tostring(L, -1)};
     struct keeper **slot = host_new_object(L, sizeof(struct keeper *), 0, KEEPER);
     int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
 

@@ -5,15 +5,7 @@
 
 ---Saves what the names of a recording will need, on a thread that reads the file as it grows.
 ---@class perf.core.keeper
-local keeper = {}
-
----@param file file* a recording that has its header
----@param uses_cache boolean
----@param is_standalone boolean
----@param cache_limit integer in bytes
----@param build_id_dir? string
----@return perf.core.Keeper
-function keeper.start(file, uses_cache, is_standalone, cache_limit, build_id_dir) end
+---@field start fun(file: file*, keeping: perf.record.Keeping): perf.core.Keeper the file has its header
 
 ---@class perf.core.Keeper
 ---@field finish fun(self: perf.core.Keeper) after the last record is written, and before anything else is

@@ -1,8 +1,7 @@
--- Keeping what a recording's names need, so that they outlive the programs: see docs/symbols.md.
-local core = require "perf.core"
+-- Where to keep what a recording's names need, so that they outlive the programs: see docs/symbols.md.
 local failure = require "perf.runtime.failure"
 
-local keeper = {}
+local keeping = {}
 
 local DEFAULT_CACHE_MB = 2000
 
@@ -14,7 +13,7 @@ local DEFAULT_CACHE_MB = 2000
 
 ---@param values table<string, any> the command line's
 ---@return perf.record.Keeping
-function keeper.settings(values)
+function keeping.settings(values)
   local megabytes = os.getenv "PERFSCRIPT_CACHE_MB" or tostring(DEFAULT_CACHE_MB)
   if not megabytes:find "^%d+$" or #megabytes > 9 then failure.usage "$PERFSCRIPT_CACHE_MB takes a whole number" end
   return {
@@ -25,11 +24,4 @@ function keeper.settings(values)
   }
 end
 
----@param file file* a recording that has its header
----@param keeping perf.record.Keeping
----@return perf.core.Keeper
-function keeper.start(file, keeping)
-  return core.keeper.start(file, keeping.uses_cache, keeping.is_standalone, keeping.cache_limit, keeping.build_id_dir)
-end
-
-return keeper
+return keeping
