@@ -5,7 +5,7 @@ local gecko = require "perf.export.gecko"
 local options = perf.script {
   summary = "Export samples for the Firefox Profiler",
   description = "Open the file at profiler.firefox.com, which reads it in the browser.",
-  options = { profile.event_option },
+  options = profile.sample_options {},
   formats = { "gecko" },
   default_format = "gecko",
   events = { "cpu-clock" },
@@ -15,25 +15,12 @@ local options = perf.script {
 
 local writer = gecko.new()
 local event ---@type perf.EventType?
+local choice = { event = options.event, native = options.native, interval = gecko.interval }
 
-profile.follow(options.event, { "comm", "pid", "tid", "time" }, function(type, session)
+profile.follow(choice, { "comm", "pid", "tid", "time" }, function(type, session)
   if not type.has.time then perf.fail(("%s was recorded without times: record with -T"):format(type.name)) end
-  event, writer = type, gecko.new()
+  event, writer = type, gecko.new(profile.filter(options))
   return profile.by_thread(function(comm, pid, tid) return writer:thread(session, comm, pid, tid) end)
 end)
 
--- The Firefox Profiler counts each sample as one interval.
-local function interval_ms()
-  if not event then return 1 end
-  local frequency, period = event.attr.sample_freq or 0, event.attr.sample_period or 0
-  if frequency > 0 then return 1000 / frequency end
-  return period > 0 and profile.unit(event) == "ns" and period / 1e6 or 1
-end
-
-perf.on("end", function(session)
-  writer:write(perf.context().output, {
-    product = event and event.name or "perf",
-    interval_ms = interval_ms(),
-    clock = session.header.clock,
-  })
-end)
+perf.on("end", function(session) writer:write(perf.context().output, session, event) end)

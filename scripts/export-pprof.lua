@@ -5,7 +5,7 @@ local profile = require "perf.profile"
 local options = perf.script {
   summary = "Export a profile for pprof",
   description = "Read it with: go tool pprof -top FILE. Samples have the tags comm, pid and tid.",
-  options = { profile.event_option },
+  options = profile.sample_options {},
   formats = { "pprof" },
   default_format = "pprof",
   events = { "cpu-clock" },
@@ -13,19 +13,6 @@ local options = perf.script {
   applies = false,
 }
 
-local labels = {}
-local function number_of_thread(comm, pid, tid)
-  table.insert(labels, { { "comm", comm }, { "pid", pid }, { "tid", tid } })
-  return tostring(#labels)
-end
+local writer = pprof.attach(options)
 
-local stacks = profile.attach { event = options.event, group = number_of_thread, detail = "address" }
-
-perf.on("end", function(session)
-  local span, clock = session:counts(), session.header.clock
-  pprof.write(perf.context().output, stacks, {
-    labels = labels,
-    started_ns = span.first_time and clock and clock.wall_ns + span.first_time - clock.clock_ns,
-    duration_ns = span.first_time and span.last_time - span.first_time,
-  })
-end)
+perf.on("end", function(session) writer:write(perf.context().output, session) end)

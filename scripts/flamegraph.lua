@@ -5,8 +5,8 @@ local flamegraph = require "perf.flamegraph"
 local options = perf.script {
   summary = "Draw a flame graph, as one self-contained page or an SVG",
   options = profile.options {
-    { "--diff", argument = "BASE", help = "colour each frame by its change from this earlier recording" },
-    { "--normalize", help = "scale the base to the same total first" },
+    { "--normalize", help = "with --diff, scale the base to the same total first" },
+    { "--source", help = "put the text of the sampled source lines in the page" },
     { "--title", argument = "TEXT", help = "the graph's heading" },
   },
   formats = { "svg", "folded" },
@@ -16,16 +16,15 @@ local options = perf.script {
   applies = profile.applies,
 }
 
-local stacks = profile.attach(options)
-local base
-
-perf.on("end", function() base = options.diff and profile.of(options.diff, stacks) end)
+-- Only the page shows times and source lines.
+local stacks = profile.attach(options, perf.context().format == "html" and { timed = true, detail = "address" } or {})
 
 perf.on("report", function(report)
+  report:headline(stacks:headline())
   flamegraph.report(report, stacks, {
     title = options.title or stacks.event and "Flame graph of " .. stacks.event,
     only = { "text", "json", "csv" },
-    base = base,
     normalize = options.normalize,
+    source = options.source,
   })
 end)

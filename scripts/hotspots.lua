@@ -13,7 +13,7 @@ local options = perf.script {
       help = "what a row stands for",
     },
     { "--sort", argument = "COLUMN", choices = { "self", "total" }, default = "self", help = "what to rank by" },
-    { "--top", argument = "N", type = "integer", default = 30, help = "show this many rows" },
+    { "--top", argument = "N", type = "integer", default = 30, minimum = 0, help = "show this many rows" },
   },
   events = { "cpu-clock" },
   record = profile.record,
@@ -27,12 +27,7 @@ local KEYS = {
 }
 local OF_FRAME = { ["function"] = "name", binary = "dso", file = "file", line = "line" }
 local keys = KEYS[options.by]
-local stacks = profile.attach {
-  event = options.event,
-  count = options.count,
-  group = options.group,
-  detail = options.by == "line" and "address" or "function",
-}
+local stacks = profile.attach(options, { detail = options.by == "line" and "address" or "function" })
 
 local function place_of(frame)
   local place = ""
@@ -42,12 +37,12 @@ end
 
 perf.on("report", function(report)
   local rows = stacks:totals(place_of)
-  local unit = ({ ns = "ms", samples = "samples" })[stacks.unit] or "events"
+  local unit, divisor = stacks:shown_unit()
   local self, total = "self_" .. unit, "total_" .. unit
   for _, row in ipairs(rows) do
     for _, key in ipairs(keys) do row[key] = row.frame[OF_FRAME[key]] end
     row[self], row[total] = row.self, row.total
-    if unit == "ms" then row[self], row[total] = row.self / 1e6, row.total / 1e6 end
+    if divisor then row[self], row[total] = row.self / divisor, row.total / divisor end
   end
 
   local columns = {
@@ -56,8 +51,10 @@ perf.on("report", function(report)
     { "total_pct", merge = { share = total, of = self } },
     { total, merge = "sum" },
   }
-  if options.group ~= "none" then table.insert(columns, { "group", title = options.group, merge = "key" }) end
-  for _, key in ipairs(keys) do table.insert(columns, { key, merge = "key" }) end
+  if options.group ~= "none" then
+    table.insert(columns, { "group", title = options.group, merge = "key", task = stacks:task() })
+  end
+  for _, key in ipairs(keys) do table.insert(columns, { key, merge = "key", binary = key == "binary" }) end
   report:table {
     key = "hotspots",
     title = stacks.event and "Hot spots of " .. stacks.event,
@@ -67,4 +64,5 @@ perf.on("report", function(report)
     sort = options.sort == "self" and { self, total } or { total, self },
     limit = options.top,
   }
+  report:headline { table = "hotspots", column = self, title = stacks:headline().title, better = "lower" }
 end)

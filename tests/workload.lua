@@ -7,19 +7,23 @@ workload.source = support.data "stacks/workload.c"
 
 local built = {}
 
--- The path of a new recording. `how` may have cc (compiler flags), mode, record (perf's flags) and event.
-function workload.record(pending, how)
+-- The path of the program, built with these compiler flags.
+function workload.build(pending, flags)
   support.need(pending, "cc", "recording")
-  local flags = how.cc or ""
   if not built[flags] then
     built[flags] = support.scratch() .. "/app"
     local command = "cc -O1 -g -fno-builtin -pthread -Wl,--build-id -o %s %s %s"
     support.must(command:format(support.quote(built[flags]), support.quote(workload.source), flags))
   end
-  local folder = support.scratch()
+  return built[flags]
+end
+
+-- The path of a new recording. `how` may have cc (compiler flags), mode, record (perf's flags) and event.
+function workload.record(pending, how)
+  local program, folder = workload.build(pending, how.cc or ""), support.scratch()
   local command = "perf record -q -N -B --no-bpf-event -F 2000 -e %s %s -o perf.data -- %s %s"
   local event, record = how.event or "cpu-clock:u", how.record or "--call-graph dwarf"
-  support.must(command:format(event, record, support.quote(built[flags]), how.mode or ""), folder)
+  support.must(command:format(event, record, support.quote(program), how.mode or ""), folder)
   return folder .. "/perf.data"
 end
 

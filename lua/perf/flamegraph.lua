@@ -7,6 +7,7 @@ local flamegraph = {}
 ---@field only string[]? the formats that show that table; JSON and CSV if not given
 ---@field base perf.Profile? colour each frame by its change from this profile
 ---@field normalize boolean? scale the base to the same total first
+---@field source boolean? put the text of the sampled source lines in the page
 ---@field own_svg boolean? the script has another use for the format "svg"
 
 --- Adds a table of the stacks, a figure for the page, and the formats "svg" and "folded".
@@ -25,6 +26,7 @@ function flamegraph.report(report, profile, settings)
     unit = profile.unit,
     grouped = profile.grouped,
     normalize = settings.normalize,
+    source = settings.source,
     own_svg = settings.own_svg,
   })
 end

@@ -1,5 +1,6 @@
 -- The model behind every profile: weights by group (a thread, say) and stack.
 local core = require "perf.core"
+local events = require "perf.profile.events"
 local perf = require "perf"
 
 local profile = {}
@@ -11,23 +12,51 @@ local profile = {}
 ---@field unit string what a weight counts: "ns", "samples", an event's name
 ---@field event string? the event that was sampled
 ---@field grouped boolean? whether the stacks have groups
----@field tally any the weights, from core.profiles.tally()
+---@field labelled boolean? whether those end with a pid or a tid
+---@field tally perf.core.Tally
+---@field filter perf.core.StackFilter?
 local Profile = {}
 Profile.__index = Profile
 
+---@class perf.ProfileOptions: perf.FollowOptions
+---@field count boolean?
+---@field group "comm"|"process"|"thread"|"none"|perf.ProfileGrouping|nil
+---@field detail "address"|"function"|"binary"|nil what a frame stands for; a function if not given
+---@field timed boolean? keep when each weight was added, for the page's time strip
+---@field focus string[]?
+---@field hide string[]?
+---@field hide_binary string[]?
+---@field collapse_recursion boolean?
+
+--- What the options that reshape stacks ask for; nil if none was given.
+---@param options perf.ProfileOptions
+---@return perf.core.StackFilter?
+function profile.filter(options)
+  local focus, hide, hide_binary = options.focus or {}, options.hide or {}, options.hide_binary or {}
+  if not (focus[1] or hide[1] or hide_binary[1] or options.collapse_recursion) then return nil end
+  return core.profiles.filter(focus, hide, hide_binary, options.collapse_recursion)
+end
+
 ---@param unit string? what the weights count; "samples" if not given
+---@param options perf.ProfileOptions? `timed`, and those that reshape stacks
 ---@return perf.Profile
-function profile.new(unit)
-  return setmetatable({ unit = unit or "samples", tally = core.profiles.tally() }, Profile)
+function profile.new(unit, options)
+  options = options or {}
+  local tally = core.profiles.tally(options.timed)
+  return setmetatable({ unit = unit or "samples", tally = tally, filter = profile.filter(options) }, Profile)
 end
 
 ---@param group string the root frame, such as a thread's name; "" for none
 ---@param stack perf.ProfileStack
 ---@param weight integer
-function Profile:add(group, stack, weight)
+---@param time integer? in nanoseconds of the recording's clock
+function Profile:add(group, stack, weight, time)
   self.grouped = group ~= ""
-  if type(stack) ~= "string" then return self.tally:add(group, stack, weight) end
-  self.tally:add_line(self.grouped and core.profiles.label(group) .. ";" .. stack or stack, weight)
+  if type(stack) == "string" then
+    return self.tally:add_line(self.grouped and core.profiles.label(group) .. ";" .. stack or stack, weight, 0, time)
+  end
+  local left = not self.filter and stack or self.filter:apply(stack)
+  if left then self.tally:add(group, left, weight, time) end
 end
 
 --- Iterates over group, stack and weight. Stacks that were added as text are left out.
@@ -59,14 +88,30 @@ end
 ---@type fun(text: string): string
 profile.frame_name = core.profiles.label
 
---- For a table's `measures`: the event without its precision, which perf chooses by the machine.
+--- For a table's `measures`.
 ---@return string?
-function Profile:measures()
-  return self.event and self.event:gsub(":([ukhIGHpP]+)$", function(modifiers)
-    local rest = modifiers:gsub("[pP]", "")
-    return rest == "" and "" or ":" .. rest
-  end) or nil
+function Profile:measures() return self.event and events.plain_name(self.event) end
+
+--- How the weights are shown in a table: the last word of a column's name, and what to divide them by.
+---@return "ms"|"samples"|"events"
+---@return number?
+function Profile:shown_unit()
+  if self.unit == "ns" then return "ms", 1e6 end
+  return self.unit == "samples" and "samples" or "events"
 end
+
+--- For `report:headline`: the weight of all the samples.
+---@return perf.Headline
+function Profile:headline()
+  local unit, divisor = self:shown_unit()
+  local total = self.tally:total()
+  local title = divisor and "CPU time" or self.unit
+  return { key = "self_" .. unit, title = title, value = divisor and total / divisor or total, better = "lower" }
+end
+
+--- For the `task` of a column of groups: what --diff must allow for in their names.
+---@return "name"|"label"|nil
+function Profile:task() return self.grouped and (self.labelled and "label" or "name") or nil end
 
 ---@class perf.ProfileTable
 ---@field key string? "stacks" if not given
@@ -74,9 +119,6 @@ end
 ---@field annotate boolean? end kernel, JIT and inlined frames with _[k], _[j] and _[i]
 ---@field only string[]? the formats that show the table; JSON and CSV if not given
 ---@field as_text boolean? the format "text" is folded lines too
-
--- By a report's table: what it was made from, which is quicker to draw than its rows.
-local origins = setmetatable({}, { __mode = "k" })
 
 --- Adds a table of "group;root;...;leaf" and weights to a report.
 ---@param report perf.Report
@@ -89,13 +131,16 @@ function Profile:table(report, settings)
     key = key,
     title = settings.title or "Stacks",
     measures = self:measures(),
-    columns = { { "weight", title = self.unit, merge = "sum" }, { "stack", merge = "key" } },
+    columns = {
+      { "weight", title = self.unit, merge = "sum" },
+      { "stack", merge = "key", folded = true, task = self:task() },
+    },
+    data = { tally = tally, annotations = annotations },
     rows = function() return tally:rows(annotations) end,
     sort = "weight",
     limit = 50,
     only = settings.only or { "json", "csv" },
   }
-  origins[report.tables[key]] = { tally = tally, annotations = annotations }
   return key
 end
 
@@ -107,36 +152,38 @@ function Profile:report(report, settings)
   report:view("folded", { table = self:table(report, settings), as_text = settings.as_text })
 end
 
-local function each_row(report, key, visit)
-  for _, row in ipairs(report:rows(key, true) or {}) do visit(tostring(row.stack), math.tointeger(row.weight) or 0) end
-end
-
---- For a view: the tally of such a table, which may have come from a file, and the annotations that its lines have.
----@param report perf.Report
----@param key string
----@param base_key string? another table, whose weights become the second ones
----@return any tally
----@return "add"|"keep" annotations
-function profile.tally_of(report, key, base_key)
-  local origin = not base_key and origins[report.tables[key]]
-  if origin then return origin.tally, origin.annotations end
-  local tally = core.profiles.tally()
-  each_row(report, key, function(line, weight) tally:add_line(line, weight) end)
-  each_row(report, base_key, function(line, weight) tally:add_line(line, 0, weight) end)
-  return tally, "keep"
-end
-
 --- For a declaration's `record`: whole stacks, also of code without frame pointers.
 profile.record = { call_graph = "dwarf" }
 
-profile.event_option = { "--event", argument = "NAME", help = "the event to profile, if there are several" }
-
---- The options of every script that profiles samples, followed by the script's own.
----@param own table options, and under `group` the default of --group
----@return table[]
-function profile.options(own)
+--- Options that reshape stacks, for `profile.new` and `profile.filter`, followed by the script's own.
+---@param own perf.Option[]
+---@return perf.Option[]
+function profile.stack_options(own)
   return {
-    profile.event_option,
+    { "--focus", argument = "FUNCTION", many = true, help = "keep only this function and its callees; * is any text" },
+    { "--hide", argument = "FUNCTION", many = true, help = "charge this function to its callers; * is any text" },
+    { "--hide-binary", argument = "FILE_NAME", many = true, help = "the same for all the code of a binary" },
+    { "--collapse-recursion", help = "show a function once in each stack" },
+    table.unpack(own),
+  }
+end
+
+--- The same, and the options that choose samples, for `profile.follow`.
+---@param own perf.Option[]
+---@return perf.Option[]
+function profile.sample_options(own)
+  return {
+    { "--event", argument = "NAME", help = "the event to profile, if there are several" },
+    { "--native", help = "show the Python interpreter's own functions, and not the program's" },
+    table.unpack(profile.stack_options(own)),
+  }
+end
+
+--- The same, and the options that weigh and group samples, for `profile.attach`.
+---@param own table options, and under `group` the default of --group
+---@return perf.Option[]
+function profile.options(own)
+  return profile.sample_options {
     { "--count", help = "count samples, instead of adding up their periods" },
     {
       "--group",
@@ -150,67 +197,17 @@ function profile.options(own)
 end
 
 --- For a declaration's `applies`: whether the recording samples code, as opposed to tracing it.
----@param session table
+---@param session perf.Session
 ---@return boolean
 function profile.applies(session)
   for _, type in ipairs(session.events) do
-    if type.has.ip and not type.tracepoint and not type.name:find "^dummy" then return true end
+    local samples_code = type.has.ip or type.name == events.PYTHON
+    if samples_code and not type.tracepoint and not type.name:find "^dummy" then return true end
   end
   return false
 end
 
--- The event types that may be profiled, and a rank for each name: the lowest is the most likely wanted.
-local function candidates(session, pattern)
-  local types, ranks, names = {}, {}, {}
-  for i, type in ipairs(session.events) do
-    names[i] = type.name
-    if not pattern or type:matches(pattern) then
-      local tier = ((type.has.callchain or type.has.user_stack) and 0 or 2) + (type.tracepoint and 1 or 0)
-      types[#types + 1] = type
-      ranks[type.name] = ranks[type.name] or tier * #session.events + i
-    end
-  end
-  if pattern and #types == 0 then
-    perf.fail(("%s has no event '%s'; it has %s"):format(session.path, pattern, table.concat(names, ", ")))
-  end
-  return types, ranks
-end
-
-local function explain_choice(chosen, seen)
-  local others = {}
-  for name in pairs(seen) do others[#others + 1] = name ~= chosen and name or nil end
-  if #others == 0 then return end
-  table.sort(others)
-  perf.warn(("this profile is of %s; --event chooses another: %s"):format(chosen, table.concat(others, ", ")))
-end
-
---- Follows the samples of one event of the script's recording, and says which if there was a choice. Which events
---- have samples is not known beforehand, so the first sample of a better one starts afresh.
----@param pattern string? narrows the choice
----@param keys string[]? of the values that the handler takes; without them it takes `e`
----@param start fun(type: perf.EventType, session: perf.Session): function returns a fresh handler
-function profile.follow(pattern, keys, start)
-  local seen, best, chosen = {}, math.huge, nil
-  local handle ---@type function
-  local function on(type, handler)
-    if keys then perf.on(type, keys, handler) else perf.on(type, handler) end
-  end
-  perf.on("begin", function(session)
-    local types, ranks = candidates(session, pattern)
-    if #types == 1 then return on(types[1], start(types[1], session)) end
-    for _, type in ipairs(types) do
-      local rank = ranks[type.name]
-      on(type, function(...)
-        if rank == best then return handle(...) end
-        seen[type.name] = true
-        if rank > best then return end
-        best, chosen, handle = rank, type.name, start(type, session)
-        handle(...)
-      end)
-    end
-  end)
-  perf.on("end", function() explain_choice(chosen, seen) end)
-end
+profile.follow = require "perf.profile.follow"
 
 --- A handler of comm, pid, tid and more, which passes the more to the thread's own handler. `start` makes that.
 --- A thread that changes its name, as in an exec, starts again.
@@ -223,14 +220,6 @@ function profile.by_thread(start)
     if not handlers[key] then by_comm[comm], handlers[key] = handlers, start(comm, pid, tid) end
     return handlers[key](...)
   end
-end
-
---- What the periods of an event count.
----@param type table
----@return string
-function profile.unit(type)
-  local is_clock = type.attr.type == 1 and type.attr.config <= 1 -- cpu-clock and task-clock
-  return is_clock and "ns" or type.name
 end
 
 --- Gives the group of a thread.
@@ -247,54 +236,41 @@ local GROUPINGS = {
 
 local function grouped(add, group, session)
   if group == "comm" then return add end
-  if group == "none" then return function() add() end end
+  if group == "none" then return function(_, e) add(nil, e) end end
   return profile.by_thread(function(comm, pid, tid)
     local name = (GROUPINGS[group] or group)(comm, pid, tid, session)
-    return function() add(name) end
+    return function(e) add(name, e) end
   end)
 end
 
----@class perf.ProfileOptions
----@field event string?
----@field count boolean?
----@field group "comm"|"process"|"thread"|"none"|perf.ProfileGrouping|nil
----@field detail "address"|"function"|"binary"|nil what a frame stands for; a function if not given
+-- Python samples come at another rate than native ones, so beside those they are counted by the time that they cover.
+---@param type perf.EventType
+local function counting_interval(type) return type.name ~= events.PYTHON and events.interval(type) or nil end
 
 --- The profile of the script's recording, which fills as the samples arrive.
 ---@param options perf.ProfileOptions?
+---@param more perf.ProfileOptions? what the script adds to its user's options
 ---@return perf.Profile
-function profile.attach(options)
-  options = options or {}
-  local self, group = profile.new(), options.group or "comm"
+function profile.attach(options, more)
+  local given = { group = "comm" }
+  for key, value in pairs(options or {}) do given[key] = value end
+  for key, value in pairs(more or {}) do given[key] = value end
+  given.interval = given.count and counting_interval or nil
+
+  local self, group = profile.new(nil, given), given.group
+  self.grouped, self.labelled = group ~= "none", GROUPINGS[group] ~= nil
   local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
-  profile.follow(options.event, keys, function(type, session)
-    self.tally, self.grouped = core.profiles.tally(), group ~= "none"
-    self.event, self.unit = type.name, options.count and "samples" or profile.unit(type)
-    return grouped(self.tally:sampler(session, options.count, options.detail), group, session)
+  profile.follow(given, keys, function(type, session)
+    self.tally, self.event = core.profiles.tally(given.timed), type.name
+    self.unit = given.count and "samples" or events.is_clock(type) and "ns" or type.name
+    return grouped(self.tally:sampler(session, given.count, given.detail, self.filter), group, session)
   end)
   perf.on("end", function()
-    if #self.tally == 0 then perf.warn("there are no samples" .. (self.event and " of " .. self.event or "")) end
+    if #self.tally > 0 or given.quiet then return end
+    local reason = self.filter and " that --focus and --hide leave" or ""
+    perf.warn("there are no samples" .. (self.event and " of " .. self.event or "") .. reason)
   end)
   return self
-end
-
---- The profile of another recording, made as the running script made `like`. That script must have the options of
---- `profile.options` and a table "stacks".
----@param path string
----@param like perf.Profile
----@return perf.Profile
-function profile.of(path, like)
-  local context, session = perf.context(), {}
-  local shared = "symfs kallsyms vmlinux buildid_dir demangle debuginfod inline max_stack comms dsos symbols"
-  for name in shared:gmatch "%S+" do session[name] = (context.settings.session or {})[name] end
-  local args = { "--group", context.options.group, "--event", like.event or "sample" }
-  args[#args + 1] = context.options.count and "--count" or nil
-
-  local report, other = perf.run(context.path, path, { args = args, session = session }), profile.new(like.unit)
-  other.event = like.event
-  each_row(report, "stacks", function(line, weight) other:add("", line, weight) end)
-  for _, warning in ipairs(report.warnings) do perf.warn(path .. ": " .. warning) end
-  return other
 end
 
 return profile

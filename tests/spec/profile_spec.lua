@@ -1,31 +1,9 @@
-local browser = require "browser"
-local json = require "dkjson"
+local profiles = require "profiles"
 local support = require "support"
-local testing = require "perf.testing"
 local workload = require "workload"
 
-local ODD = 'a;<b>"\n\27\xff</script>'
-
-local function recording(events) return testing.write(support.scratch() .. "/perf.data", events) end
-
-local function sample(comm, tid, period, ...)
-  return { "cpu-clock", comm = comm, pid = 10, tid = tid, period = period * 1000000, callchain = { ... } }
-end
-
-local function usual()
-  return recording {
-    sample("app", 10, 1, "parse", "main"),
-    sample("app", 10, 2, "walk", "walk", "main"),
-    sample("app", 10, 3, "parse", "main"),
-    sample("worker", 11, 4, "parse", "walk", "work"),
-  }
-end
-
-local function written(name, ...)
-  local path = support.scratch() .. "/" .. name
-  support.output("-o", path, ...)
-  return path
-end
+local ODD, recording, sample, usual = profiles.ODD, profiles.recording, profiles.sample, profiles.usual
+local decode, written = profiles.decode, profiles.written
 
 describe("stackcollapse.lua", function()
   it("weighs by period, or counts", function()
@@ -94,10 +72,39 @@ describe("stackcollapse.lua", function()
     assert.is_true(workload.weight(workload.folded("--annotate", workload.record(pending, {})), "leaf;step_%[i%]$") > 0)
   end)
 
+  it("takes an event's name with any precision", function()
+    for recorded, asked in pairs { ["cpu-clock"] = "cpu-clock:ppp", ["cpu-clock:pp"] = "cpu-clock:P" } do
+      local data = recording { { recorded, period = 5, callchain = { "spin" }, comm = "app" } }
+      assert.same({ ["app;spin"] = 5 }, (workload.folded("--event", asked, data)))
+    end
+  end)
+
   it("merges", function()
     local function result(data) return written("result.json", "-s", "stackcollapse", "--format", "json", data) end
     local first, second = result(usual()), result(recording { sample("app", 9, 1, "parse", "main") })
     assert.matches("^app;main;parse 5000000\n", support.output("merge", "--format", "folded", first, second))
+  end)
+end)
+
+describe("every profile script", function()
+  local SCRIPTS = { "flamegraph", "hotspots", "stackcollapse", "export-pprof", "export-gecko" }
+
+  it("says when a recording has no stacks", function()
+    local flat = recording { { "cpu-clock", ip = "leaf" } }
+    for _, script in ipairs(SCRIPTS) do
+      assert.matches("cpu%-clock was recorded without call stacks", support.run("-s", script, flat).stderr)
+      assert.equal("", support.run("-s", script, usual()).stderr)
+    end
+  end)
+
+  it("records whole stacks of code without frame pointers", function()
+    local folder, program = support.scratch(), workload.build(pending, "-fomit-frame-pointer")
+    for _, script in ipairs(SCRIPTS) do
+      support.must({ support.perfscript, "record", "-q", "-s", script, "--", program }, folder)
+      local weights = workload.folded(folder .. "/perf.data")
+      local in_leaf = workload.weight(weights, ";leaf")
+      assert.is_true(in_leaf > 0 and workload.weight(weights, ";main;.*middle;leaf") > 0.9 * in_leaf, script)
+    end
   end)
 end)
 
@@ -146,118 +153,19 @@ describe("hotspots.lua", function()
   end)
 end)
 
-describe("flamegraph.lua", function()
-  -- The boxes of an SVG by their tooltips.
-  local function boxes(...)
-    local svg, found = support.output("-s", "flamegraph", "--format", "svg", ...), {}
-    for title, x, width, fill in svg:gmatch '<title>(.-)</title><rect x="(.-)" y=".-" width="(.-)".-fill="#(.-)"' do
-      found[title] = { x = tonumber(x), width = tonumber(width), red = fill:sub(1, 2), blue = fill:sub(5, 6) }
-    end
-    return found
-  end
-
-  it("draws an SVG whose widths are the weights", function()
-    local found = boxes(usual())
-    local main = found["main (6.000 ms, 60.00%)"]
-    assert.near(0.6 * found["all (10.000 ms, 100.00%)"].width, main.width, 0.1)
-    assert.near(main.x + main.width, found["work (4.000 ms, 40.00%)"].x, 0.1)
-  end)
-
-  it("gives a function one box, though another's name sorts among its stacks", function()
-    local data = recording { sample("app", 10, 1, "f"), sample("app", 10, 2, "f.cold"), sample("app", 10, 1, "g", "f") }
-    assert.truthy(boxes(data)["f (2.000 ms, 50.00%)"])
-  end)
-
-  it("draws the same from a stored result", function()
-    local data = support.data "recordings/system-modules.data"
-    local stored = written("result.json", "-s", "flamegraph", data)
-    for _, format in ipairs { "svg", "folded" } do
-      assert.equal(support.output("-s", "flamegraph", "--format", format, data),
-        support.output("merge", "--format", format, stored))
-    end
-  end)
-
-  it("colours a difference", function()
-    local base = recording { sample("app", 5, 1, "parse", "main"), sample("app", 5, 4, "walk", "walk", "main") }
-    local found = boxes("--diff", base, usual())
-    local more, less = found["parse (4.000 ms, 40.00%), was 1.000 ms"], found["walk (2.000 ms, 20.00%), was 4.000 ms"]
-    assert.is_true(more.red > more.blue and less.red < less.blue)
-    assert.truthy(boxes("--diff", base, "--normalize", usual())["parse (4.000 ms, 40.00%), was 2.000 ms"])
-  end)
-
-  describe("in a browser", function()
-    -- The tooltip at a fraction of the width and a depth, and where that is.
-    local function point(page, across, depth)
-      local box = page:eval "document.querySelector('.flamegraph canvas').getBoundingClientRect().toJSON()"
-      local x, y = box.left + across * box.width, box.top + 18 * depth + 9
-      page:hover(x, y)
-      return page:eval "document.querySelector('.flamegraph .tip:not([hidden])')?.textContent ?? ''", x, y
-    end
-
-    it("has tooltips, zoom, search, an inverted view and a choice of thread", function()
-      local page <close> = browser.open(pending, written("graph.html", "-s", "flamegraph", usual()))
-      assert.equal("parse\n4 ms, 40.00% of all\n4 ms in itself", (point(page, 0.1, 3)))
-
-      page:click(select(2, point(page, 0.5, 3)))
-      assert.matches("^walk\n2 ms", (point(page, 0.1, 3)))
-      page:press "Escape"
-      assert.matches("^parse\n", (point(page, 0.1, 3)))
-
-      page:click "[name=search]"
-      page:type "^wa.k$"
-      assert.equal("60.00% matched", page:eval "document.querySelector('[name=matched]').value")
-
-      page:click "[name=inverted]"
-      assert.matches("^parse\n8 ms, 80.00%%", (point(page, 0.1, 1)))
-      page:eval [[{
-        const list = document.querySelector("[name=group]");
-        list.value = [...list.options].find(option => option.text === "worker (40.00%)").value;
-        list.dispatchEvent(new Event("change"));
-      }]]
-      assert.matches("^walk\n4 ms, 100.00%%", (point(page, 0.9, 2)))
-      assert.same({}, page.errors)
-    end)
-
-    it("shows odd names as text, in the page and in the SVG", function()
-      local data = recording { sample("<i>&", 10, 1, ODD) }
-      local page <close> = browser.open(pending, written("graph.html", "-s", "flamegraph", data))
-      assert.matches("^<i>&\n", (point(page, 0.5, 1)))
-      assert.matches('^a:<b>".*</script>\n', (point(page, 0.5, 2)))
-      page:visit(written("graph.svg", "-s", "flamegraph", data))
-      assert.same({ 0, 3 }, page:eval "['parsererror', 'g'].map(name => document.getElementsByTagName(name).length)")
-      assert.same({}, page.errors)
-    end)
-  end)
-end)
-
 describe("export-pprof.lua", function()
-  -- The values of a protocol buffer's fields, by number.
-  local function decode(bytes)
-    local fields, at = {}, 1
-    local function varint()
-      local value, shift = 0, 0
-      repeat
-        local byte = bytes:byte(at)
-        value, shift, at = value | (byte & 0x7f) << shift, shift + 7, at + 1
-      until byte < 0x80
-      return value
-    end
-    while at <= #bytes do
-      local tag, value = varint(), varint()
-      if tag & 7 == 2 then value, at = bytes:sub(at, at + value - 1), at + value end
-      fields[tag >> 3] = fields[tag >> 3] or {}
-      table.insert(fields[tag >> 3], value)
-    end
-    return fields
-  end
-
-  local function exported(data) return written("out.pb.gz", "-s", "export-pprof", data) end
-
   it("writes a compressed profile.proto", function()
-    local profile, names = decode(support.must({ "gzip", "-dc", exported(usual()) }).stdout), {}
-    for i, message in ipairs(profile[5]) do names[i] = profile[6][decode(message)[2][1] + 1] end
-    table.sort(names)
-    assert.same({ "", 3, { "main", "parse", "walk", "work" } }, { profile[6][1], #profile[2], names })
+    assert.equal("", profiles.pprof(usual())[6][1])
+    assert.same({ ["main;parse"] = 4000000, ["main;walk;walk"] = 2000000, ["work;walk;parse"] = 4000000 },
+      profiles.pprof_weights(usual()))
+  end)
+
+  it("has the stacks of stackcollapse, inlined functions and all", function()
+    local data = workload.record(pending, {})
+    for _, hidden in ipairs { "nothing", "leaf", "step" } do
+      assert.same(workload.folded("--group", "none", "--hide", hidden, data),
+        profiles.pprof_weights("--hide", hidden, data))
+    end
   end)
 
   it("lists samples as they first came, with their counts and weights", function()
@@ -267,7 +175,7 @@ describe("export-pprof.lua", function()
       events[i] = { "page-faults", pid = 1, period = i, callchain = { "f" .. i } }
       events[100 + i] = { "page-faults", pid = 1, period = 0, callchain = { "f" .. i } }
     end
-    for i, message in ipairs(decode(support.must({ "gzip", "-dc", exported(recording(events)) }).stdout)[2]) do
+    for i, message in ipairs(profiles.pprof(recording(events))[2]) do
       found[i] = decode(message)[2][1]
     end
     assert.same(expected, found)
@@ -275,14 +183,15 @@ describe("export-pprof.lua", function()
 
   it("makes the program the first mapping", function()
     local data = workload.record(pending, { mode = "thread" })
-    local profile = decode(support.must({ "gzip", "-dc", exported(data) }).stdout)
+    local profile = profiles.pprof(data)
     assert.matches("/app$", profile[6][decode(profile[3][1])[5][1] + 1])
   end)
 
   it("is read by go tool pprof", function()
     support.need(pending, "go")
     local function top(data, flag)
-      return support.must({ "go", "tool", "pprof", "-top", flag, exported(data) }).stdout
+      local path = written("out.pb.gz", "-s", "export-pprof", data)
+      return support.must({ "go", "tool", "pprof", "-top", flag, path }).stdout
     end
     assert.matches("2ms +20.00%% +100%% +6ms +60.00%% +walk\n", top(usual(), "-flat"))
     assert.matches("4ms +40.00%% +40.00%% +4ms +40.00%% +parse\n", top(usual(), "-tagfocus=comm=worker"))
@@ -294,18 +203,9 @@ end)
 describe("export-gecko.lua", function()
   it("gives each thread its samples, with their times and stacks", function()
     local found = {}
-    for _, thread in ipairs(json.decode(support.output("-s", "export-gecko", usual())).threads) do
-      local function get(name, index, column) return thread[name].data[index + 1][thread[name].schema[column] + 1] end
-      for i = 0, #thread.samples.data - 1 do
-        local line = ("%s %d %.3f"):format(thread.name, thread.tid, get("samples", i, "time"))
-        local stack = get("samples", i, "stack")
-        while stack do
-          local location = get("frameTable", get("stackTable", stack, "frame"), "location")
-          line = line .. " " .. thread.stringTable[location + 1]:match "^(.*) %(in perf.data.elf%)$"
-          stack = get("stackTable", stack, "prefix")
-        end
-        found[#found + 1] = line
-      end
+    for i, each in ipairs(profiles.gecko_samples(usual())) do
+      local frames = table.concat(each.frames, ","):gsub(" %(in perf.data.elf%)", ""):gsub(",", " ")
+      found[i] = ("%s %d %.3f %s"):format(each.thread.name, each.thread.tid, each.time, frames)
     end
     assert.same({
       "app 10 0.000 parse main",

@@ -1,9 +1,13 @@
 -- Writes samples in the Gecko format (version 24) that the Firefox Profiler loads. The format keeps each thread's
 -- samples together, so they wait in a temporary file, and memory follows only the distinct stacks.
 local core = require "perf.core"
+local events = require "perf.profile.events"
 local json = require "perf.json"
 local memo = require "perf.models.memo"
 
+local gecko = {}
+
+local USUAL_INTERVAL_NS = 1000000
 local BATCH = 8192 -- samples held in memory
 local PIECE = "jj" -- before each piece in the file: where its thread's previous one is, and its length
 
@@ -54,7 +58,13 @@ local function table_writer(out)
   end
 end
 
+---The nanoseconds that the Firefox Profiler takes each sample to stand for.
+---@param event perf.EventType?
+---@return number
+function gecko.interval(event) return event and events.interval(event) or USUAL_INTERVAL_NS end
+
 ---@class perf.Gecko
+---@field private filter perf.core.StackFilter?
 ---@field private threads table[]
 ---@field private waiting table<table, table[]> samples by thread
 ---@field private waiting_count integer
@@ -80,22 +90,24 @@ end
 ---@param name string
 ---@param pid integer?
 ---@param tid integer?
----@return fun(time: integer)
+---@return fun(time: integer, e: perf.Event?)
 function Gecko:thread(session, name, pid, tid)
-  local tree, slots, latest = core.profiles.call_tree(), self.slots, 0
+  local tree, filter, slots, latest = core.profiles.call_tree(), self.filter, self.slots, 0
   local thread = { name = name, pid = pid or 0, tid = tid or 0, tree = tree, last_piece = -1 }
-  table.insert(self.threads, thread)
 
-  return function(time)
+  return function(time, e)
+    local node = tree:add(session, filter, e)
+    if not node then return end
     local samples, count = self.waiting[thread], self.waiting_count + 1
     if not samples then
       samples, self.start = {}, self.start or time
+      if not thread.first then table.insert(self.threads, thread) end
       self.waiting[thread], thread.first = samples, thread.first or math.max(time - self.start, 0)
     end
     time = time - self.start
     if time > latest then latest = time end -- the format wants them in order, even those that came late
     local sample = slots[count]
-    sample[1], sample[2] = tree:add(session) or json.null, latest / 1e6
+    sample[1], sample[2] = node >= 0 and node or json.null, latest / 1e6
     samples[#samples + 1], self.waiting_count = sample, count
     if count == BATCH then self:spill() end
   end
@@ -135,13 +147,14 @@ function Gecko:write_thread(out, thread, process_name, write_tables)
 end
 
 ---@param out file*
----@param about { product: string, interval_ms: number, clock: table? } clock is the recording header's
-function Gecko:write(out, about)
-  local clock, process_names, write_tables = about.clock, {}, table_writer(out)
+---@param session perf.Session
+---@param event perf.EventType? the one that was sampled
+function Gecko:write(out, session, event)
+  local clock, process_names, write_tables = session.header.clock, {}, table_writer(out)
   local meta = {
     version = 24,
-    product = about.product,
-    interval = about.interval_ms,
+    product = event and event.name or "perf",
+    interval = gecko.interval(event) / 1e6,
     startTime = clock and self.start and (clock.wall_ns + self.start - clock.clock_ns) / 1e6 or 0,
     shutdownTime = json.null,
     processType = 0,
@@ -161,10 +174,12 @@ function Gecko:write(out, about)
   out:write "\n]}\n"
 end
 
+---@param filter perf.core.StackFilter?
 ---@return perf.Gecko
-local function new()
+function gecko.new(filter)
   local slots = memo(function() return { 0, 0, 0 } end)
-  return setmetatable({ threads = {}, waiting = {}, waiting_count = 0, slots = slots, spool_size = 0 }, Gecko)
+  local self = { filter = filter, threads = {}, waiting = {}, waiting_count = 0, slots = slots, spool_size = 0 }
+  return setmetatable(self, Gecko)
 end
 
-return { new = new }
+return gecko

@@ -1,13 +1,48 @@
--- Draws a table of stacks as a flame graph. perf.flamegraph makes the settings.
+-- Draws a table of stacks as a flame graph.
+
+---@class perf.FlamegraphView: perf.StackColumns
+---@field title string?
+---@field unit string? what the weights count
+---@field grouped boolean? each stack starts with a thread's name
+---@field normalize boolean?
+---@field source boolean?
+---@field own_svg boolean?
+
+---@class perf.FlameGraph: perf.Stacks
+---@field title string
+---@field unit string
+---@field grouped boolean
+---@field base_name string? what it is compared with
+---@field normalize boolean
+---@field source boolean
 
 ---@param report perf.Report
----@param settings table
+---@return string
+local function base_name(report)
+  if report.base then return require("perf.report.sources").title(report.base.sources) end
+  return tostring(report.options.diff or "the base")
+end
+
+---@param report perf.Report
+---@param settings perf.FlamegraphView
 return function(report, settings)
+  local title = tostring(settings.title or "Flame graph")
   local function drawing(format)
     return function(out)
-      require("perf.flamegraph." .. format)(out, require("perf.flamegraph.graph").new(report, settings))
+      local stacks = require "perf.flamegraph.stacks"(report, settings, true)
+      require("perf.flamegraph." .. format)(out, {
+        tally = stacks.tally,
+        annotations = stacks.annotations,
+        compares = stacks.compares == true,
+        base_name = stacks.compares and base_name(report) or nil,
+        title = title,
+        unit = tostring(settings.unit or "samples"),
+        grouped = settings.grouped == true,
+        normalize = settings.normalize == true,
+        source = settings.source == true,
+      })
     end
   end
-  report:figure { title = tostring(settings.title), html = drawing "html" }
+  report:figure { title = title, html = drawing "html" }
   if not settings.own_svg then report:format("svg", drawing "svg") end
 end

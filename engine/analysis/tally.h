@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "analysis/moments.h"
 #include "base/arena.h"
+#include "base/table.h"
 #include "stack/stack.h"
 
 /* Sums wrap. */
@@ -23,6 +25,7 @@ struct tally_entry {
     const char *group;
     struct weights weights;
     struct stack *stack; /* follows the entry in memory; NULL for a line */
+    uint32_t index;
 };
 
 enum {
@@ -35,12 +38,12 @@ struct tally {
     GStringChunk *groups;
     const char *latest_group; /* saves a look-up while one thread keeps running */
     struct arena memory;
-    bool has_truncated;
+    struct moments *moments; /* NULL unless the tally keeps times */
 
     /* What was added but not yet looked up. In a batch, the cache misses overlap. */
     struct waiting_entry {
         struct tally_entry entry;
-        uint64_t key;
+        uint64_t key, time;
         size_t room; /* of its stack */
     } waiting[TALLY_BATCH];
     size_t waiting_count;
@@ -49,12 +52,15 @@ struct tally {
     struct table frame_numbers;
 };
 
-void tally_init(struct tally *tally);
+void tally_init(struct tally *tally, bool keeps_times);
 void tally_clear(struct tally *tally);
 
-/* Copies the group and the stack. Without a stack, the group is a line that is already folded. */
+/*
+ * Copies the group and the stack. Without a stack, the group is a line that is already folded. The
+ * time may be NO_TIME.
+ */
 void tally_add(struct tally *tally, const char *group, const struct stack *stack,
-               struct weights weights);
+               struct weights weights, uint64_t time);
 
 /* Brings the entries up to date. Call it before reading them. */
 void tally_flush(struct tally *tally);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "stack/tally.h"
+#include "analysis/tally.h"
 
 enum annotations {
     ANNOTATIONS_KEEP, /* those in lines that were added as text */
@@ -15,23 +15,28 @@ enum annotations {
 enum fold_order {
     FOLD_AS_TEXT, /* in byte order */
     FOLD_AS_TREE, /* the last word ends with ';' too, which keeps equal callers together */
+    FOLD_BY_LINE, /* as a tree, with a word for each binary and source line of a function */
 };
 
 /* A label and the ';' after it. */
 struct word {
+    const struct frame *frame; /* the first that it stood for; NULL if it came as text */
     uint32_t number, length;
-    char text[];
+    char text[]; /* after `length`, what else tells it from other words */
 };
 
 struct folded_line {
     struct weights weights;
+    uint32_t entry; /* one that it came from */
     uint32_t count;
+    bool is_gone; /* see flame_mark_gone() */
     uint32_t words[];
 };
 
 /* Entries that differ only in what the text leaves out, such as the binary, share a line. */
 struct folding {
     GPtrArray *words, *lines; /* both in order */
+    uint32_t *line_of_entry;
     struct arena memory;
 };
 

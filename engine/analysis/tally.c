@@ -1,11 +1,13 @@
-#include "stack/tally.h"
+#include "analysis/tally.h"
 
 #include "base/prefetch.h"
+#include "data/record.h"
 
-void tally_init(struct tally *tally)
+void tally_init(struct tally *tally, bool keeps_times)
 {
     *tally = (struct tally){.entries = g_ptr_array_new(),
                             .frames = g_ptr_array_new(),
+                            .moments = keeps_times ? moments_new() : NULL,
                             .groups = g_string_chunk_new(1 << 12)};
 }
 
@@ -14,6 +16,7 @@ void tally_clear(struct tally *tally)
     g_clear_pointer(&tally->entries, g_ptr_array_unref);
     g_clear_pointer(&tally->groups, g_string_chunk_free);
     g_clear_pointer(&tally->frames, g_ptr_array_unref);
+    g_clear_pointer(&tally->moments, moments_free);
     table_clear(&tally->by_hash, NULL);
     table_clear(&tally->frame_numbers, NULL);
     arena_clear(&tally->memory);
@@ -33,12 +36,13 @@ static struct tally_entry *entry_new(struct tally *tally, const char *group,
     size_t size = stack ? stack_size(stack->count) : 0;
     struct tally_entry *entry = arena_take(&tally->memory, sizeof(*entry) + size);
 
-    *entry = (struct tally_entry){group, {0}, stack ? memcpy(entry + 1, stack, size) : NULL};
+    *entry = (struct tally_entry){
+        group, {0}, stack ? memcpy(entry + 1, stack, size) : NULL, tally->entries->len};
     return entry;
 }
 
 static void add_now(struct tally *tally, uint64_t key, const char *group, const struct stack *stack,
-                    struct weights weights)
+                    struct weights weights, uint64_t time)
 {
     struct tally_entry *entry;
 
@@ -48,9 +52,10 @@ static void add_now(struct tally *tally, uint64_t key, const char *group, const 
         entry = entry_new(tally, group, stack);
         table_put(&tally->by_hash, key, entry);
         g_ptr_array_add(tally->entries, entry);
-        tally->has_truncated |= stack && stack->truncated;
     }
     weights_add(&entry->weights, weights);
+    if (tally->moments && time != NO_TIME)
+        moments_add(tally->moments, entry->index, time, weights.weight);
 }
 
 void tally_flush(struct tally *tally)
@@ -64,12 +69,12 @@ void tally_flush(struct tally *tally)
             prefetch(likely, sizeof(at->entry) + stack_size(at->entry.stack->count));
     }
     for (at = tally->waiting; at < end; at++)
-        add_now(tally, at->key, at->entry.group, at->entry.stack, at->entry.weights);
+        add_now(tally, at->key, at->entry.group, at->entry.stack, at->entry.weights, at->time);
     tally->waiting_count = 0;
 }
 
 static void add_later(struct tally *tally, uint64_t key, const char *group,
-                      const struct stack *stack, struct weights weights)
+                      const struct stack *stack, struct weights weights, uint64_t time)
 {
     struct waiting_entry *waiting = &tally->waiting[tally->waiting_count++];
     struct stack *copy = waiting->entry.stack;
@@ -79,21 +84,23 @@ static void add_later(struct tally *tally, uint64_t key, const char *group,
     if (size > waiting->room)
         copy = g_realloc(copy, waiting->room = 2 * size);
     waiting->key = key;
-    waiting->entry = (struct tally_entry){group, weights, memcpy(copy, stack, size)};
+    waiting->time = time;
+    waiting->entry = (struct tally_entry){
+        .group = group, .weights = weights, .stack = memcpy(copy, stack, size)};
     if (tally->waiting_count == TALLY_BATCH)
         tally_flush(tally);
 }
 
 void tally_add(struct tally *tally, const char *group, const struct stack *stack,
-               struct weights weights)
+               struct weights weights, uint64_t time)
 {
     if (!tally->latest_group || strcmp(group, tally->latest_group) != 0)
         tally->latest_group = g_string_chunk_insert_const(tally->groups, group);
     group = tally->latest_group;
     if (stack)
-        add_later(tally, hash_mix((uintptr_t)group) + stack->hash, group, stack, weights);
+        add_later(tally, hash_mix((uintptr_t)group) + stack->hash, group, stack, weights, time);
     else
-        add_now(tally, (uintptr_t)group, group, NULL, weights);
+        add_now(tally, (uintptr_t)group, group, NULL, weights, time);
 }
 
 void tally_list_frames(struct tally *tally)

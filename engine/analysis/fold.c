@@ -1,4 +1,4 @@
-#include "stack/fold.h"
+#include "analysis/fold.h"
 
 /* A folding in the making. */
 struct folder {
@@ -17,23 +17,35 @@ static bool is_annotated(const char *label, size_t length)
     return length >= 4 && !memcmp(suffix, "_[", 2) && strchr("kji", suffix[2]) && suffix[3] == ']';
 }
 
+static void append_place(GString *text, const struct frame *frame)
+{
+    struct source_place source = frame_source(frame);
+
+    g_string_append_printf(text, "%s\n%s\n%u", frame->dso ?: "", source.file ?: "", source.line);
+}
+
+/* frame is NULL for a label that came as text. */
 static struct word *word_of(struct folder *folder, const char *label, size_t length,
-                            const char *annotation, bool is_last)
+                            const struct frame *frame, bool is_last)
 {
     GString *text = g_string_truncate(folder->text, 0);
 
     if (folder->annotations == ANNOTATIONS_REMOVE && is_annotated(label, length))
         length -= strlen("_[k]");
     g_string_append_len(text, label, length);
-    g_string_append(text, annotation);
-    if (!is_last || folder->order == FOLD_AS_TREE)
+    if (frame && folder->annotations == ANNOTATIONS_ADD)
+        g_string_append(text, frame_annotation(frame));
+    if (!is_last || folder->order != FOLD_AS_TEXT)
         g_string_append_c(text, ';');
+    length = text->len;
+    if (frame && folder->order == FOLD_BY_LINE)
+        append_place(text, frame);
 
     struct word *word = g_hash_table_lookup(folder->by_text, text->str);
 
     if (!word) {
         word = arena_take(&folder->folding->memory, sizeof(*word) + text->len + 1);
-        *word = (struct word){folder->folding->words->len, text->len};
+        *word = (struct word){frame, folder->folding->words->len, length};
         g_hash_table_insert(folder->by_text, memcpy(word->text, text->str, text->len + 1), word);
         g_ptr_array_add(folder->folding->words, word);
     }
@@ -42,7 +54,7 @@ static struct word *word_of(struct folder *folder, const char *label, size_t len
 
 static uint32_t number_of_text(struct folder *folder, const char *label, bool is_last)
 {
-    return word_of(folder, label, strlen(label), "", is_last)->number;
+    return word_of(folder, label, strlen(label), NULL, is_last)->number;
 }
 
 static uint32_t number_of_frame(struct folder *folder, const struct frame *frame, bool is_last)
@@ -51,9 +63,7 @@ static uint32_t number_of_frame(struct folder *folder, const struct frame *frame
     size_t known = GPOINTER_TO_SIZE(table_get(&folder->by_frame, key));
 
     if (!known) {
-        const char *suffix = folder->annotations == ANNOTATIONS_ADD ? frame_annotation(frame) : "";
-
-        known = 1 + word_of(folder, frame->label, frame->label_length, suffix, is_last)->number;
+        known = 1 + word_of(folder, frame->label, frame->label_length, frame, is_last)->number;
         table_put(&folder->by_frame, key, GSIZE_TO_POINTER(known));
     }
     return known - 1;
@@ -65,6 +75,7 @@ static struct folded_line *line_with_room(struct folder *folder, size_t words)
         arena_take(&folder->folding->memory, sizeof(*line) + words * sizeof(*line->words));
 
     line->count = 0;
+    line->is_gone = false;
     return line;
 }
 
@@ -99,7 +110,7 @@ static struct folded_line *fold_text(struct folder *folder, const char *given)
 
     for (const char *at = text, *end; line->count < count; at = end + 1) {
         end = strchrnul(at, ';');
-        line->words[line->count++] = word_of(folder, at, end - at, "", !*end)->number;
+        line->words[line->count++] = word_of(folder, at, end - at, NULL, !*end)->number;
     }
     return line;
 }
@@ -149,8 +160,9 @@ static int compare_lines(const void *first, const void *second)
     return a->words[at] < b->words[at] ? -1 : 1;
 }
 
-static void sort_and_merge_lines(GPtrArray *lines)
+static void sort_and_merge_lines(struct folding *folding)
 {
+    GPtrArray *lines = folding->lines;
     struct folded_line **all = (struct folded_line **)lines->pdata;
     size_t kept = 0;
 
@@ -160,6 +172,7 @@ static void sort_and_merge_lines(GPtrArray *lines)
             weights_add(&all[kept - 1]->weights, all[i]->weights);
         else
             all[kept++] = all[i];
+        folding->line_of_entry[all[i]->entry] = kept - 1;
     }
     g_ptr_array_set_size(lines, kept);
 }
@@ -174,17 +187,19 @@ struct folding *folding_new(const struct tally *tally, enum annotations annotati
 
     folding->words = g_ptr_array_new();
     folding->lines = g_ptr_array_sized_new(tally->entries->len);
+    folding->line_of_entry = g_new(uint32_t, tally->entries->len);
     for (size_t i = 0; i < tally->entries->len; i++) {
         const struct tally_entry *entry = tally->entries->pdata[i];
         struct folded_line *line = entry->stack ? fold_stack(&folder, entry->group, entry->stack)
                                                 : fold_text(&folder, entry->group);
 
         line->weights = entry->weights;
+        line->entry = i;
         g_ptr_array_add(folding->lines, line);
     }
     table_clear(&folder.by_frame, NULL);
     sort_words(folding);
-    sort_and_merge_lines(folding->lines);
+    sort_and_merge_lines(folding);
     return folding;
 }
 
@@ -192,6 +207,7 @@ void folding_free(struct folding *folding)
 {
     g_ptr_array_unref(folding->words);
     g_ptr_array_unref(folding->lines);
+    g_free(folding->line_of_entry);
     arena_clear(&folding->memory);
     g_free(folding);
 }

@@ -1,0 +1,74 @@
+// The controls above the graph that are made from the profile or from the address.
+import { find, make } from "../page/dom.js";
+import { hsl, legendOf } from "./colours.js";
+import { sum } from "./profile.js";
+import { percent } from "./words.js";
+
+/**
+ * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {"focus" | "hide" | "hideBinary"} Rule
+ */
+
+/** @type {[Rule, string][]} */
+const RULES = [["focus", "Focus"], ["hide", "Hidden"], ["hideBinary", "Hidden binary"]];
+
+/**
+ * A rule's field of the address has its patterns, one on each line.
+ * @param {string} field
+ */
+export function patternsIn(field) {
+  return field.split("\n").filter(Boolean);
+}
+
+/**
+ * @param {HTMLSelectElement} list
+ * @param {Profile} profile
+ */
+function listThreads(list, profile) {
+  const weights = new Map(), total = sum(profile.weights);
+  for (let stack = 0; profile.grouped && stack < profile.count; stack++) {
+    const { name } = profile.rootOf(stack);
+    weights.set(name, (weights.get(name) ?? 0) + profile.weights[stack]);
+  }
+  list.hidden = !profile.grouped;
+  list.add(new Option("All threads", ""));
+  for (const [name, weight] of [...weights].sort((a, b) => b[1] - a[1])) {
+    list.add(new Option(`${name} (${percent(weight, total)})`, name));
+  }
+}
+
+/** @param {Profile} profile */
+function describeBase({ base, baseScale, isGone }) {
+  const scaled = base?.normalize ? `, scaled by ${Number(baseScale.toPrecision(3))} to the same total` : "";
+  const gone = isGone.includes(1) ? " Calls that are no longer made stand under [gone], as wide as they were." : "";
+  return `Compared with ${base?.name}${scaled}.${gone}`;
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {Profile} profile
+ */
+export function fillControls(root, profile) {
+  listThreads(find(root, "[name=group]", HTMLSelectElement), profile);
+  for (const kind of legendOf(profile)) {
+    const key = make("span", {}, kind);
+    key.style.background = hsl(profile.colours[kind]);
+    find(root, ".kinds", HTMLElement).append(key);
+  }
+  root.classList.toggle("with-source", Boolean(profile.sources));
+  if (profile.base) root.prepend(make("p", { className: "base" }, describeBase(profile)));
+  if (!profile.places.some((place) => place.binary)) find(root, "[value=hideBinary]", HTMLOptionElement).remove();
+}
+
+/**
+ * A button for each rule in force, which takes it back.
+ * @param {Record<Rule, string>} fields
+ * @param {(rule: Rule, field: string) => void} change
+ */
+export function ruleButtons(fields, change) {
+  return RULES.flatMap(([rule, title]) => patternsIn(fields[rule]).map((pattern, index, all) => make("button", {
+    type: "button",
+    title: `Take back: ${pattern}`,
+    onclick: () => change(rule, all.filter((_, other) => other !== index).join("\n")),
+  }, `${title}: ${pattern}`)));
+}

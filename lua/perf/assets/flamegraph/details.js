@@ -1,0 +1,167 @@
+// The panel beside the graph: the selected function's name, its callers and callees, and its source lines.
+import { make } from "../page/dom.js";
+import { NO_FUNCTION } from "./profile.js";
+import { fileName, patternFor } from "./reshape.js";
+import { leavesOf, usageOf } from "./usage.js";
+import { amount, change, describe, percent } from "./words.js";
+
+/**
+ * @typedef {import("./scope.js").Scope} Scope
+ * @typedef {import("./usage.js").Sum} Sum
+ * @typedef {import("./usage.js").Usage} Usage
+ * @typedef {(Node | string)[]} Row
+ *
+ * @typedef {object} Actions
+ * @property {(func: number) => void} select
+ * @property {(rule: "focus" | "hide" | "hideBinary", pattern: string) => void} addRule
+ */
+
+const MOST_ROWS = 100, MOST_BINARIES = 3, CONTEXT = 2;
+const HELP = "Click a frame, or use the arrow keys and Enter, to see its callers, callees and source lines.";
+
+/**
+ * @param {string} text
+ * @param {() => void} onclick
+ * @param {string} [name]
+ */
+function button(text, onclick, name = "") {
+  return make("button", { type: "button", name, onclick }, text);
+}
+
+/**
+ * @param {Row} cells
+ * @param {string} [className]
+ */
+function row(cells, className = "") {
+  return make("tr", { className }, ...cells.map((cell) => make("td", {}, cell)));
+}
+
+/**
+ * @param {string} className
+ * @param {string[]} headings
+ * @param {HTMLElement[]} rows
+ */
+function list(className, headings, rows) {
+  const head = make("tr", {}, ...headings.map((heading) => make("th", {}, heading)));
+  return make("div", { className }, make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows)));
+}
+
+/**
+ * @param {Map<number, Sum>} sums
+ * @returns {[[number, Sum][], string]} the heaviest, and words for how many those are, if not all
+ */
+function heaviest(sums) {
+  const all = [...sums].sort(([, a], [, b]) => b.weight - a.weight || b.base - a.base);
+  return [all.slice(0, MOST_ROWS), all.length > MOST_ROWS ? ` (${MOST_ROWS} of ${all.length})` : ""];
+}
+
+/**
+ * @param {Scope} scope
+ * @param {"Callers" | "Callees" | "Hottest"} title
+ * @param {Map<number, Sum>} sums
+ * @param {Actions} actions
+ */
+function functionList({ total, profile: { unit, base, names } }, title, sums, actions) {
+  const [shown, howMany] = heaviest(sums);
+  const rows = shown.map(([func, sum]) => row([
+    percent(sum.weight, total), amount(sum.weight, unit), ...base ? [amount(sum.base, unit)] : [],
+    button(names[func], () => actions.select(func)),
+  ]));
+  const headings = ["Share", title === "Hottest" ? "Self" : "Total", ...base ? ["Base"] : [], title + howMany];
+  return rows.length ? [list(title.toLowerCase(), headings, rows)] : [];
+}
+
+/**
+ * @param {string} unit
+ * @param {Map<number, Sum>} sums by line number
+ * @param {Record<string, string>} texts by line number
+ */
+function rowsOfFile(unit, sums, texts) {
+  const numbers = new Set(sums.keys());
+  for (const line of sums.keys()) {
+    for (let near = line - CONTEXT; near <= line + CONTEXT; near++) if (line && near in texts) numbers.add(near);
+  }
+  return [...numbers].sort((a, b) => a - b).map((line) => {
+    const sum = sums.get(line), text = line ? `${String(line).padStart(4)}  ${texts[line] ?? ""}` : "unknown";
+    return row([sum ? amount(sum.weight, unit) : "", sum?.self ? amount(sum.self, unit) : "", make("code", {}, text)]);
+  });
+}
+
+/**
+ * @param {Scope} scope
+ * @param {Usage["lines"]} lines
+ */
+function lineList({ profile: { places, unit, sources } }, lines) {
+  const [shown, howMany] = heaviest(lines);
+  /** @type {Map<string, Map<number, Sum>>} */
+  const byFile = new Map();
+  for (const [place, sum] of shown) {
+    const { file, line } = places[place];
+    byFile.set(file, (byFile.get(file) ?? new Map()).set(line, sum));
+  }
+  if (![...byFile.keys()].some(Boolean)) return [];
+  const rows = [...byFile].flatMap(([file, sums]) => {
+    const texts = sources?.get(file), remark = file && sources && !texts ? " (could not be read)" : "";
+    return [row(["", "", (file || "Unknown file") + remark], "file"), ...rowsOfFile(unit, sums, texts ?? {})];
+  });
+  return [list("lines", ["Total", "Self", `Lines${howMany}`], rows)];
+}
+
+/**
+ * @param {Scope} scope
+ * @param {number} func
+ * @param {Actions} actions
+ */
+function buttonsFor({ profile: { names, places } }, func, actions) {
+  const pattern = patternFor(names[func]);
+  const binaries = new Set(places.filter((place) => place.frame.func === func && place.binary).map((p) => p.binary));
+  return [
+    ...navigator.clipboard ? [button("Copy name", () => navigator.clipboard.writeText(names[func]), "copy")] : [],
+    button("Focus", () => actions.addRule("focus", pattern), "focus"),
+    button("Hide", () => actions.addRule("hide", pattern), "hide"),
+    ...[...binaries].slice(0, MOST_BINARIES).map((path) =>
+      button(`Hide ${fileName(path)}`, () => actions.addRule("hideBinary", patternFor(path)), "hideBinary")),
+  ];
+}
+
+/**
+ * @param {Scope} scope
+ * @param {number} func
+ * @param {Actions} actions
+ */
+function aboutFunction(scope, func, actions) {
+  const { whole, callers, callees, lines } = usageOf(scope, func), { unit, base } = scope.profile;
+  const sentence = `The whole function: ${amount(whole.weight, unit)}, ${percent(whole.weight, scope.total)} of all; `
+    + `${amount(whole.self, unit)} in itself${base ? `; ${change(whole, unit)}` : ""}`;
+  return [
+    make("p", { className: "whole" }, sentence),
+    make("div", { className: "actions" }, ...buttonsFor(scope, func, actions)),
+    ...functionList(scope, "Callers", callers, actions),
+    ...functionList(scope, "Callees", callees, actions),
+    ...lineList(scope, lines),
+  ];
+}
+
+/**
+ * @param {Scope} scope
+ * @param {Actions} actions
+ */
+function aboutAll(scope, actions) {
+  return [make("p", { className: "muted" }, HELP), ...functionList(scope, "Hottest", leavesOf(scope), actions)];
+}
+
+/**
+ * The content of the panel.
+ * @param {import("./tree.js").Tree} tree
+ * @param {import("./tree.js").Node | undefined} node
+ * @param {Actions} actions
+ */
+export function detailsOf(tree, node, actions) {
+  if (!node) return aboutAll(tree.scope, actions);
+  const { name, func, kind } = node.frame;
+  return [
+    make("p", { className: "name" }, name),
+    make("p", { className: "frame muted" }, `This frame: ${describe(tree, node).join("; ")}`),
+    ...func === NO_FUNCTION || kind === "other" ? [] : aboutFunction(tree.scope, func, actions),
+  ];
+}

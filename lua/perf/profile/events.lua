@@ -1,0 +1,43 @@
+-- What a profile needs to know about an event type.
+local events = {}
+
+local PERF_TYPE_SOFTWARE, CPU_CLOCK, TASK_CLOCK = 1, 0, 1
+local SHORTEST_CLOCK_PERIOD = 10000 -- the kernel's
+
+events.PYTHON = "python:stack"
+
+---Whether its periods are nanoseconds of CPU time.
+---@param type perf.EventType
+---@return boolean
+function events.is_clock(type)
+  local attr = type.attr
+  return type.name == events.PYTHON
+    or attr.type == PERF_TYPE_SOFTWARE and (attr.config == CPU_CLOCK or attr.config == TASK_CLOCK)
+end
+
+---@param type perf.EventType
+---@return boolean
+function events.has_stacks(type)
+  return type.has.callchain or type.has.user_stack or type.has.branches or false
+end
+
+---The nanoseconds from one sample of a busy thread to the next, if the recording tells.
+---@param type perf.EventType
+---@return number?
+function events.interval(type)
+  local frequency, period = type.attr.sample_freq or 0, type.attr.sample_period or 0
+  if frequency > 0 then return 1e9 / frequency end
+  return events.is_clock(type) and period >= SHORTEST_CLOCK_PERIOD and period or nil
+end
+
+---An event's name without its precision, which perf chooses by the machine: "cpu-clock:ppp" is "cpu-clock".
+---@param name string
+---@return string
+function events.plain_name(name)
+  return (name:gsub(":([ukhIGHpP]+)$", function(modifiers)
+    local rest = modifiers:gsub("[pP]", "")
+    return rest == "" and "" or ":" .. rest
+  end))
+end
+
+return events
