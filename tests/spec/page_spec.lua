@@ -36,7 +36,7 @@ for name, open in browser.each() do
       assert.matches(header:match "hostname : (%S+)" .. ":" .. path .. " · 2024-02-03 04:05 UTC", page:text "header p",
         1, true)
       assert.is_nil(page:text "body":find "A help line")
-      assert.matches("^Calls\n210,000$", page:text ".headlines")
+      assert.matches("^calls\n210,000$", page:text ".headlines")
     end)
 
     it("has totals, which say when they cover more than is shown", function()

@@ -1,11 +1,10 @@
 // Filtering and sorting the rows of a table.
+import { naturalKey, sortedBy } from "../page/order.js";
 
 /**
  * @typedef {[text: string, value?: number | false, link?: string | false, kind?: string | false, title?: string]} Cell
  * @typedef {{ cells: Cell[], searchable?: string }} Row
  */
-
-const collator = new Intl.Collator("en", { numeric: true });
 
 /**
  * Without capitals and thousands separators.
@@ -37,8 +36,9 @@ export function filtered(rows, filter) {
  * @param {number} sign 1 for the least first, -1 for the greatest
  */
 export function sorted(rows, column, isNumeric, sign) {
-  if (!isNumeric) return [...rows].sort((a, b) => sign * collator.compare(a.cells[column][0], b.cells[column][0]));
-  /** @param {Row} row */
-  const key = ({ cells: { [column]: [, number] } }) => typeof number === "number" ? sign * number : Infinity;
-  return [...rows].sort((a, b) => key(a) - key(b) || 0);
+  return sortedBy(rows, ({ cells }) => {
+    const [text, value] = cells[column];
+    if (!isNumeric) return naturalKey(text);
+    return typeof value === "number" ? value : sign * Infinity;
+  }, sign);
 }

@@ -6,7 +6,8 @@ import { Pen } from "./pen.js";
 import { ROW, RULER } from "./stage.js";
 
 export const GAP_COLOR = "#d64545";
-const PIXELS_PER_TICK = 110, MOST_ARROWS = 60;
+const WIDE_TICK = 110, NARROW_TICK = 50, NARROW = 400; // pixels
+const MOST_ARROWS = 60;
 
 /**
  * @typedef {import("./model.js").Lane} Lane
@@ -29,7 +30,7 @@ export class Picture {
     this.bars = new Bars(this.pen, stage, model);
     this.rows = stage.visibleRows();
     this.gaps = model.gapsBetween(stage.from, stage.to);
-    this.tickStep = tickStep(stage.timePerPixel * PIXELS_PER_TICK);
+    this.tickStep = tickStep(stage.timePerPixel * (stage.plotWidth < NARROW ? NARROW_TICK : WIDE_TICK));
     /** @type {number[]} */
     this.ticks = [];
     for (let tick = Math.ceil(stage.from / this.tickStep); tick * this.tickStep <= stage.to; tick++)
@@ -123,10 +124,14 @@ export class Picture {
     const decimals = Math.max(Math.ceil(Math.log10(scale / this.tickStep) - 1e-9), 0);
     pen.box(theme.surface, 0, 0, stage.width, RULER);
     pen.box(theme.border, 0, RULER - 1, stage.width, 1);
+    let free = 0;
     for (const time of this.ticks) {
       const x = stage.x(time), label = `${(time / scale).toFixed(decimals)} ${unit}`;
       pen.box(theme.border, Math.round(x), 5, 1, RULER - 5);
-      if (x + 5 + pen.widthOf(label) <= stage.width) pen.text(theme.muted, label, x + 5, RULER / 2);
+      const end = x + 5 + pen.widthOf(label);
+      if (x < free || end > stage.width) continue;
+      pen.text(theme.muted, label, x + 5, RULER / 2);
+      free = end;
     }
     // Which part of the whole is in view.
     const perTime = stage.plotWidth / (last - first), left = stage.labelWidth + (stage.from - first) * perTime;

@@ -1,4 +1,5 @@
 // Which lanes are shown, and in what order.
+import { naturalKey, sortedBy } from "../page/order.js";
 
 /**
  * @typedef {import("./model.js").Model} Model
@@ -26,23 +27,10 @@ export function sortOrders(model) {
   const orders = new Map();
   orders.set("activity", mostTimeIn(styles.filter((style) => model.styles[style].busy)));
   orders.set("id", () => 0);
-  orders.set("name", (_, name) => name);
+  orders.set("name", (_, name) => naturalKey(name));
   orders.set("start", (lanes) => lanes.reduce((time, lane) => Math.min(time, lane.data.start ?? time), Infinity));
   for (const style of styles) orders.set(model.styles[style].name, mostTimeIn([style]));
   return orders;
-}
-
-const collator = new Intl.Collator("en", { numeric: true });
-
-/**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => number | string} keyOf
- */
-function sorted(items, keyOf) {
-  return items.map((item) => ({ item, key: keyOf(item) }))
-    .sort((a, b) => typeof a.key === "string" ? collator.compare(a.key, String(b.key)) : a.key - Number(b.key) || 0)
-    .map(({ item }) => item);
 }
 
 /**
@@ -67,11 +55,11 @@ export function matches(filter, lane) {
  */
 export function arrangeRows(model, filter, order, folded) {
   const pinned = model.groups.filter((group) => group.pinned), others = model.groups.filter((group) => !group.pinned);
-  return [...pinned, ...sorted(others, (group) => order(group.lanes, group.name))].flatMap((group) => {
+  return [...pinned, ...sortedBy(others, (group) => order(group.lanes, group.name))].flatMap((group) => {
     const found = group.lanes.filter((lane) => matches(filter, lane));
     if (!found.length) return [];
     if (group.heading && folded.has(group.id)) return [{ group }];
-    const lanes = group.pinned ? found : sorted(found, (lane) => order([lane], lane.data.name));
+    const lanes = group.pinned ? found : sortedBy(found, (lane) => order([lane], lane.data.name));
     const rows = lanes.flatMap((lane) => [lane, ...lane.children]).map((lane) => ({ group, lane }));
     return group.heading ? [{ group }, ...rows] : rows;
   });

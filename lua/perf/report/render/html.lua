@@ -10,6 +10,7 @@ local tables = require "perf.report.table"
 local html = {}
 
 local SERIES = 6
+local LONG_TITLE = 100
 local SECOND = 1000000000
 
 html.grid = require "perf.report.render.grid"
@@ -143,7 +144,7 @@ function html.page(out, title, subtitle, write_content)
   out:write('<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n',
     '<meta name="viewport" content="width=device-width, initial-scale=1">\n',
     "<title>", escape(title), "</title>\n<style>\n", asset.read "report.css", "</style>\n</head>\n<body>\n",
-    "<header><h1>", escape(title), "</h1>")
+    "<header>", #title > LONG_TITLE and '<h1 class="long">' or "<h1>", escape(title), "</h1>")
   for _, line in ipairs(type(subtitle) == "table" and subtitle or { subtitle }) do
     out:write('<p class="muted">', escape(line), "</p>")
   end
