@@ -153,7 +153,7 @@ function Profile:report(report, settings)
 end
 
 --- For a declaration's `record`: whole stacks, also of code without frame pointers.
-profile.record = { call_graph = "dwarf" }
+profile.record = { call_graph = "unwind" }
 
 --- Options that reshape stacks, for `profile.new` and `profile.filter`, followed by the script's own.
 ---@param own perf.Option[]
@@ -201,8 +201,7 @@ end
 ---@return boolean
 function profile.applies(session)
   for _, type in ipairs(session.events) do
-    local samples_code = type.has.ip or type.name == events.PYTHON
-    if samples_code and not type.tracepoint and not type.name:find "^dummy" then return true end
+    if events.samples_code(type) then return true end
   end
   return false
 end
@@ -262,7 +261,7 @@ function profile.attach(options, more)
   local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
   profile.follow(given, keys, function(type, session)
     self.tally, self.event = core.profiles.tally(given.timed), type.name
-    self.unit = given.count and "samples" or events.is_clock(type) and "ns" or type.name
+    self.unit = given.count and "samples" or events.unit(type)
     return grouped(self.tally:sampler(session, given.count, given.detail, self.filter), group, session)
   end)
   perf.on("end", function()

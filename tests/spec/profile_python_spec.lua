@@ -10,7 +10,7 @@ end
 
 local function python(pid, tid, name, ms)
   local frames = { { python = name, file = "app.py", line = 7 }, { python = "<module>", file = "app.py", line = 1 } }
-  return { "python:stack", pid = pid, tid = tid, period = (ms or 1) * MS, callchain = frames }
+  return { "python:stack", pid = pid, tid = tid, period = (ms or 1) * MS, callchain = frames, fields = {} }
 end
 
 -- Milliseconds by stack. A profile that has both kinds of sample warns of nothing.
@@ -59,6 +59,13 @@ describe("a profile with Python stacks", function()
     assert.same({ ["<module>;App.run"] = 2 }, folded(MIXED, "--event", "python:stack"))
     local only = profiles.recording { python(10, 10, "main") }
     assert.matches("no native samples", select(2, workload.folded("--native", only)))
+  end)
+
+  it("takes no other event about Python for a profile, but the GIL's holder if there is nothing else", function()
+    local thread, holder = { "python:thread", pid = 10, fields = { name = "main" } }, python(10, 10, "hold", 2)
+    holder[1] = "python:gil_holder"
+    assert.same({ ["<module>;main"] = 1 }, folded { thread, python(10, 10, "main") })
+    assert.equal(2, support.report("hotspots", profiles.recording { thread, holder }).hotspots[1].self_ms)
   end)
 
   it("is not mixed into an event that counts something else", function()

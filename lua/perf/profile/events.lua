@@ -6,13 +6,36 @@ local SHORTEST_CLOCK_PERIOD = 10000 -- the kernel's
 
 events.PYTHON = "python:stack"
 
----Whether its periods are nanoseconds of CPU time.
+-- The recorder's other events about Python describe processes, threads and the GIL.
+local SAMPLES_PYTHON = { [events.PYTHON] = true, ["python:gil_holder"] = true }
+
+---Whether a profile of it can mean anything.
+---@param type perf.EventType
+---@return boolean
+function events.can_be_profiled(type)
+  return SAMPLES_PYTHON[type.name] or not (type.name:find "^python:" or type.name:find "^dummy")
+end
+
+---Whether it samples code, as opposed to tracing it.
+---@param type perf.EventType
+---@return boolean
+function events.samples_code(type)
+  return type.name == events.PYTHON or events.can_be_profiled(type) and type.has.ip and not type.tracepoint or false
+end
+
+---Whether it is cpu-clock or task-clock.
 ---@param type perf.EventType
 ---@return boolean
 function events.is_clock(type)
   local attr = type.attr
-  return type.name == events.PYTHON
-    or attr.type == PERF_TYPE_SOFTWARE and (attr.config == CPU_CLOCK or attr.config == TASK_CLOCK)
+  return attr.type == PERF_TYPE_SOFTWARE and (attr.config == CPU_CLOCK or attr.config == TASK_CLOCK)
+end
+
+---What its periods count.
+---@param type perf.EventType
+---@return string
+function events.unit(type)
+  return (events.is_clock(type) or SAMPLES_PYTHON[type.name]) and "ns" or type.name
 end
 
 ---@param type perf.EventType
@@ -27,7 +50,7 @@ end
 function events.interval(type)
   local frequency, period = type.attr.sample_freq or 0, type.attr.sample_period or 0
   if frequency > 0 then return 1e9 / frequency end
-  return events.is_clock(type) and period >= SHORTEST_CLOCK_PERIOD and period or nil
+  return events.unit(type) == "ns" and period >= SHORTEST_CLOCK_PERIOD and period or nil
 end
 
 ---An event's name without its precision, which perf chooses by the machine: "cpu-clock:ppp" is "cpu-clock".

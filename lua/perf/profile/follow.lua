@@ -11,8 +11,9 @@ local perf = require "perf"
 
 ---@param type perf.EventType
 ---@param pattern string?
-local function is_named(type, pattern)
-  return not pattern or type:matches(pattern) or events.plain_name(type.name) == events.plain_name(pattern)
+local function is_wanted(type, pattern)
+  if not pattern then return events.can_be_profiled(type) end
+  return type:matches(pattern) or events.plain_name(type.name) == events.plain_name(pattern)
 end
 
 ---@param session perf.Session
@@ -31,14 +32,16 @@ end
 local function candidates(session, options)
   local types, ranks = {}, {}
   for i, type in ipairs(session.events) do
-    if is_named(type, options.event) and not (options.native and type.name == events.PYTHON) then
+    if is_wanted(type, options.event) and not (options.native and type.name == events.PYTHON) then
       local tier = (events.has_stacks(type) and 0 or 2) + (type.tracepoint and 1 or 0)
       types[#types + 1] = type
       ranks[type.name] = ranks[type.name] or tier * #session.events + i
     end
   end
   if options.event and not types[1] then refuse(session, options.event) end
-  if session.events[1] and not types[1] then perf.warn "the recording has no native samples, only Python's" end
+  if not types[1] and session:find(events.PYTHON) and not options.quiet then
+    perf.warn "the recording has no native samples, only Python's"
+  end
   return types, ranks
 end
 
@@ -49,7 +52,7 @@ local function best_native_clock(types, ranks)
   local best
   for _, type in ipairs(types) do
     local is_better = not best or ranks[type.name] < ranks[best.name]
-    if is_better and events.is_clock(type) and type.name ~= events.PYTHON then best = type end
+    if is_better and events.is_clock(type) then best = type end
   end
   return best
 end
