@@ -1,4 +1,5 @@
 /* What there is to set probes on in an ELF file. lua/perf/meta/elf.lua describes the results. */
+#include "arch/exits.h"
 #include "bind/bindings.h"
 #include "symbols/probe_target.h"
 #include "symbols/signature.h"
@@ -82,13 +83,42 @@ static int has_section(lua_State *L)
     return 1;
 }
 
-static int read_bytes(lua_State *L)
+/* The part of the file that the arguments (elf, offset, size) name, as far as there is any. */
+static struct bytes check_range(lua_State *L)
 {
     size_t size = 0;
-    const char *bytes = elf_rawfile(check_elf(L)->target.code.elf, &size);
+    const uint8_t *bytes = (const uint8_t *)elf_rawfile(check_elf(L)->target.code.elf, &size);
     size_t offset = MIN((size_t)luaL_checkinteger(L, 2), size);
 
-    lua_pushlstring(L, bytes + offset, MIN((size_t)luaL_checkinteger(L, 3), size - offset));
+    return (struct bytes){bytes + offset, MIN((size_t)luaL_checkinteger(L, 3), size - offset)};
+}
+
+static int read_bytes(lua_State *L)
+{
+    struct bytes bytes = check_range(L);
+
+    lua_pushlstring(L, (const char *)bytes.data, bytes.size);
+    return 1;
+}
+
+static int exits(lua_State *L)
+{
+    g_autoptr(GArray) found =
+        exits_find(check_elf(L)->target.code.header.e_machine, check_range(L));
+
+    if (!found)
+        return 0;
+    lua_newtable(L);
+    for (size_t i = 0; i < found->len; i++) {
+        const struct exit *exit = &g_array_index(found, struct exit, i);
+
+        lua_newtable(L);
+        host_set_integer(L, "at", exit->at);
+        host_set_boolean(L, "is_return", exit->flow == FLOW_RETURN);
+        if (exit->flow == FLOW_JUMP)
+            host_set_integer(L, "target", exit->target);
+        host_append(L);
+    }
     return 1;
 }
 
@@ -110,6 +140,7 @@ static void append_function(const struct probe_function *function, void *context
     host_set_boolean(L, "is_exact", function->is_exact);
     host_set_boolean(L, "is_old_version", function->is_old_version);
     host_set_boolean(L, "is_clone", function->is_clone);
+    host_set_boolean(L, "is_piece", function->is_piece);
     host_set_boolean(L, "is_indirect", function->is_indirect);
     host_append(L);
 }
@@ -229,9 +260,16 @@ static int read_elf(lua_State *L)
 void bind_elf(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"describe", describe}, {"has_section", has_section}, {"functions", functions},
-        {"variable", variable}, {"signature", signature},     {"usdts", usdts},
-        {"read", read_bytes},   {"__close", close_elf},       {"__gc", close_elf},
+        {"describe", describe},
+        {"has_section", has_section},
+        {"functions", functions},
+        {"variable", variable},
+        {"signature", signature},
+        {"usdts", usdts},
+        {"read", read_bytes},
+        {"exits", exits},
+        {"__close", close_elf},
+        {"__gc", close_elf},
         {NULL, NULL},
     };
 

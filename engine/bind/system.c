@@ -10,6 +10,7 @@
 #include "base/interrupt.h"
 #include "base/place.h"
 #include "bind/bindings.h"
+#include "data/decoder.h"
 
 static int failure(lua_State *L, const char *path)
 {
@@ -102,6 +103,31 @@ static int read_link(lua_State *L)
     return 1;
 }
 
+/* core.system.magic(path): a file's first bytes, or those that it unpacks to */
+static int read_magic(lua_State *L)
+{
+    enum {
+        MAGIC_SIZE = 8,
+        PACKED_SIZE = 256 << 10, /* zstd unpacks only whole blocks */
+    };
+    const char *path = luaL_checkstring(L, 1);
+    uint8_t *start = lua_newuserdatauv(L, PACKED_SIZE, 0), magic[MAGIC_SIZE];
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    size_t size = MAX(pread(fd, start, PACKED_SIZE, 0), 0), magic_size = MAGIC_SIZE;
+    struct decoder *decoder = decoder_new(file_kind_of((struct bytes){start, size}));
+    struct cursor packed = cursor_over(start, size, false);
+
+    if (fd >= 0)
+        close(fd);
+    if (decoder) {
+        size = decoder_run(decoder, &packed, magic, &magic_size) ? magic_size : 0;
+        start = magic;
+        decoder_free(decoder);
+    }
+    lua_pushlstring(L, (const char *)start, MIN(size, MAGIC_SIZE));
+    return 1;
+}
+
 /* core.system.flush(file): unlike file:flush(), it also tells of an earlier write that failed */
 static int flush_file(lua_State *L)
 {
@@ -113,33 +139,6 @@ static int flush_file(lua_State *L)
     luaL_pushfail(L);
     lua_pushliteral(L, "a write failed; is the disk full?"); /* stdio does not keep the reason */
     return 2;
-}
-
-static int print_to_upvalue(lua_State *L)
-{
-    FILE *file = host_check_file(L, lua_upvalueindex(1));
-
-    for (int i = 1, count = lua_gettop(L); i <= count; i++) {
-        size_t length;
-        const char *text = luaL_tolstring(L, i, &length);
-
-        if (i > 1)
-            putc('\t', file);
-        fwrite(text, 1, length, file);
-        lua_pop(L, 1);
-    }
-    if (putc('\n', file) == EOF || ferror(file))
-        return host_fail_to_write(L, g_strerror(errno));
-    return 0;
-}
-
-/* core.system.print_to(file): a `print` for that file which does not flush each line */
-static int print_to(lua_State *L)
-{
-    host_check_file(L, 1);
-    lua_settop(L, 1);
-    lua_pushcclosure(L, print_to_upvalue, 1);
-    return 1;
 }
 
 /* core.system.terminal(file): its columns and rows, or nothing if it is not a terminal */
@@ -212,8 +211,8 @@ void bind_system(lua_State *L)
         {"remove", remove_file},
         {"realpath", real_path},
         {"readlink", read_link},
+        {"magic", read_magic},
         {"flush", flush_file},
-        {"print_to", print_to},
         {"terminal", terminal},
         {"cpu_count", cpu_count},
         {"interrupted", was_interrupted},

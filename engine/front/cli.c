@@ -3,13 +3,13 @@
 
 #include "base/interrupt.h"
 #include "base/pages.h"
-#include "host/host.h"
+#include "bind/core.h"
 
 int main(int argc, char **argv)
 {
     pages_use_for_heap();
 
-    lua_State *L = host_new_state();
+    lua_State *L = core_new_state();
 
     signal(SIGPIPE, SIG_DFL); /* `| head` ends us quietly, whatever we inherited */
     signal(SIGXFSZ, SIG_IGN); /* an output that is too large is an error like a full disk */

@@ -8,6 +8,7 @@
 
 #include "base/interrupt.h"
 #include "bind/bindings.h"
+#include "bind/core.h"
 #include "front/dlfilter.h"
 #include "host/state.h"
 #include "session/guide.h"
@@ -68,7 +69,7 @@ static int catch_interrupts(lua_State *L G_GNUC_UNUSED)
 static void *run_script(void *data)
 {
     struct plugin *plugin = data;
-    lua_State *L = host_new_state();
+    lua_State *L = core_new_state();
 
     host_of(L)->guide = plugin->guide;
     lua_newtable(L);

@@ -108,10 +108,11 @@ static char *without_abi_tags(char *name)
 static void visit_if_matches(struct probe_function function, const char *pattern,
                              probe_function_visitor visit, void *context)
 {
-    size_t length = length_without_suffix(function.symbol);
+    size_t length =
+        function.is_piece ? strlen(function.symbol) : length_without_suffix(function.symbol);
     const char *suffix = function.symbol + length;
     g_autofree char *linked = g_strndup(function.symbol, length);
-    g_autofree char *demangled = demangle(linked);
+    g_autofree char *demangled = function.is_piece ? g_strdup(linked) : demangle(linked);
     g_autofree char *name = without_abi_tags(g_strdup(demangled));
     g_autofree char *overload =
         strchr(pattern, '(') ? cplus_demangle(linked, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
@@ -159,7 +160,7 @@ static void visit_source(struct symbol_source source, const char *pattern,
         GElf_Versym version = 0;
         const char *name = elf_symbol_at(&symbols, i, &symbol);
 
-        if (!name || !elf_is_function(&symbol) || is_piece(name))
+        if (!name || !elf_is_function(&symbol))
             continue;
         if (source.type == SHT_DYNSYM)
             gelf_getversym(versions, (int)i, &version);
@@ -168,6 +169,7 @@ static void visit_source(struct symbol_source source, const char *pattern,
                                     .address = symbol.st_value,
                                     .size = symbol.st_size,
                                     .is_old_version = version & VERSION_IS_HIDDEN,
+                                    .is_piece = is_piece(name),
                                     .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC},
             pattern, visit, context);
     }

@@ -30,6 +30,7 @@ struct probe_function {
     bool is_exact;       /* the pattern is its name, and not a glob that matches it */
     bool is_old_version; /* only programs that were linked long ago call it */
     bool is_clone;       /* a copy whose parameters the compiler may have changed */
+    bool is_piece;       /* not a function, but code that the compiler has split off from one */
     bool is_indirect;    /* this is the code that chooses the function as the program loads */
 };
 
@@ -37,7 +38,7 @@ typedef void (*probe_function_visitor)(const struct probe_function *function, vo
 
 /*
  * Visits the functions that match a name or a glob, linked or demangled, once for each table that
- * has them. Pieces that the compiler split off, which nothing calls, are not functions.
+ * has them.
  */
 void probe_target_functions(const struct probe_target *target, const char *pattern,
                             probe_function_visitor visit, void *context);

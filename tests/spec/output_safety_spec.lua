@@ -84,6 +84,14 @@ describe("the output", function()
     assert.matches("loop: Too many levels", result.stderr)
   end)
 
+  for _, packer in ipairs { "gzip", "xz", "zstd" } do
+    it("never replaces a recording that is compressed with " .. packer, function()
+      support.need(pending, packer)
+      local command = ("%s <%s >kept; %s -o kept"):format(packer, support.data "recordings/system-sched.data", WRITE)
+      assert.matches("kept is a recording", sh(command, support.scratch()).stderr)
+    end)
+  end
+
   it("leaves no temporary file after a forced stop", function()
     local result = sh([[perfscript --eval 'assert(perf.context().output_path) io.open("ready", "w") while true do end' \
       -o out & p=$!; until [ -e ready ]; do sleep 0.05; done

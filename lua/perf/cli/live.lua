@@ -78,7 +78,6 @@ local function show_reports(context, screen)
   -- Ahead of the script's own handlers, which may print.
   table.insert(context.listeners, 1, {
     what = "end",
-    positional = false,
     call = function()
       -- In two steps: some terminals keep a screen that is cleared at once in their scrollback.
       if is_shown then screen:write(HOME, CLEAR_LINE, "\n", CLEAR_BELOW, HOME):flush() end

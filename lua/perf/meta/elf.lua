@@ -12,6 +12,7 @@
 ---@field describe fun(self: perf.Elf): perf.ElfDescription
 ---@field has_section fun(self: perf.Elf, name: string): boolean
 ---@field read fun(self: perf.Elf, offset: integer, size: integer): string
+---@field exits fun(self: perf.Elf, offset: integer, size: integer): perf.Exit[]?
 ---@field functions fun(self: perf.Elf, name_or_glob: string): perf.ElfFunction[] once for each table that has them
 ---@field variable fun(self: perf.Elf, name: string): integer? its address
 ---@field signature fun(self: perf.Elf, address: integer): perf.Signature?
@@ -35,7 +36,14 @@
 ---@field is_exact boolean
 ---@field is_old_version boolean
 ---@field is_clone boolean
+---@field is_piece boolean
 ---@field is_indirect boolean
+
+---See engine/arch/exits.h.
+---@class perf.Exit
+---@field at integer
+---@field is_return boolean
+---@field target? integer of a direct jump
 
 ---See engine/symbols/signature.h.
 ---@class perf.Signature

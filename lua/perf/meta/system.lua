@@ -22,8 +22,8 @@
 ---@field remove fun(path: string): boolean, string?
 ---@field realpath fun(path: string): string?, string?
 ---@field readlink fun(path: string): string?
+---@field magic fun(path: string): string
 ---@field flush fun(file: file*): true?, string?
----@field print_to fun(file: file*): function
 ---@field terminal fun(file: file*): integer?, integer?
 ---@field cpu_count fun(): integer
 ---@field interrupted fun(): integer|false

@@ -28,8 +28,7 @@ end
 ---@param path string
 ---@return boolean
 function output.is_recording(path)
-  local file <close> = io.open(path, "rb")
-  local magic = file and file:read(8)
+  local magic = core.system.magic(path)
   return magic == "PERFILE2" or magic == "2ELIFREP" or magic == "PERFFILE"
 end
 

@@ -137,11 +137,16 @@ local function add_own_folders(file, folders, seen)
   end
 end
 
----@param path string
----@return string? instruction_set nil unless it is an ELF file
-local function instruction_set(path)
-  local elf <close> = core.elf.open(path)
-  return elf and elf:describe().machine .. "/" .. elf:describe().word_size
+---The same for a program and the libraries that it can load.
+---@param file perf.record.Binary
+---@return string platform
+---@return boolean needs_musl
+local function platform_of(file)
+  local elf <close> = core.elf.open(file.path)
+  if not elf then return "none", false end
+  local about = elf:describe()
+  local needed = table.concat(about.needed, " ") .. " "
+  return about.machine .. "/" .. about.word_size, (needed:find "libc%.so " or needed:find "libc%.musl") ~= nil
 end
 
 ---@param name string
@@ -163,12 +168,15 @@ end
 ---@return perf.record.Binary[]
 local function loadable(short, programs, variables, root)
   local found, folders, seen = {}, split(variables.LD_LIBRARY_PATH), {}
-  local is_run = { [instruction_set "/proc/self/exe" or ""] = true }
+  local is_run, uses_musl = { [platform_of { path = "/proc/self/exe", name = "perfscript" }] = true }, false
   local paths = split((variables.LD_PRELOAD or ""):gsub(" ", ":"))
   for _, word in ipairs(programs) do
     local program = program_called(word, variables, root)
     if is_called(short, word) then found[#found + 1] = program end
-    is_run[program and instruction_set(program.path) or ""] = true
+    if program then
+      local platform, needs_musl = platform_of(program)
+      is_run[platform], uses_musl = true, uses_musl or needs_musl
+    end
     add_own_folders(program, folders, seen)
   end
   append(paths, cached_libraries(root))
@@ -178,8 +186,8 @@ local function loadable(short, programs, variables, root)
     for _, name in ipairs(names) do paths[#paths + 1] = folder .. "/" .. name end
   end
   for _, path in ipairs(paths) do
-    local library = is_called(short, path) and file_at(path, root)
-    if library and is_run[instruction_set(library.path)] then found[#found + 1] = library end
+    local library = is_called(short, path) and (uses_musl or not path:find "/ld%-musl") and file_at(path, root)
+    if library and is_run[platform_of(library)] then found[#found + 1] = library end
   end
   found[#found + 1] = program_called(short, variables, root)
   return found

@@ -31,7 +31,8 @@ local function matching(elf, pattern)
   end)
   local chosen = {}
   for _, each in ipairs(all) do
-    local is_wanted = each.is_exact == has_exact and not (each.is_old_version and has_current[each.name])
+    local is_superseded = each.is_old_version and has_current[each.name]
+    local is_wanted = each.is_exact == has_exact and not is_superseded and not each.is_piece
     if is_wanted and each.address ~= (chosen[#chosen] or {}).address then chosen[#chosen + 1] = each end
   end
   return chosen
@@ -50,40 +51,47 @@ local function after_stack_check(elf, found)
   return found.offset + (short_end or long_end or 0)
 end
 
----@param elf perf.Elf
 ---@param found perf.ElfFunction
 ---@param wanted perf.record.ProbeSpec
 ---@param machine perf.record.Machine
----@return perf.record.Site
-local function site_of(elf, found, wanted, machine)
-  local site = { name = found.is_exact and wanted.name or found.name, offset = found.offset, fields = {} }
-  site.returns = wanted.kind == "uretprobe"
-  site.refusal = not found.offset and "the loader chooses among several versions of it; name those, such as *"
-    .. found.name .. "_*" or site.returns and returns.danger(elf, found) or nil
-  if site.refusal then return site end
-
-  -- Reading DWARF takes time, and a list says all that is needed.
-  local signature = (found.is_clone or not wanted.list) and elf:signature(found.address) or nil
+---@param signature? perf.Signature
+---@return perf.record.Field[]
+local function fields_of(found, wanted, machine, signature)
   local has_own_convention = found.is_clone or found.name:find "%.abi0$" ~= nil
-  site.fields = fields.of(
-    site.returns and calls.result(machine, signature) or calls.arguments(machine, has_own_convention, signature),
-    wanted.list)
-  fields.add(site.fields, { name = "sp", fetch = "$stack", type = "x" .. machine.word_size * 8 })
-  if machine.is_go and machine.number == machines.X86_64 then site.offset = after_stack_check(elf, found) end
-  if signature and signature.is_also_inlined and not found.is_clone then
-    site.caveat = "the compiler has also inlined it, and those calls are not seen"
-  end
-  return site
+  local operands = wanted.kind == "uretprobe" and calls.result(machine, signature)
+    or calls.arguments(machine, has_own_convention, signature)
+  local list = fields.of(operands, wanted.list)
+  fields.add(list, { name = "sp", fetch = "$stack", type = "x" .. machine.word_size * 8 })
+  return list
 end
 
 ---@param elf perf.Elf
 ---@param wanted perf.record.ProbeSpec
 ---@return perf.record.Site[]
 function functions.sites(elf, wanted)
-  local sites, native = {}, machines.of(elf)
+  local sites, native, way_out = {}, machines.of(elf), returns.of(elf)
   local go = returns.is_go(elf) and machines.of(elf, true)
-  for i, found in ipairs(matching(elf, wanted.name)) do
-    sites[i] = site_of(elf, found, wanted, found.name:find(".", 1, true) and go or native)
+
+  local function places_of(found, machine)
+    if not found.offset then
+      return nil, ("the loader chooses among several versions of it; name those, such as *%s_*"):format(found.name)
+    end
+    if wanted.kind == "uretprobe" then return way_out:places(found, wanted.nothrow) end
+    local checks_stack = machine.is_go and machine.number == machines.X86_64
+    return { { offset = checks_stack and after_stack_check(elf, found) or found.offset } }
+  end
+
+  for _, found in ipairs(matching(elf, wanted.name)) do
+    local name, machine = found.is_exact and wanted.name or found.name, found.name:find(".", 1, true) and go or native
+    local places, refusal = places_of(found, machine)
+    -- Reading DWARF takes time, and a list says all that is needed.
+    local signature = places and (found.is_clone or not wanted.list) and elf:signature(found.address) or nil
+    local is_inlined = signature and signature.is_also_inlined and not found.is_clone
+    for _, site in ipairs(places or { { refusal = refusal } }) do
+      site.name, site.fields = name, places and fields_of(found, wanted, machine, signature) or {}
+      site.caveat = is_inlined and "the compiler has also inlined it, and those calls are not seen" or nil
+      sites[#sites + 1] = site
+    end
   end
   return sites
 end
@@ -92,7 +100,7 @@ end
 ---@return string[]
 function functions.names(elf)
   local names = {}
-  for i, each in ipairs(elf:functions "*") do names[i] = each.name end
+  for _, each in ipairs(elf:functions "*") do names[#names + 1] = not each.is_piece and each.name or nil end
   return names
 end
 

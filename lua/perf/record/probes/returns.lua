@@ -1,5 +1,8 @@
--- Whether a return probe is safe. The kernel makes one by replacing the return address on the stack while the
--- function runs, which breaks whatever reads or keeps that address.
+-- How to probe a function's return without harm.
+--
+-- The kernel's way is to replace the return address on the stack while the function runs. That breaks whatever reads
+-- the address, and an exception does: it would end the program. So where there are exceptions, ordinary probes go on
+-- the function's return instructions.
 local core = require "perf.core"
 
 local returns = {}
@@ -27,14 +30,92 @@ function returns.is_go(elf)
   return elf:has_section ".go.buildinfo" or elf:has_section ".gopclntab"
 end
 
----@param elf perf.Elf
+---@class perf.record.Returns of one file
+---@field package elf perf.Elf
+---@field package links_cxx boolean
+---@field package has_handlers boolean
+---@field package pieces? perf.ElfFunction[]
+local Returns = {}
+Returns.__index = Returns
+
 ---@param found perf.ElfFunction
----@return string? why a return probe would crash the program
-function returns.danger(elf, found)
-  local reason = returns.is_go(elf) and "Go moves its stacks"
+---@return boolean
+function Returns:may_throw(found)
+  local is_cxx_or_rust = found.symbol:find "^_[ZR]" ~= nil
+  return self.links_cxx or self.has_handlers and is_cxx_or_rust
+end
+
+---@param address integer
+---@return perf.ElfFunction?
+function Returns:piece_at(address)
+  if not self.pieces then
+    self.pieces = {}
+    for _, each in ipairs(self.elf:functions "*.*") do self.pieces[#self.pieces + 1] = each.is_piece and each or nil end
+  end
+  for _, piece in ipairs(self.pieces) do
+    if math.ult(address - piece.address, piece.size) then return piece end
+  end
+end
+
+---@param parts perf.ElfFunction[]
+---@param address integer
+---@return boolean
+local function is_inside(parts, address)
+  for _, part in ipairs(parts) do
+    if math.ult(address - part.address, part.size) then return true end
+  end
+  return false
+end
+
+---The return instructions of a function, and of the pieces that the compiler has split off from it.
+---@param found perf.ElfFunction
+---@return integer[]? offsets
+---@return string? obstacle
+function Returns:instructions(found)
+  local offsets, parts = {}, { found }
+  for _, part in ipairs(parts) do
+    local exits = part.offset and self.elf:exits(part.offset, part.size)
+    if not exits then return nil, "its code cannot be decoded" end
+    for _, exit in ipairs(exits) do
+      local target = exit.target and part.address + exit.target
+      if exit.is_return then
+        offsets[#offsets + 1] = part.offset + exit.at
+      elseif not (target and is_inside(parts, target)) then
+        local piece = target and self:piece_at(target)
+        if not piece then return nil, "it may end by jumping to another function" end
+        parts[#parts + 1] = piece
+      end
+    end
+  end
+  return offsets[1] and offsets, "it never returns"
+end
+
+---@param found perf.ElfFunction
+---@param is_forced? boolean the user knows that no exception will leave it
+---@return { offset: integer, returns: boolean }[]? places `returns` is the kernel's way
+---@return string? refusal
+function Returns:places(found, is_forced)
+  local danger = returns.is_go(self.elf) and "Go moves its stacks"
     or is_among(KEEP_THEIR_RETURN_ADDRESS, found.symbol) and "it uses its return address"
     or is_among(ARE_NOT_CALLED, found.symbol) and "it has no return address"
-  return reason and reason .. ", so a return probe would crash the program" or nil
+  if danger then return nil, danger .. ", so a return probe would crash the program" end
+  if is_forced or not self:may_throw(found) then return { { offset = found.offset, returns = true } } end
+
+  local offsets, obstacle = self:instructions(found)
+  if not offsets then
+    return nil, obstacle .. ", and the kernel's return probe would crash the program if an exception left it; "
+      .. "if none does, add /nothrow/"
+  end
+  local places = {}
+  for i, offset in ipairs(offsets) do places[i] = { offset = offset, returns = false } end
+  return places
+end
+
+---@param elf perf.Elf
+---@return perf.record.Returns
+function returns.of(elf)
+  local links_cxx = table.concat(elf:describe().needed, " "):find "lib%l*c%+%+%.so" ~= nil
+  return setmetatable({ elf = elf, links_cxx = links_cxx, has_handlers = elf:has_section ".gcc_except_table" }, Returns)
 end
 
 return returns

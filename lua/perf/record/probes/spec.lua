@@ -10,6 +10,7 @@ local spec = {}
 ---@field binary string
 ---@field name string a function, or PROVIDER:NAME; it may be a glob
 ---@field list? { name: string, type: string? }[] what the arguments are to be called
+---@field nothrow boolean it has that term
 
 local FORMS = {
   uprobe = "uprobe:BINARY:FUNCTION", uretprobe = "uretprobe:BINARY:FUNCTION", usdt = "usdt:BINARY:PROVIDER:NAME",
@@ -21,12 +22,17 @@ function spec.is_probe(text)
   return FORMS[text:match "^(%l+):"] ~= nil
 end
 
+---Takes off the terms that any event may have, which leaves only `nothrow`.
 ---@param text string
----@return string bare
+---@return string probe
 ---@return string? terms
 function spec.split_terms(text)
   local bare, terms = text:match "^(.+)/([^/]+)/$"
-  return bare or text, terms
+  local others, own = {}, ""
+  for term in (terms or ""):gmatch "[^,]+" do
+    if term == "nothrow" then own = "/nothrow/" else others[#others + 1] = term end
+  end
+  return (bare or text) .. own, others[1] and table.concat(others, ",")
 end
 
 ---Parentheses that hold no `name:type` are part of a name, as in `f(int)` and `main.(*T)`.
@@ -49,10 +55,11 @@ end
 ---@param text string
 ---@return perf.record.ProbeSpec?
 local function split(text)
-  local bare, list = split_list((spec.split_terms(text)))
+  local without_terms, nothrows = spec.split_terms(text):gsub("/nothrow/$", "")
+  local bare, list = split_list(without_terms)
   local kind, binary, name = bare:match "^(%l+):([^:]+):(.+)$"
   if kind == "usdt" and not name:find ":" then name = "*:" .. name end
-  return FORMS[kind] and { kind = kind, binary = binary, name = name, list = list }
+  return FORMS[kind] and { kind = kind, binary = binary, name = name, list = list, nothrow = nothrows > 0 }
 end
 
 ---@param text string of which `is_probe` holds

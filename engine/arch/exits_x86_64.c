@@ -1,0 +1,219 @@
+/* Decodes no more of an instruction than its length, and whether it branches. */
+#include "arch/exits.h"
+
+/*
+ * What follows each opcode, sixteen to a row as in Intel's maps:
+ *   .  nothing     b  one byte        w  two bytes     z  two or four, by the operand size
+ *   m  ModRM       B  ModRM and b     Z  ModRM and z   v  two, four or eight
+ *   j  a jump's distance in one byte  J  in four       c  a call's
+ *   p  it is a prefix                 x  it is invalid, or compilers never emit it
+ */
+static const char one_byte_map[] = "mmmmbzxxmmmmbzx."
+                                   "mmmmbzxxmmmmbzxx"
+                                   "mmmmbzpxmmmmbzpx"
+                                   "mmmmbzpxmmmmbzpx"
+                                   "pppppppppppppppp"
+                                   "................"
+                                   "xx.mppppzZbB...."
+                                   "jjjjjjjjjjjjjjjj"
+                                   "BZxBmmmmmmmmmmmm"
+                                   "..........x....."
+                                   "xxxx....bz......"
+                                   "bbbbbbbbvvvvvvvv"
+                                   "BBw...BZx.xx.bxx"
+                                   "mmmmxxx.mmmmmmmm"
+                                   "jjjjbbbbcJxj...."
+                                   "p.pp..mm......mm";
+static const char two_byte_map[] = "mmmmx.....x.xm.x"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "mmmmxxxxmmmmmmmm"
+                                   "......x..x.xxxxx"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "BBBBmmm.mmmmmmmm"
+                                   "JJJJJJJJJJJJJJJJ"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "...mBmxx...mBmmm"
+                                   "mmmmmmmmmmBmmmmm"
+                                   "mmBmBBBm........"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "mmmmmmmmmmmmmmmm";
+
+enum {
+    ADD_TO_RM = 0x01,
+    ADD_TO_REG = 0x03,
+    ESCAPE = 0x0f,
+    ESCAPE_38 = 0x38,
+    ESCAPE_3A = 0x3a,
+    NOTRACK = 0x3e,
+    REX = 0x40,
+    EVEX = 0x62,
+    OPERAND_SIZE = 0x66,
+    POP_OR_XOP = 0x8f,
+    RET_AND_POP = 0xc2,
+    RET = 0xc3,
+    VEX_LONG = 0xc4,
+    VEX_SHORT = 0xc5,
+    UNARY_BYTE = 0xf6, /* these two have an immediate if they are `test` */
+    UNARY = 0xf7,
+    INDIRECT = 0xff,
+
+    REX_B = 1,
+    REX_R = 4,
+    REX_W = 8,
+
+    MODE_REGISTER = 3,
+    RM_HAS_SIB = 4,
+    RM_NO_BASE = 5,
+    REG_LAST_TEST = 1,
+    REG_JUMP = 4,
+};
+
+enum map {
+    MAP_ONE_BYTE,
+    MAP_0F,
+    MAP_0F38,
+    MAP_0F3A,
+    MAP_HALF_FLOATS = 5,
+    MAP_MORE_HALF_FLOATS,
+};
+
+struct decoded {
+    uint8_t rex, opcode;
+    enum map map;
+    bool is_16_bit, is_notrack;
+    unsigned mode, reg, rm;
+    bool indexes_table; /* table(,%reg,8) */
+};
+
+static void read_opcode(struct cursor *code, struct decoded *decoded)
+{
+    uint8_t byte = cursor_u8(code);
+
+    for (; one_byte_map[byte] == 'p'; byte = cursor_u8(code)) {
+        decoded->rex = (byte & 0xf0) == REX ? byte : 0;
+        decoded->is_16_bit |= byte == OPERAND_SIZE;
+        decoded->is_notrack |= byte == NOTRACK;
+    }
+    if (byte == VEX_SHORT || byte == VEX_LONG || byte == EVEX) {
+        unsigned first = cursor_u8(code);
+
+        decoded->map = byte == VEX_SHORT ? MAP_0F : first & (byte == EVEX ? 0x07 : 0x1f);
+        cursor_take(code, byte == VEX_SHORT ? 0 : byte == VEX_LONG ? 1 : 2);
+        byte = cursor_u8(code);
+    } else if (byte == ESCAPE) {
+        byte = cursor_u8(code);
+        decoded->map = byte == ESCAPE_38 ? MAP_0F38 : byte == ESCAPE_3A ? MAP_0F3A : MAP_0F;
+        if (decoded->map != MAP_0F)
+            byte = cursor_u8(code);
+    }
+    decoded->opcode = byte;
+}
+
+static char operands_of(const struct decoded *decoded)
+{
+    switch (decoded->map) {
+    case MAP_ONE_BYTE:
+        return one_byte_map[decoded->opcode];
+    case MAP_0F:
+        return two_byte_map[decoded->opcode];
+    case MAP_0F38:
+    case MAP_HALF_FLOATS:
+    case MAP_MORE_HALF_FLOATS:
+        return 'm';
+    case MAP_0F3A:
+        return 'B';
+    default:
+        return 'x';
+    }
+}
+
+static void read_modrm(struct cursor *code, struct decoded *decoded)
+{
+    uint8_t modrm = cursor_u8(code);
+
+    decoded->mode = modrm >> 6;
+    decoded->reg = modrm >> 3 & 7;
+    decoded->rm = modrm & 7;
+
+    bool has_sib = decoded->mode != MODE_REGISTER && decoded->rm == RM_HAS_SIB;
+    unsigned base = has_sib ? cursor_u8(code) & 7 : decoded->rm;
+    bool has_no_base = decoded->mode == 0 && base == RM_NO_BASE;
+
+    decoded->indexes_table = has_sib && has_no_base;
+    cursor_take(code, decoded->mode == 1 ? 1 : decoded->mode == 2 || has_no_base ? 4 : 0);
+}
+
+static size_t immediate_size(const struct decoded *decoded, char operands)
+{
+    size_t usual = decoded->is_16_bit && !(decoded->rex & REX_W) ? 2 : 4;
+
+    if (decoded->map == MAP_ONE_BYTE && (decoded->opcode == UNARY_BYTE || decoded->opcode == UNARY))
+        return decoded->reg > REG_LAST_TEST ? 0 : decoded->opcode == UNARY ? usual : 1;
+    switch (operands) {
+    case 'b':
+    case 'B':
+    case 'j':
+        return 1;
+    case 'w':
+        return 2;
+    case 'J':
+    case 'c':
+        return 4;
+    case 'z':
+    case 'Z':
+        return usual;
+    case 'v':
+        return decoded->rex & REX_W ? 8 : usual;
+    default:
+        return 0;
+    }
+}
+
+/* For the opcodes of one byte, other than the direct jumps. */
+static enum flow flow_of(const struct decoded *decoded, uint32_t *sum)
+{
+    uint32_t rm = 1U << (decoded->rm + (decoded->rex & REX_B ? 8 : 0));
+    uint32_t reg = 1U << (decoded->reg + (decoded->rex & REX_R ? 8 : 0));
+    bool is_of_registers = decoded->mode == MODE_REGISTER;
+
+    if (decoded->opcode == RET || decoded->opcode == RET_AND_POP)
+        return FLOW_RETURN;
+    if (decoded->opcode == POP_OR_XOP && decoded->reg != 0)
+        return FLOW_UNKNOWN;
+    if (decoded->opcode == INDIRECT && decoded->reg == REG_JUMP) {
+        bool is_switch =
+            decoded->is_notrack || decoded->indexes_table || (is_of_registers && *sum == rm);
+
+        return is_switch ? FLOW_ONWARD : FLOW_INDIRECT_JUMP;
+    }
+    *sum = !is_of_registers                ? 0
+           : decoded->opcode == ADD_TO_RM  ? rm
+           : decoded->opcode == ADD_TO_REG ? reg
+                                           : 0;
+    return FLOW_ONWARD;
+}
+
+struct instruction x86_64_instruction(struct cursor *code, uint32_t *sum)
+{
+    struct decoded decoded = {0};
+
+    read_opcode(code, &decoded);
+
+    char operands = operands_of(&decoded);
+
+    if (operands == 'x')
+        return (struct instruction){FLOW_UNKNOWN, 0};
+    if (strchr("mBZ", operands))
+        read_modrm(code, &decoded);
+
+    size_t size = immediate_size(&decoded, operands);
+
+    if (operands == 'j' || operands == 'J')
+        return (struct instruction){FLOW_JUMP, sign_extend(cursor_sized(code, size), size)};
+    cursor_take(code, size);
+    return (struct instruction){decoded.map == MAP_ONE_BYTE ? flow_of(&decoded, sum) : FLOW_ONWARD,
+                                0};
+}

@@ -1,0 +1,254 @@
+local support = require "support"
+
+local function source(name) return support.data("probes/" .. name) end
+
+local folder
+
+-- Builds a program once, in the folder where the specs run.
+local function build(name, ...)
+  support.need(pending, (...))
+  folder = folder or support.scratch()
+  local words = { ... }
+  table.move({ "-o", name }, 1, 2, #words + 1, words)
+  if not support.exists(folder .. "/" .. name) then support.must(words, folder) end
+end
+
+local function perfscript(...)
+  return support.sh({ support.perfscript, ... }, folder)
+end
+
+local function need_uprobes()
+  support.need(pending, "tracepoints")
+  if support.sh("test -w /sys/kernel/tracing/uprobe_events").status ~= 0 then pending "needs root, for uprobes" end
+end
+
+-- What a one-liner prints of a command that must succeed.
+local function traced(code, ...)
+  need_uprobes()
+  local result = perfscript("record", "-q", "--eval", code, "--", ...)
+  assert.equal(0, result.status, result.stderr)
+  return result.stdout, result.stderr
+end
+
+-- The values of some fields, a line for each hit.
+local function hits(probe, names, ...)
+  return traced(("perf.on(%q, function(_, f) print(%s) end)"):format(probe, (names:gsub("[%w_]+", "f.%0"))), ...)
+end
+
+local function listed(pattern)
+  local result = perfscript("-l", pattern)
+  return result.stdout .. result.stderr
+end
+
+describe("a probe on a function", function()
+  for name, compiler in pairs {
+    plain = { "cc", "-g" }, optimized = { "cc", "-g", "-O2" }, fixed = { "cc", "-g", "-O2", "-no-pie" },
+    clang = { "clang", "-g", "-O2" },
+  } do
+    it("has its parameters and its result by DWARF: " .. name, function()
+      build(name, compiler[1], source "calls.c", table.unpack(compiler, 2))
+      local code = ([[local at = "probe:./%s:"
+        perf.on("u" .. at .. "parse_text", function(_, f) print(f.text, f.delta, f.small, f.arg1) end)
+        perf.on("uret" .. at .. "parse_text", function(_, f) print(f.retval) end)
+        perf.on("u" .. at .. "parse_large", function(_, f) print(f.seed) end)
+        perf.on("u" .. at .. "many", function(_, f) print(f.arg0, f.f, f.g, f.last) end)
+        perf.on("u" .. at .. "reshaped", function(_, f) print(f.constant, f.n, f.arg2) end)]]):format(name)
+      assert.equal("größe\t-7\t200\t-7\n-8\n42\n1\t6\t7\t-9\n7\t11\t11\n7\t21\t21\n", traced(code, "./" .. name))
+    end)
+  end
+
+  before_each(function() build("app", "cc", "-g", "-O2", source "calls.c") end)
+
+  it("is the same in -e, in a declaration and in a later run on the recording", function()
+    need_uprobes()
+    local sum = 'local n = 0 perf.on(%q, function(_, f) n = n + f.n end) perf.on("end", function() print(n) end)'
+    assert.equal(0, perfscript("record", "-e", "uprobe:./app:twice", "-o", "e.data", "./app").status)
+    assert.equal("5050\n", perfscript("--eval", sum:format "uprobe:./app:tw*", "e.data").stdout)
+    assert.matches("uprobe:./app:twice: .* n=1 ", perfscript("e.data").stdout)
+    assert.equal("5050\n", traced('perf.script { events = { "uprobe:./app:twice" } } ' .. sum:format "sample", "./app"))
+  end)
+
+  it("is chosen by a script's options", function()
+    need_uprobes()
+    local script = support.script [[local options = perf.script { options = { { "--at", argument = "NAME" } } }
+      perf.on("uprobe:./app:" .. options.at, function(e) print(e.name) end)]]
+    assert.equal("uprobe:./app:parse_text\nuprobe:./app:parse_large\n",
+      perfscript("record", "-q", "-s", script, "--at", "parse*", "./app").stdout)
+  end)
+
+  it("takes names and types from a list, and fires once for two lists", function()
+    assert.equal("/no/such/file\n0\n-1\n", traced([[
+      perf.on("uprobe:libc:open(path:string)", function(_, f) print(f.path) end)
+      perf.on("uprobe:libc:open(_:pointer, flags:int)", function(_, f) print(f.flags) end)
+      perf.on("uretprobe:libc:open(fd:int)", function(_, f) print(f.fd) end)]], "./app"))
+    assert.matches("there is no type 'text'", listed "uprobe:libc:open(path:text)")
+  end)
+
+  it("uses the debug file of a stripped program", function()
+    support.need(pending, "objcopy")
+    support.must("objcopy --only-keep-debug app split.debug", folder)
+    support.must("objcopy --strip-all --add-gnu-debuglink=split.debug app split", folder)
+    assert.equal("42\n", hits("uprobe:./split:parse_large", "seed", "./split"))
+    os.remove(folder .. "/split.debug")
+    assert.matches("it is stripped, and no debug file was found", listed "uprobe:./split:parse_large")
+  end)
+
+  it("finds a library of the program's own by its short name, behind a wrapper", function()
+    support.must(([[mkdir -p own; cc -shared -fPIC -g -Dmain=run %s -o own/libshop.so.1 -Wl,-soname,libshop.so.1
+      echo 'int run(int, char **); int main(int n, char **w) { return run(n, w); }' >client.c
+      cc client.c own/libshop.so.1 -Wl,-rpath,'$ORIGIN/own' -o client
+      cc client.c own/libshop.so.1 -o bare]]):format(source "calls.c"), folder)
+    assert.equal("42\n", hits("uprobe:libshop:parse_large", "seed", "sh", "-c", "./client; true"))
+    assert.equal("42\n", hits("uprobe:shop:parse_large", "seed", "env", "LD_LIBRARY_PATH=own", "./bare"))
+  end)
+
+  it("is on the version of an indirect function that this processor runs", function()
+    assert.matches("children\n", (hits("uprobe:libc:strlen(text:string)", "text", "printf", "%.0s%s", "", "children")))
+  end)
+
+  it("sees every call of a process whose children come and go", function()
+    assert.equal(("1\n"):rep(8), hits("uprobe:./app:twice", "n", "./app", "children"))
+  end)
+
+  -- Starts a command that ends by running the program for ever, and prints the first hit in it.
+  local function first_hit(command, afterwards, probe)
+    need_uprobes()
+    local code = ("perf.on(%q, function(_, f) print(f.n) perf.stop() end)"):format(probe)
+    return support.sh(([[%s & p=$!; until grep -q running /proc/$p/comm; do sleep 0.05; done; %s
+      %s record -q --live -p $p --eval %s; kill $p]]):format(
+      command, afterwards, support.perfscript, support.quote(code)), folder).stdout
+  end
+
+  it("is in the file that a process runs, though it has been replaced", function()
+    assert.equal("500\n", first_hit("cp app running; ./running forever", "rm running; cp /bin/true running",
+      "uprobe:./running:twice"))
+  end)
+
+  it("is in the file that a process sees in its container", function()
+    if support.sh("unshare -m true").status ~= 0 then return pending "needs a mount namespace" end
+    support.must("mkdir -p inside", folder)
+    for _, binary in ipairs { "running", folder .. "/inside/running" } do
+      assert.equal("500\n", first_hit(
+        "unshare -m sh -c 'mount -t tmpfs none inside; cp app inside/running; exec inside/running forever'", "",
+        ("uprobe:%s:twice"):format(binary)))
+    end
+  end)
+
+  it("is listed with its fields", function()
+    assert.matches("^uprobe:./app:parse_large\n.*\nuprobe:./app:parse_text\n[^\n]*text:string, delta:s32, small:u8",
+      listed "uprobe:./app:parse*")
+    assert.equal("uretprobe:./app:parse_text\n    retval:s32, sp:x64\n", listed "uretprobe:./app:parse_t*")
+  end)
+
+  it("suggests the nearest name", function()
+    assert.matches("has no function twcie %(did you mean 'twice'%?%)", listed "uprobe:./app:twcie")
+    assert.matches("there is no file ./ap\n", listed "uprobe:./ap:twice")
+    assert.matches("did you mean 'libresolv'", listed "uprobe:libresolve:open")
+    assert.matches("write it as uprobe:BINARY:FUNCTION", listed "uprobe:twice")
+  end)
+
+  it("is not put on a return that would crash the program", function()
+    assert.matches("refused: it uses its return address", listed "uretprobe:libc:_setjmp")
+    local _, warnings = hits("uretprobe:./app:_*", "sp", "./app")
+    assert.matches("_start: it has no return address", warnings)
+  end)
+end)
+
+describe("a probe in C++", function()
+  for name, compiler in pairs { gnu = { "g++", "-O2" }, slow = { "g++", "-O0" }, llvm = { "clang++", "-O2" } } do
+    it("sees the returns of a function that also throws: " .. name, function()
+      build(name, compiler[1], compiler[2], "-g", source "throws.cc")
+      assert.equal("40\n42\n44\n46\n48\n", hits(("uretprobe:./%s:shop::check"):format(name), "retval", "./" .. name))
+    end)
+  end
+
+  before_each(function() build("gnu", "g++", "-O2", "-g", source "throws.cc") end)
+
+  it("is on all overloads, each with its own fields, or on one", function()
+    assert.equal("tea\n99\n", traced([[perf.on("uprobe:./gnu:shop::price", function(e, f)
+      print(e.type.fields.item and f.item or f.cents) end)]], "./gnu"))
+    assert.equal("99\n", hits("uprobe:./gnu:shop::price(int)", "cents", "./gnu"))
+    assert.matches("did you mean 'shop::price'", listed "uprobe:./gnu:price")
+  end)
+
+  it("needs the user's word for a return that only the kernel can see", function()
+    assert.matches("refused: it may end by jumping.*/nothrow/", listed "uretprobe:./gnu:shop::forward")
+    assert.equal("99\n", hits("uretprobe:./gnu:shop::forward/nothrow/", "retval", "./gnu"))
+  end)
+end)
+
+describe("a probe in Go", function()
+  it("fires once for each call, and is refused on a return", function()
+    support.need(pending, "go")
+    folder = folder or support.scratch()
+    support.must({ "go", "build", "-o", "gopher", source "main.go" }, folder)
+    local refused = perfscript("record", "-e", "uretprobe:./gopher:main.descend", "./gopher")
+    assert.matches("Go moves its stacks", refused.stderr)
+    assert.equal(("%d\n"):format(3000 * 3001 // 2), traced([[local sum = 0
+      perf.on("uprobe:./gopher:main.descend", function(_, f) sum = sum + f.depth end)
+      perf.on("end", function() print(sum) end)]], "./gopher"))
+  end)
+end)
+
+describe("a USDT probe", function()
+  before_each(function() build("markers", "cc", "-O2", source "markers.c") end)
+
+  it("has its arguments from registers, memory and constants, at each of its places", function()
+    assert.equal("-1\t1099511627776\t-5\ttea\n3\t4\t1\tcake\n",
+      hits("usdt:./markers:shop:sale(a, b, c, item:string)", "arg0, b, arg2, item", "./markers"))
+    assert.equal("-12\n", hits("usdt:./markers:count", "arg0", "./markers"))
+  end)
+
+  it("has its semaphore raised", function()
+    assert.equal("200\n", hits("usdt:./markers:shop:guarded", "arg0", "./markers"))
+  end)
+
+  it("is listed, and suggested", function()
+    assert.equal("usdt:./markers:shop:guarded\n    arg0:u8\n", listed "usdt:./markers:shop:g*")
+    assert.matches("did you mean 'shop:sale'", listed "usdt:./markers:shop:sales")
+  end)
+end)
+
+describe("the decoder of return instructions", function()
+  for library, objdump in pairs { ["$(cc -print-file-name=libm.so.6)"] = "objdump",
+    ["$(aarch64-linux-gnu-gcc -print-file-name=libm.so.6)"] = "aarch64-linux-gnu-objdump" } do
+    it("agrees with " .. objdump, function()
+      support.need(pending, objdump, library:match "%((%S+)")
+      local path, is_return, count = support.must("realpath " .. library).stdout:gsub("\n", ""), {}, 0
+      for address in support.must({ objdump, "-d", "--no-show-raw-insn", path }).stdout:gmatch "(%x+):\t[%a ]-ret" do
+        is_return[tonumber(address, 16)] = true
+      end
+      local functions = support.lua([[local elf = require("perf.core").elf.open(...)
+        for _, each in ipairs(elf:functions "*") do
+          local returns = {}
+          for _, exit in ipairs(each.size > 0 and elf:exits(each.offset, each.size) or {}) do
+            returns[#returns + 1] = exit.is_return and exit.at or nil
+          end
+          print(each.address, each.size, table.concat(returns, " "))
+        end]], "--", path)
+      for address, size, found in functions:gmatch "(%d+)\t(%d+)\t([^\n]*)" do
+        local expected = {}
+        for at = 0, tonumber(size) - 1 do expected[#expected + 1] = is_return[tonumber(address) + at] and at or nil end
+        assert.equal(table.concat(expected, " "), found, address)
+        count = count + #expected
+      end
+      assert.is_true(count > 1000)
+    end)
+  end
+end)
+
+describe("a script's own probe", function()
+  it("is refused for an unknown key", function()
+    local script = support.script [[perf.script { record = { probes = function()
+      return { { name = "work", path = "/bin/true", offset = 0, ret = true } } end } }]]
+    assert.matches("has the key 'ret', which is none of .*returns",
+      support.sh({ support.perfscript, "record", "-s", script, "true" }, support.scratch()).stderr)
+  end)
+end)
+
+describe("-l", function()
+  it("lists tracepoints with their fields", function()
+    support.need(pending, "tracepoints")
+    assert.matches("sched:sched_switch\n    [^\n]*pid_t next_pid", listed "sched:sched_s*")
+  end)
+end)
