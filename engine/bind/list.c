@@ -15,6 +15,7 @@ static const struct binding {
     {"events", bind_events},
     {"histograms", bind_histograms},
     {"json", bind_json},
+    {"json_decoder", bind_json_decoder},
     {"json_lines", bind_json_lines},
     {"keeper", bind_keeper},
     {"printing", bind_printing},

@@ -13,6 +13,7 @@ void bind_elf(lua_State *L);
 void bind_events(lua_State *L);
 void bind_histograms(lua_State *L);
 void bind_json(lua_State *L);
+void bind_json_decoder(lua_State *L);
 void bind_json_lines(lua_State *L);
 void bind_keeper(lua_State *L);
 void bind_printing(lua_State *L);

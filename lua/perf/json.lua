@@ -19,16 +19,14 @@ function json.object(members)
   return setmetatable(members, OBJECT)
 end
 
----Decodes a whole text. Null becomes nil.
+---Decodes a whole text. Null becomes nil. If it is not JSON, this gives nil and the reason.
 ---@param text string
 ---@return any value
 ---@return string? problem
 function json.decode(text)
-  local ran, value, position, problem = pcall(require("dkjson").decode, text)
-  if not ran then return nil, tostring(value):find "stack overflow" and "it is nested too deeply" or value end
-  if problem then return nil, problem end
-  if text:find("%S", position) then return nil, ("more follows the value, at byte %d"):format(position) end
-  return value
+  local is_decoded, result = pcall(core.json_decoder.decode, text, OBJECT)
+  if is_decoded then return result end
+  return nil, result
 end
 
 return json

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "host/host.h"
+#include "bind/core.h"
 
 static const char driver[] =
     "local root = ...\n"
@@ -74,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!L) {
         g_autofree char *root = g_canonicalize_filename(__FILE__ "/../../..", NULL);
 
-        L = host_new_state();
+        L = core_new_state();
         lua_pushcfunction(L, add_traceback);
         luaL_loadbuffer(L, driver, sizeof driver - 1, "=driver");
         lua_pushstring(L, root);
