@@ -113,6 +113,74 @@ describe("perfscript report", function()
     assert.equal("count.output.txt\nindex.html\nindex.json\n", support.must("ls a-*", site).stdout)
   end)
 
+  it("redoes a result when a module, a file that an option names, or the symbols have changed", function()
+    local site, symfs, user = support.scratch(), support.scratch(), script("user", 'require "helper"')
+    local helper, list = support.write(user:gsub("user%.lua$", "helper.lua"), "return 1"), support.scratch() .. "/list"
+    local function redone(...)
+      return tonumber(report(site, SPIN, ...).stdout:match "(%d+) analysed")
+    end
+    local function redone_after(change, ...)
+      redone(...)
+      assert.equal(0, redone(...))
+      change()
+      return redone(...)
+    end
+    assert.equal(1, redone_after(function() support.write(helper, "return 22") end, "-s", user))
+    support.write(list, "a")
+    assert.equal(1, redone_after(function() support.write(list, "ab") end, "-s", user, "--arg", list))
+    assert.equal(1, redone_after(function()
+      copy(support.data "recordings/symfs/opt/demo/spin", symfs .. "/opt/demo/spin")
+    end, "-s", "hotspots", "--symfs", symfs))
+  end)
+
+  it("passes over a FIFO, finds compressed recordings, and lets no link take a name", function()
+    local folder = support.scratch()
+    for _, name in ipairs { "run-10/perf.data", "run-9/perf.data", "z.data" } do copy(SPIN, folder .. "/" .. name) end
+    support.must("mkfifo pipe.data; ln -s run-10 current; ln -s z.data a.data; gzip <z.data >y.data.gz", folder)
+    local function found(words)
+      local site, names = support.scratch(), {}
+      support.must(("%s report -o %s -s %s %s"):format(support.perfscript, site, script("count", COUNT), words), folder)
+      for i, recording in ipairs(json.decode(support.read(site .. "/index.json")).recordings) do
+        names[i] = recording.path
+      end
+      return names
+    end
+    assert.same({ "./run-9/perf.data", "./run-10/perf.data", "./y.data.gz", "./z.data" }, found ".")
+    assert.same({ "run-10/perf.data", "z.data" }, found "current/perf.data a.data run-10 z.data")
+    assert.same({ "run-10/perf.data" }, found "current/ run-10")
+  end)
+
+  it("removes the pages of a recording that is gone, and nothing else", function()
+    local site, folder, count = support.scratch(), support.scratch(), script("count", COUNT)
+    for _, name in ipairs { "a", "b", "c", "d" } do copy(SPIN, ("%s/%s.data"):format(folder, name)) end
+    local before = report(site, "-s", count, folder)
+    support.write(before[2].folder .. "/notes.txt", "mine")
+    support.must("mkdir mine-123; echo '{\"analyses\":[]}' >mine-123/index.json", site)
+    support.must("rm a.data b.data", folder)
+    report(site, "-s", count, folder .. "/d.data")
+    assert.is_false(support.exists(before[1].folder))
+    assert.equal("notes.txt\n", support.must({ "ls", before[2].folder }).stdout)
+    assert.is_true(support.exists(before[3].folder .. "/count.json") and support.exists(site .. "/mine-123/index.json"))
+  end)
+
+  it("replaces nobody else's index, and writes through no link to one", function()
+    for _, name in ipairs { "index.html", "index.json" } do
+      local site, theirs = support.scratch(), support.write(support.scratch() .. "/theirs", "theirs")
+      assert.equal(0, report(site, SPIN, "-s", "count-by-comm").status)
+      support.must { "ln", "-sf", theirs, site .. "/" .. name }
+      assert.matches("would be overwritten", support.run("report", "-o", site, SPIN).stderr)
+      assert.equal("theirs", support.read(theirs))
+    end
+  end)
+
+  it("shows a script's warning on the index, and marks its figures", function()
+    local site = support.scratch()
+    report(site, SPIN, "-s", script("count", COUNT .. ' perf.warn "this is a lower bound"'))
+    local index = support.read(site .. "/index.html")
+    assert.matches(">warnings<.*count: this is a lower bound.*⚠ 1?%d%d%d", (index:gsub("(%d),(%d)", "%1%2")))
+    assert.is_nil(index:find ">ok<")
+  end)
+
   it("keeps what scripts print and export", function()
     local greeter = script("greet", 'perf.on("end", function() print("<hello>", arg[1]) end)')
     local result = report(support.scratch(), "-s", greeter, SPIN, "--", "you")
@@ -132,6 +200,10 @@ describe("perfscript report", function()
       assert.equal(1, result.status)
       assert.same({ { "count: failed: totals[1].samples > 1000" }, {} }, { result[1].errors, result[2].errors })
     end
+  end)
+
+  it("exits with 2 for a broken gate", function()
+    assert.equal(2, report(support.scratch(), "-s", script("count", COUNT), "--fail-if", "totls[1]", SPIN).status)
   end)
 
   it("leaves earlier results alone after Ctrl-C", function()
@@ -155,13 +227,15 @@ describe("perfscript report", function()
     end
     assert.matches("no recording is in", support.run("report", "-o", site, support.scratch()).stderr)
     assert.equal(1, support.run("report", "-o", SCHED, SCHED).status)
+    assert.matches("-s NAME", support.run("report", "no-such-name", "-o", site .. "/new").stderr, 1, true)
+    assert.is_false(support.exists(site .. "/new"))
   end)
 
   it("can be browsed", function()
     local site = support.scratch()
     report(site, copy(SCHED, support.scratch() .. "/<img src=x>#.data"), GIL, SPIN)
     local page <close> = browser.open(pending, site .. "/index.html")
-    assert.matches("gil: gils, in total", page:eval "document.body.innerText")
+    assert.matches("timechart", page:eval "document.body.innerText")
     for row = 1, 3 do
       page:visit(site .. "/index.html")
       page:visit(page:eval(("document.querySelector('tbody tr:nth-child(%d) a').pathname"):format(row)))

@@ -143,15 +143,112 @@ describe("merging", function()
     assert.equal(before, support.read(results[1]))
   end)
 
-  it("follows the recipe for GNU parallel", function()
-    support.need(pending, "parallel")
-    local folder = support.scratch()
-    for i, recording in ipairs(recordings) do support.must({ "cp", recording, i .. ".data" }, folder) end
-    local recipe = support.read("docs/batch.md"):match "```sh\n(parallel .-)```":gsub("%-%-sshloginfile hosts", "-S :")
-    support.must(("PATH=%s:$PATH PARALLEL_HOME=. sh -ec %s"):format(
+  it("reads a result as an editor or PowerShell may have saved it", function()
+    local text, expected = support.read(results[2]), support.output("merge", results[2])
+    for _, saved in ipairs {
+      "\u{FEFF}" .. text:gsub("\n", "\r\n"), "\xff\xfe" .. text:gsub(".", "%0\0"), "\xfe\xff" .. text:gsub(".", "\0%0"),
+    } do
+      assert.equal(expected, support.output("merge", support.write(support.scratch() .. "/saved.json", saved)))
+    end
+    assert.matches("not valid UTF%-16", refusal(support.write(support.scratch() .. "/cut.json", "\xff\xfe{\0\n")))
+  end)
+
+  it("counts a recording once, however it comes", function()
+    local both, copy = support.scratch() .. "/both.json", support.scratch() .. "/copy.data"
+    support.output("merge", "-o", both, results[1], results[2])
+    support.write(copy, support.read(recordings[1]))
+    for _, words in ipairs {
+      { "merge", results[1], results[2], results[1] }, { "merge", both, results[2] }, { "merge", results[2], both },
+      { "merge", both, result_of(SCRIPT, copy) }, { "-s", SCRIPT, recordings[1], recordings[2], copy },
+    } do
+      table.move({ "--format", "json" }, 1, 2, #words + 1, words)
+      local report = json.decode(support.output(table.unpack(words)))
+      assert.equal(203, report.totals[1].samples)
+      assert.matches("is counted once", report.warnings[1])
+    end
+    local others = support.scratch() .. "/others.json"
+    support.output("merge", "-o", others, results[2], results[3])
+    assert.matches("both.json holds too", refusal(both, others))
+  end)
+
+  it("states a selection, and mixes no two", function()
+    local half = result_of(SCRIPT, recordings[1], "--time", "0%-50%")
+    assert.matches("^Selection: %-%-time 0%%%-50%%\n",
+      support.output("merge", half, result_of(SCRIPT, recordings[3], "--time", "0%-50%")))
+    assert.matches("made with no selection, and .* with %-%-time 0%%%-50%%", refusal(half, results[3]))
+    assert.matches("made with %-%-symbols leaf1", refusal(results[1], result_of(SCRIPT, recordings[3], "-S", "leaf1")))
+    assert.matches("^Selection: %-%-tid 11, %-%-tid 12\n", support.output("merge",
+      result_of(SCRIPT, recordings[1], "--tid", "11"), result_of(SCRIPT, recordings[3], "--tid", "12")))
+  end)
+
+  it("takes in an idle host, wherever it stands", function()
+    local idle = testing.write(support.scratch() .. "/perf.data", {
+      hostname = "idle", formats = { ["sched:sched_waking"] = { "int pid" }, ["sched:sched_wakeup"] = { "int pid" } },
+    })
+    for script, format in pairs { hotspots = "csv", flamegraph = "svg" } do
+      local quiet, busy = result_of(script, idle), result_of(script, recordings[1])
+      local expected = support.output("merge", "--format", format, busy)
+      assert.equal(expected, support.output("merge", "--format", format, quiet, busy))
+      assert.equal(expected, support.output("merge", "--format", format, busy, quiet))
+    end
+  end)
+end)
+
+describe("a fleet whose hosts have equal file names and process IDs", function()
+  local HOSTS = { "web1", "web2", "web3" }
+  local folder
+
+  -- Host N makes N calls of read.
+  lazy_setup(function()
+    folder = support.scratch()
+    for n, host in ipairs(HOSTS) do
+      local events = { hostname = host }
+      for i = 1, n do events[i] = { "raw_syscalls:sys_enter", tid = 7, comm = "app", fields = { id = 0 } } end
+      support.must({ "mkdir", host }, folder)
+      testing.write(("%s/%s/perf.data"):format(folder, host), events)
+    end
+    support.write(folder .. "/hosts", table.concat(HOSTS, "\n") .. "\n")
+    -- A host is a folder here.
+    support.write(folder .. "/ssh", '#!/bin/sh\ncd "$1" && shift && exec "$@"\n')
+    support.must({ "chmod", "+x", "ssh" }, folder)
+  end)
+
+  local function calls(...)
+    local words, found = { support.perfscript, "merge", "--format", "json", ... }, {}
+    for i, row in ipairs(json.decode(support.must(words, folder).stdout).syscalls) do
+      found[i] = ("%s %s %d"):format(row.source, row.pid, row.calls)
+    end
+    return found
+  end
+
+  local function follow(number, changes)
+    local recipes = {}
+    for recipe in support.read("docs/batch.md"):gmatch "```sh\n(parallel .-)```" do table.insert(recipes, recipe) end
+    local recipe = recipes[number]:gsub("flamegraph", "syscall-counts-by-pid")
+    for from, to in pairs(changes) do recipe = recipe:gsub(from, to) end
+    support.must(("PATH=$PWD:%s:$PATH PARALLEL_HOME=. sh -ec %s"):format(
       support.quote(support.build), support.quote(recipe)), folder)
-    assert.equal(support.must({ support.perfscript, "-s", "flamegraph", "1.data", "2.data", "3.data" }, folder).stdout,
-      support.read(folder .. "/fleet.html"))
+    for _, host in ipairs(HOSTS) do assert.matches(host .. ":", support.read(folder .. "/fleet.html")) end
+  end
+
+  it("keeps them apart when GNU parallel analyses each recording where it was made", function()
+    support.need(pending, "parallel")
+    follow(1, { ["/var/tmp/"] = "" })
+    local apart = { "web3:perf.data 7 3", "web2:perf.data 7 2", "web1:perf.data 7 1" }
+    assert.same(apart, calls("web1.json", "web2.json", "web3.json"))
+    support.must(support.quote(support.perfscript) .. " merge --format json web1.json web2.json >two.merged", folder)
+    assert.same(apart, calls("two.merged", "web3.json"))
+  end)
+
+  it("keeps them apart when GNU parallel shares the recordings out", function()
+    support.need(pending, "parallel")
+    follow(2, { ["%-%-sshloginfile hosts"] = "-S :" })
+    assert.same({ "web3:web3/perf.data 7 3", "web1:web1/perf.data 7 1" }, calls("web1/perf.json", "web3/perf.json"))
+  end)
+
+  it("adds up the rows that are not about one task", function()
+    local report = support.report("syscall-counts", folder .. "/web1/perf.data", folder .. "/web3/perf.data")
+    assert.same({ 1, 4 }, { #report.syscalls, report.syscalls[1].calls })
   end)
 end)
 
@@ -199,6 +296,31 @@ describe("--fail-if", function()
       assert.not_equal(0, result.status)
       assert.matches(message, result.stderr, 1, true)
     end
+  end)
+
+  it("sees an infinite value, also in a result", function()
+    local script = support.script [[perf.on("report", function(report)
+      report:table { key = "t", columns = { "v" }, rows = { { v = 1 }, { v = 1 / 0 }, { v = -1 / 0 }, { v = 0 / 0 } } }
+    end)]]
+    local result = result_of(script, recording)
+    for expression, status in pairs {
+      ["max(t, 'v') > 10"] = 1, ["min(t, 'v') < -10"] = 1, ["sum(t, 'v') > 10"] = 2, ["t[4].v == nil"] = 1,
+    } do
+      assert.equal(status, support.run("-s", script, "--fail-if", expression, recording).status, expression)
+      assert.equal(status, support.run("merge", "--fail-if", expression, result).status, expression)
+    end
+  end)
+
+  it("does not pass when nothing was measured, in any of the merged results", function()
+    local script = support.script [[perf.on("report", function(report)
+      if report.sources[1].samples == 1 then report:unmeasured "too few" end
+      report:table { key = "t", columns = { "v" }, rows = {} }
+    end)]]
+    local few = result_of(script, testing.write(support.scratch() .. "/perf.data", { { "cpu-clock" } }))
+    local result = support.run("merge", "--fail-if", "#t > 0", few)
+    assert.equal(1, result.status)
+    assert.matches("failed: #t > 0: too few", result.stderr)
+    assert.equal(0, support.run("merge", "--fail-if", "#t > 0", few, result_of(script, recording)).status)
   end)
 
   it("applies to merged results", function()

@@ -144,7 +144,7 @@ describe("a report's page", function()
   end
 
   local function column(page, n)
-    return page:eval(("[...document.querySelectorAll('td:nth-child(%d)')].map(cell => cell.textContent)"):format(n))
+    return page:eval(("[...document.querySelectorAll('tbody td:nth-child(%d)')].map(c => c.textContent)"):format(n))
   end
 
   it("sorts, filters and shows names as text", function()

@@ -124,8 +124,9 @@ function execute.deliver(job, report, format, output)
 
   local status = 0
   for _, expression in ipairs(job.fail_if or {}) do
-    if require "perf.report.gate"(expression, report) then
-      messages.say("failed: " .. expression)
+    local complaint = require "perf.report.gate"(expression, report)
+    if complaint then
+      messages.say(complaint)
       status = 1
     elseif job.is_partial then
       failure.raise "interrupted: --fail-if cannot pass a partial result"

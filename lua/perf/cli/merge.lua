@@ -1,7 +1,10 @@
 -- perfscript merge: one report from the JSON results of runs made elsewhere.
+local core = require "perf.core"
 local execute = require "perf.cli.execute"
 local failure = require "perf.runtime.failure"
+local merge = require "perf.report.merge"
 local options = require "perf.cli.options"
+local read = require "perf.report.read"
 
 local USAGE = "Usage: perfscript merge [OPTIONS] RESULT.json..."
 local DESCRIPTION = "Combines results of one script into the report that a run over all their recordings gives."
@@ -19,11 +22,24 @@ local GROUPS = {
   },
 }
 
+---A merge can leave out a result that it has already, but cannot take one back. So when a result turns out to hold
+---earlier ones, as an earlier merge does, the merge starts again with that result first.
 ---@param paths string[]
 ---@return perf.Report
 local function merged(paths)
-  local merger = require("perf.report.merge").new()
-  for _, path in ipairs(paths) do merger:add(require("perf.report.read").file(path), path) end
+  local order, kept, at = table.move(paths, 1, #paths, 1, {}), {}, 1
+  local merger = merge.new()
+  while order[at] do
+    local path = order[at]
+    local report = kept[path] or read.file(path)
+    kept[path] = (core.system.stat(path) or {}).type ~= "file" and report or nil -- a pipe can be read only once
+    if merger:is_outdone_by(report) then
+      table.insert(order, 1, table.remove(order, at))
+      merger, at = merge.new(), 1
+    end
+    merger:add(report, path)
+    at = at + 1
+  end
   return merger:report()
 end
 

@@ -30,8 +30,21 @@ local function show_progress(share)
   messages.bar(share, ("%3.0f%%"):format(share * 100))
 end
 
+---@param paths string[]
+---@return boolean
+local function any_exists(paths)
+  for _, path in ipairs(paths) do
+    if path == "-" or core.system.stat(path) then return true end
+  end
+  return false
+end
+
 local function settings_from(values, rest)
   table.move(rest, 1, #rest, #values.args + 1, values.args)
+  if values.input[1] and not any_exists(values.input) then
+    local _, problem = core.system.stat(values.input[1])
+    failure.raise(problem .. "; `report` takes recordings and folders, and `-s NAME` runs a script")
+  end
   if not (values.output and values.input[1]) then failure.usage "report needs -o DIR and some recordings" end
   if values.jobs and values.jobs < 1 then failure.usage "-j: at least one job must run" end
   if (values.args[1] or values.fail_if[1]) and #values.script ~= 1 then
@@ -64,13 +77,13 @@ return function(words)
   local results, skipped = require("perf.cli.batch").run(settings)
   if settings.progress then messages.clear_bar() end
 
-  local failed = 0
+  local failed, status = 0, 0
   for _, result in ipairs(results) do
     for _, warning in ipairs(result.warnings) do messages.warn { result.path .. ": " .. warning } end
     for _, problem in ipairs(result.errors) do messages.say(result.path .. ": " .. problem) end
-    failed = failed + (result.errors[1] and 1 or 0)
+    if result.errors[1] then failed, status = failed + 1, math.max(status, result.status or 1) end
   end
   io.write(("%s/index.html: %d analysed, %d up to date, %d failed\n"):format(
     values.output:gsub("/+$", ""), #results - skipped - failed, skipped, failed))
-  return failed > 0 and 1 or 0
+  return status
 end

@@ -96,7 +96,7 @@ function columns.new(given)
       format = format,
       task = column.task or nil,
       folded = column.folded and true or nil,
-      binary = column.binary and true or nil,
+      binary = (column.binary or key == "binary" or key == "dso") and true or nil,
     }
     by_key[key] = list[i]
   end

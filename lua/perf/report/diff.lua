@@ -163,6 +163,7 @@ end
 ---@param base perf.Report
 local function check_comparable(report, base)
   merge.check_origin(report:origin(), base)
+  expect(not base.why_unmeasured, "%s", base.why_unmeasured)
   for _, source in ipairs(report.sources[1] and base.sources or {}) do
     merge.check_selection(report.sources[1], source)
   end

@@ -104,15 +104,16 @@ local function environment(report)
   })
 end
 
----Whether the gate fails, which is when the expression is true. Raises if it cannot be worked out.
+---A gate fails when its expression is true, or when nothing was measured. Raises if it cannot be worked out.
 ---@param expression string
 ---@param report perf.Report
----@return boolean
+---@return string? message if it fails
 return function(expression, report)
+  if report.why_unmeasured then return ("failed: %s: %s"):format(expression, report.why_unmeasured) end
   local chunk, problem = load("return " .. expression, "=", "t", environment(report))
   local ran, result = false, problem
   if chunk then ran, result = pcall(chunk) end
   if not ran then failure.usage("--fail-if: " .. tostring(result):gsub("^:%d+: ", "")) end
   if type(result) ~= "boolean" then failure.usage(("--fail-if: the value is %s, not true or false"):format(result)) end
-  return result == true
+  return result and "failed: " .. expression or nil
 end

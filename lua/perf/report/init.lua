@@ -14,6 +14,7 @@ local tables = require "perf.report.table"
 ---@field sources perf.Source[] The recordings that it covers
 ---@field inputs string[] Their paths
 ---@field base perf.Base|false What --diff compared it with
+---@field why_unmeasured? string
 ---@field has_timeline? boolean
 ---@field warnings string[]
 ---@field blocks table[] Each has a `type`: "table", "note", "chart", "headline", "figure" or "view"
@@ -89,6 +90,14 @@ end
 function Report:warn(text)
   expect(type(text) == "string", "a warning is a string")
   table.insert(self.warnings, text)
+end
+
+---Warns that the script could not measure what it is for. Empty tables then pass no gate.
+---@param reason string
+function Report:unmeasured(reason)
+  expect(type(reason) == "string", "a reason is a string")
+  self:warn(reason)
+  self.why_unmeasured = reason
 end
 
 ---@param description table The fields of a perf.Table

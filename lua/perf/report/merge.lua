@@ -86,12 +86,13 @@ kinds.headline = {
 ---@field package first? perf.Origin
 ---@field package sources perf.Source[]
 ---@field package names table<string, integer>
----@field package counted table<string, string> By a recording's id, the result that brought it
+---@field package counted table<string, { name: string, size: integer }> By a recording's id, the result that brought it
 ---@field package selected? perf.Source The first whose selection is known
 ---@field package warnings { text: string, source: string? }[]
 ---@field package places { kind: perf.BlockKind, merged: any }[] One for each merged block
 ---@field package place_of table<string, table>
 ---@field package has_data? boolean
+---@field package why_unmeasured? string|false Unless some report has measured
 local Merger = {}
 Merger.__index = Merger
 
@@ -148,8 +149,8 @@ local function counted_in(self, report)
   end
   if not repeated then return nil end
   expect(not has_new, "it holds %s, which %s holds too; leave out one of the two", repeated.name,
-    self.counted[repeated.id])
-  return self.counted[repeated.id]
+    self.counted[repeated.id].name)
+  return self.counted[repeated.id].name
 end
 
 ---@param self perf.Merger
@@ -157,12 +158,12 @@ end
 ---@param result_name string
 ---@return perf.Renaming
 local function add_sources(self, report, result_name)
-  local new_names = {}
+  local new_names, result = {}, { name = result_name, size = #report.sources }
   for _, source in ipairs(report.sources) do
     local renamed = sources.renamed(source, self.names)
     table.insert(self.sources, renamed)
     new_names[source.name] = renamed.name
-    if source.id then self.counted[source.id] = result_name end
+    if source.id then self.counted[source.id] = result end
   end
   local only = #report.sources == 1 and new_names[report.sources[1].name] or nil
   return function(name) return new_names[name] or only end
@@ -209,6 +210,7 @@ local function add(self, report, name)
   if earlier then
     return table.insert(self.warnings, { text = ("%s repeats %s, and is counted once"):format(name, earlier) })
   end
+  if self.why_unmeasured ~= false then self.why_unmeasured = report.why_unmeasured or false end
   local name_of = add_sources(self, report, name)
   for _, text in ipairs(report.warnings) do table.insert(self.warnings, { text = text, source = name_of() }) end
   add_blocks(self, report, name_of)
@@ -218,6 +220,7 @@ end
 ---@return perf.Report
 local function build(self)
   local report = new_report(self.first, self.sources)
+  report.why_unmeasured = self.why_unmeasured or nil
   for _, warning in ipairs(self.warnings) do
     report:warn(self.sources[2] and warning.source and warning.source .. ": " .. warning.text or warning.text)
   end
@@ -233,6 +236,21 @@ end
 function merge.blaming(what, succeeded, result)
   if succeeded then return result end
   failure.raise(("cannot %s: %s"):format(what, tostring(result):gsub("^[^\n]-%.lua:%d+: ", "")))
+end
+
+---Whether a report holds all of each earlier one that it shares a recording with, and more.
+---@param report perf.Report
+---@return boolean
+function Merger:is_outdone_by(report)
+  local shared = {}
+  for _, source in ipairs(report.sources) do
+    local result = self.counted[source.id]
+    if result then shared[result] = (shared[result] or 0) + 1 end
+  end
+  for result, count in pairs(shared) do
+    if count < result.size or count == #report.sources then return false end
+  end
+  return next(shared) ~= nil
 end
 
 ---Fails, with the reason, if the report does not belong with the earlier ones.

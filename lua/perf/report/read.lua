@@ -113,6 +113,7 @@ local function rebuild(document, text)
     defaults = expect(about.defaults or {}, "table", "the script's defaults"),
   }, about.sources and read_sources(about.sources) or sources_from_paths(about.inputs, text))
   for _, warning in ipairs(expect(document.warnings, "table", "the key 'warnings'")) do report:warn(warning) end
+  report.why_unmeasured = about.unmeasured and expect(about.unmeasured, "string", "why nothing was measured") or nil
   for _, block in ipairs(expect(about.blocks, "table", "the list of blocks")) do
     expect(readers[expect(block, "table", "a block").type], "function", "a block's type")(report, block, document)
   end
@@ -130,10 +131,9 @@ local UTF16_MARKS = { ["\xff\xfe"] = true, ["\xfe\xff"] = true }
 function read.text(text)
   local converted = not UTF16_MARKS[text:sub(1, 2)] and text or core.strings.from_utf16(text)
   if not converted then return nil, "it starts as UTF-16 does, but is not valid UTF-16" end
-  text = converted:find "^\u{FEFF}" and converted:sub(#"\u{FEFF}" + 1) or converted
-  local document, problem = json.decode(text)
+  local document, problem = json.decode(converted)
   if problem then return nil, problem == "not enough memory" and problem or "it is not JSON: " .. problem end
-  local built, result = pcall(rebuild, document, text)
+  local built, result = pcall(rebuild, document, converted)
   if built then return result end
   return nil, (tostring(result):gsub("^[^\n]-%.lua:%d+: ", ""))
 end

@@ -1,6 +1,7 @@
 -- What a report knows of the recordings that it covers: what was recorded, where and when, and what was selected.
 local core = require "perf.core"
 local display = require "perf.report.render.display"
+local recorded_command = require "perf.report.recorded_command"
 
 ---@class perf.Source
 ---@field name string "HOST:PATH", and unique in its report
@@ -32,17 +33,6 @@ local function selection_in(options)
     if options[key] then selection["--" .. key:gsub("_", "-")] = tostring(options[key]) end
   end
   return selection
-end
-
----What follows "--" on the recorder's command line, or else all but the recorder's own path.
----@param words? string[]
----@return string?
-local function recorded_command(words)
-  if not (words and words[1]) then return nil end
-  for i, word in ipairs(words) do
-    if word == "--" and words[i + 1] then return table.concat(words, " ", i + 1) end
-  end
-  return table.concat({ words[1]:match "[^/]*$", table.unpack(words, 2) }, " ")
 end
 
 ---@param path string
@@ -83,7 +73,7 @@ function sources.of(session, options)
     path = session.path,
     id = identify(session),
     host = header.hostname,
-    command = recorded_command(header.command_line),
+    command = recorded_command(session),
     events = table.concat(events, ", "),
     kernel = header.os_release,
     arch = header.arch,
@@ -161,7 +151,7 @@ local function period(list)
 end
 
 ---The lines without which a report's figures would be misread: its selection, and its base.
----@param report perf.Report
+---@param report { sources: perf.Source[], base: perf.Base|false|nil }
 ---@return string[]
 function sources.conditions(report)
   local lines = {}
@@ -172,7 +162,7 @@ function sources.conditions(report)
 end
 
 ---The lines for under a heading: where and when, and then the conditions.
----@param report perf.Report
+---@param report { sources: perf.Source[], base: perf.Base|false|nil }
 ---@return string[]
 function sources.describe(report)
   local list, facts, lines = report.sources, {}, sources.conditions(report)

@@ -1,7 +1,10 @@
 -- Reports on many recordings at once: decides what is out of date, and shares that among threads.
 local core = require "perf.core"
+local dependencies = require "perf.cli.batch.dependencies"
 local failure = require "perf.runtime.failure"
 local json = require "perf.json"
+local options = require "perf.cli.options"
+local run = require "perf.runtime.run"
 local script = require "perf.runtime.script"
 local site = require "perf.cli.batch.site"
 
@@ -33,13 +36,13 @@ local function choose_scripts(names)
   local scripts, is_taken = {}, { index = true }
   for i, name in ipairs(names) do
     local path = script.find(name)
-    local declared, declaration = pcall(script.declaration, path) -- if not, each run will say why
+    local declared, declaration = pcall(run.declaration, path) -- if not, each run will say why
     scripts[i] = describe_script(path, declared and declaration or {})
     if is_taken[scripts[i].name] then failure.usage(("%s: another result has this name"):format(name)) end
     is_taken[scripts[i].name] = true
   end
   for _, shipped in ipairs(names[1] and {} or script.shipped()) do
-    local declaration = script.declaration(shipped.path)
+    local declaration = run.declaration(shipped.path)
     if declaration.applies ~= false then table.insert(scripts, describe_script(shipped.path, declaration)) end
   end
   return scripts
@@ -54,8 +57,12 @@ local function serialize(value)
   return "{" .. table.concat(members, ",") .. "}"
 end
 
-local function is_up_to_date(result, request)
+---@param result? perf.BatchResult
+---@param request table
+---@param are_unchanged fun(files: perf.Dependencies): boolean
+local function is_up_to_date(result, request, are_unchanged)
   if not (result and result.stamp == request.stamp and request.input.modified) then return false end
+  if not (result.dependencies and are_unchanged(result.dependencies)) then return false end
   for _, name in ipairs(site.files_of(result)) do
     if not core.system.stat(request.folder .. "/" .. name) then return false end
   end
@@ -80,6 +87,35 @@ local function work(settings, common, requests, results)
   end
 end
 
+---@param folder string
+---@param results perf.BatchResult[]
+---@param requests table[] Those that were not up to date
+local function finish_site(folder, results, requests)
+  local workloads, is_redone = require("perf.cli.batch.workloads").of(results), {}
+  for _, request in ipairs(requests) do is_redone[results[request.position]] = true end
+  for _, result in ipairs(results) do -- the index of all does not repeat what is bulky
+    result.dependencies = nil
+    for _, analysis in ipairs(result.analyses) do
+      for _, figure in ipairs(analysis.figures) do figure.parts = nil end
+    end
+  end
+  site.write_index(folder, results, workloads, is_redone)
+  site.remove_orphans(folder, results)
+end
+
+---The files that the options name, the script's among them.
+---@param settings perf.Batch
+---@return string[]
+local function files_read(settings)
+  local files = options.files_read({ settings.session.formats }, settings.session)
+  for _, word in ipairs(settings.args) do
+    local path = word:match "^%-%-[^=]+=(.+)" or word
+    if (core.system.stat(path) or {}).type == "file" then table.insert(files, path) end
+  end
+  table.sort(files)
+  return files
+end
+
 ---@param settings perf.Batch
 ---@return perf.BatchResult[] results In the order of the inputs
 ---@return integer skipped How many were up to date
@@ -91,10 +127,12 @@ function batch.run(settings)
     args = settings.args,
     session = settings.session,
     fail_if = settings.fail_if,
+    files_read = files_read(settings),
   }
   local text, requests, results = serialize(common), {}, {}
   local digest = core.strings.sha256(text)
-  failure.check(core.system.mkdir(settings.folder))
+  local are_unchanged = dependencies.checker()
+  site.create(settings.folder)
   for position, input in ipairs(settings.inputs) do
     local request = {
       position = position,
@@ -103,11 +141,15 @@ function batch.run(settings)
       stamp = core.strings.sha256(digest .. serialize(input)),
       progress = settings.progress ~= nil,
     }
-    local earlier = not settings.rebuild and site.earlier_result(request.folder)
-    if is_up_to_date(earlier, request) then results[position] = earlier else table.insert(requests, request) end
+    local earlier = not settings.rebuild and site.earlier_result(request.folder) or nil
+    if is_up_to_date(earlier, request, are_unchanged) then
+      results[position] = earlier
+    else
+      table.insert(requests, request)
+    end
   end
   work(settings, text, requests, results)
-  site.write_index(settings.folder, results)
+  finish_site(settings.folder, results, requests)
   return results, #results - #requests
 end
 

@@ -1,13 +1,15 @@
 -- A worker's job: one pass of the scripts over one recording, and the files of its folder.
 require "perf.runtime.precompiled"
-local comparison = require "perf.cli.batch.comparison"
 local core = require "perf.core"
+local dependencies = require "perf.cli.batch.dependencies"
 local failure = require "perf.runtime.failure"
-local html = require "perf.report.render.html"
+local figures = require "perf.cli.batch.figures"
 local json = require "perf.json"
 local output = require "perf.runtime.output"
+local page = require "perf.cli.batch.page"
 local run = require "perf.runtime.run"
 local site = require "perf.cli.batch.site"
+local sources = require "perf.report.sources"
 
 ---@class perf.BatchRequest
 ---@field input perf.BatchInput
@@ -18,24 +20,43 @@ local site = require "perf.cli.batch.site"
 ---@field args string[]
 ---@field session table<string, any>
 ---@field fail_if string[]
+---@field files_read string[] Those that the options name
 ---@field progress boolean
+
+---@class perf.BatchAnalysis
+---@field script string
+---@field files string[]
+---@field figures perf.KeptFigure[]
+---@field warnings string[] Beside those about the recording
 
 ---@class perf.BatchResult What index.json says of a recording
 ---@field path string
+---@field real_path string
 ---@field folder string
----@field stamp? string The digest of all that went into a result without errors
----@field facts table<string, any>
----@field analyses { script: string, totals: table?, files: string[] }[]
+---@field modified? integer
+---@field stamp? string The digest of the recording's state, the scripts and the options, if there were no errors
+---@field dependencies? perf.Dependencies
+---@field facts perf.Source Empty if it could not be read
+---@field is_cut? boolean Its end is missing
+---@field analyses perf.BatchAnalysis[]
 ---@field earlier_files? string[] Those of an earlier run, which errors kept this one from replacing
 ---@field warnings string[]
 ---@field errors string[]
+---@field status? integer The exit status that its errors call for, if not 1
+---@field unwritten? boolean It has no page
+
+local USAGE_STATUS = 2
+
+-- The reader's warnings that events are missing from the end.
+local CUT = { "bytes of events missing", "was not finished", "is cut$", "that they held are missing" }
 
 local function deserialize(text)
   return load("return " .. text, "=request", "t", {})()
 end
 
 local function applies(script, session)
-  local context = run.load(script.path, { source = script.source, declare_only = true, isolate = true })
+  local context = run.start(script.path, { source = script.source, isolate = true })
+  context:finish()
   return context:applies(session) or context.error ~= nil
 end
 
@@ -48,7 +69,7 @@ local function start(script, request)
     args = request.args,
     format = script.format,
     output = own.file,
-    output_path = own.path,
+    output_path = own.temporary_path,
     input = request.input.path,
     session = request.session,
     isolate = true,
@@ -56,19 +77,14 @@ local function start(script, request)
   return { script = script.name, context = context, output = own, output_name = name, files = {} }
 end
 
-local function facts_of(session)
-  local header, counts, events = session.header, session:counts(), {}
-  for i, event_type in ipairs(session.events) do events[i] = event_type.name end
-  return {
-    host = header.hostname,
-    arch = header.arch,
-    kernel = header.os_release,
-    command = header.command_line and table.concat(header.command_line, " "),
-    events = table.concat(events, ", "),
-    duration_ms = counts.first_time and (counts.last_time - counts.first_time) / 1e6,
-    samples = counts.samples,
-    lost = counts.lost,
-  }
+---@param warnings string[]
+---@return true?
+local function is_cut(warnings)
+  for _, warning in ipairs(warnings) do
+    for _, pattern in ipairs(CUT) do
+      if warning:find(pattern) then return true end
+    end
+  end
 end
 
 -- The observer never stops early, so the counts are whole, and any error of its own is the recording's.
@@ -85,7 +101,9 @@ local function pass(request, analyses, result, set_progress)
   if request.progress then observer:every(0.25, function() set_progress(session:counts().bytes_read or 0) end) end
   run.drive(session, contexts)
   if observer.error then error(observer.error) end
-  result.facts, result.warnings = facts_of(session), session:warnings()
+  result.facts, result.warnings = sources.of(session, request.session), session:warnings()
+  result.is_cut = is_cut(result.warnings)
+  return session
 end
 
 local function keep_output(analysis, report)
@@ -93,8 +111,8 @@ local function keep_output(analysis, report)
   if analysis.context.format ~= "html" and not report:is_empty() then
     report:render(analysis.context.format, own.file)
   end
-  if io.type(own.file) == "file" then own.file:flush() end
-  if core.system.stat(own.path).size > 0 then
+  local size = io.type(own.file) == "file" and own.file:seek "end" or core.system.stat(own.temporary_path()).size
+  if size > 0 then
     own:commit()
     table.insert(analysis.files, analysis.output_name)
   end
@@ -106,14 +124,10 @@ local function write_analysis(analysis, report, request, shown_warnings)
     site.write(request.folder, analysis.script .. ".json", function(out) report:render("json", out) end)
     table.insert(analysis.files, 1, analysis.script .. ".json")
   end
-  -- The markup is set aside, so that a figure which fails half way cannot spoil the page.
-  local markup <close> = failure.check(io.tmpfile())
-  html.body(report, markup, "h3", shown_warnings)
-  failure.check(core.system.flush(markup))
-  markup:seek "set"
-  analysis.markup, analysis.totals = markup:read "a", comparison.totals(report)
+  analysis.markup, analysis.figures = page.markup(report, shown_warnings), figures.of(report)
   for _, expression in ipairs(request.fail_if) do
-    if require "perf.report.gate"(expression, report) then failure.raise("failed: " .. expression) end
+    local complaint = require "perf.report.gate"(expression, report)
+    if complaint then failure.raise(complaint) end
   end
 end
 
@@ -121,11 +135,18 @@ local function finish(analyses, request, result)
   local shown_warnings = {}
   for _, warning in ipairs(result.warnings) do shown_warnings[warning] = true end
   for i, analysis in ipairs(analyses) do
-    local context = analysis.context
+    local context, warnings = analysis.context, {}
     local report = context:report()
     context:call(write_analysis, analysis, report, request, shown_warnings)
-    if context.error then table.insert(result.errors, ("%s: %s"):format(analysis.script, context.error.message)) end
-    result.analyses[i] = { script = analysis.script, totals = analysis.totals, files = analysis.files }
+    if context.error then
+      table.insert(result.errors, ("%s: %s"):format(analysis.script, context.error.message))
+      result.status = context.error.status == USAGE_STATUS and USAGE_STATUS or result.status
+    end
+    for _, warning in ipairs(report.warnings) do
+      if not shown_warnings[warning] then table.insert(warnings, warning) end
+    end
+    result.analyses[i] =
+      { script = analysis.script, figures = analysis.figures or {}, files = analysis.files, warnings = warnings }
   end
 end
 
@@ -137,13 +158,17 @@ local function analyse(request, set_progress)
     end,
   })
   failure.check(core.system.mkdir(request.folder))
-  local was_read, problem = pcall(pass, request, analyses, result, set_progress)
+  result.dependencies = json.object {}
+  for _, path in ipairs(request.files_read) do dependencies.add(result.dependencies, path) end
+  dependencies.watch_modules(result.dependencies)
+  local was_read, session_or_problem = pcall(pass, request, analyses, result, set_progress)
   if core.system.interrupted() then failure.raise "interrupted" end
   site.retire(request.folder)
   if was_read then
     finish(analyses, request, result)
+    dependencies.add_symbols(result.dependencies, session_or_problem) -- a report may be the first to ask for a name
   else
-    result.errors[1] = tostring(problem):gsub("^" .. request.input.path:gsub("%p", "%%%0") .. ": ", "")
+    result.errors[1] = tostring(session_or_problem):gsub("^" .. request.input.path:gsub("%p", "%%%0") .. ": ", "")
   end
   result.stamp = not result.errors[1] and request.stamp or nil
   site.write_recording(request.folder, result, was_read and analyses or {})

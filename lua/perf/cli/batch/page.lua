@@ -1,25 +1,34 @@
 -- A recording's page: what it holds, and each script's report.
+local core = require "perf.core"
 local display = require "perf.report.render.display"
 local escape = require "perf.escape"
+local failure = require "perf.runtime.failure"
 local html = require "perf.report.render.html"
+local sources = require "perf.report.sources"
 
 local page = {}
 
 local SHOWN_OUTPUT = 1 << 15
 
+---Those of a recording's facts that its heading leaves out.
 ---@type perf.Column[]
-page.FACTS = {
-  { key = "host" },
-  { key = "arch" },
-  { key = "duration_ms", merge = "sum" },
-  { key = "samples", merge = "sum" },
-  { key = "lost", merge = "sum" },
-  { key = "events" },
-}
+local FACTS = { { key = "events" }, { key = "kernel" }, { key = "arch" }, { key = "lost", merge = "sum" } }
+
+---A report as part of a page. It is set aside, so that a figure which fails half way cannot spoil the page.
+---@param report perf.Report
+---@param shown_warnings? table<string, true> Those that the page has already
+---@return string
+function page.markup(report, shown_warnings)
+  local markup <close> = failure.check(io.tmpfile())
+  html.body(report, markup, "h3", shown_warnings)
+  failure.check(core.system.flush(markup))
+  markup:seek "set"
+  return markup:read "a"
+end
 
 local function write_facts(out, facts)
   out:write '<section class="card"><dl>\n'
-  for _, column in ipairs { { key = "command" }, { key = "kernel" }, table.unpack(page.FACTS) } do
+  for _, column in ipairs(FACTS) do
     local value = display.formatter(column)(facts[column.key])
     out:write("<dt>", escape.html(display.heading(column)), "</dt><dd>", escape.html(value), "</dd>\n")
   end
@@ -62,7 +71,9 @@ end
 ---@param result perf.BatchResult
 ---@param analyses table[]
 function page.write(out, folder, result, analyses)
-  html.page(out, result.path, nil, function() write_content(out, folder, result, analyses) end)
+  local facts = result.facts
+  local lines = facts.name and sources.describe { sources = { facts } } or {}
+  html.page(out, facts.command or result.path, lines, function() write_content(out, folder, result, analyses) end)
 end
 
 return page

@@ -92,14 +92,11 @@ function display.formatter(column)
 end
 
 ---@param column perf.Column
----@param rows perf.Rows|table[]
+---@param rows perf.Rows
 local function is_numeric(column, rows)
   if columns.is_quantity(column) then return true end
-  for _, value in pairs(rows.cells and rows:column(column.key) or {}) do
+  for _, value in pairs(rows:column(column.key)) do
     if value and type(value) ~= "number" then return false end
-  end
-  for _, row in ipairs(not rows.cells and rows or {}) do
-    if type(row[column.key] or 0) ~= "number" then return false end
   end
   return true
 end

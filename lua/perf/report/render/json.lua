@@ -98,6 +98,7 @@ local function about(report, blocks)
     inputs = report.inputs,
     sources = describe_sources(report.sources),
     base = report.base and describe_sources(report.base.sources) or nil,
+    unmeasured = report.why_unmeasured,
     blocks = blocks,
   }
 end
