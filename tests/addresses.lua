@@ -69,7 +69,8 @@ local DESCRIBE = [[
 
 -- For each sample its `name` ("?" if unknown), `offset`, `dso` and `places`; then the warnings.
 function addresses.describe(about, ...)
-  local result = support.must { "env", "-u", "XDG_CACHE_HOME", "HOME=" .. (about.home or "/nonexistent"),
+  local result = support.must { "env", "-u", "XDG_CACHE_HOME", "-u", "PERF_BUILDID_DIR",
+    "HOME=" .. (about.home or "/nonexistent"),
     "DEBUGINFOD_URLS=" .. (about.urls or ""),
     support.perfscript, "-s", support.script(DESCRIBE), addresses.recording(about), ... }
   local found = support.lines(result.stdout)

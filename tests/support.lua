@@ -52,6 +52,9 @@ function support.scratch()
   return path
 end
 
+-- What the specs record stays out of the user's own build-id cache.
+local ENVIRONMENT = "DEBUGINFOD_URLS= PERF_BUILDID_DIR=" .. support.quote(support.scratch())
+
 -- Runs a shell command, or a list of words, and returns { stdout, stderr, status }.
 function support.sh(command, folder)
   if type(command) == "table" then
@@ -60,8 +63,8 @@ function support.sh(command, folder)
     command = table.concat(words, " ")
   end
   local errors = os.tmpname()
-  local pipe = assert(io.popen(("cd %s && DEBUGINFOD_URLS= timeout -k 5 120 sh -c %s </dev/null 2>%s"):format(
-    support.quote(folder or "."), support.quote(command), errors)))
+  local pipe = assert(io.popen(("cd %s && %s timeout -k 5 120 sh -c %s </dev/null 2>%s"):format(
+    support.quote(folder or "."), ENVIRONMENT, support.quote(command), errors)))
   local result = { stdout = pipe:read "a" }
   result.status = select(3, pipe:close())
   result.stderr = support.read(errors)

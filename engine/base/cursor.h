@@ -113,21 +113,6 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
     return cursor_sized(cursor, 8);
 }
 
-/* Seven bits in each byte, the lowest first, as in protobuf and unsigned LEB128. */
-static inline uint64_t cursor_varint(struct cursor *cursor)
-{
-    uint64_t value = 0;
-
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
-
 static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *data = cursor_take(cursor, size);

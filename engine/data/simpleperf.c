@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/leb128.h"
+
 static void listed_file_free(void *data)
 {
     struct listed_file *file = data;
@@ -49,9 +51,9 @@ static bool next_field(struct cursor *message, struct message_field *field)
         VARINT = 0,
         DELIMITED = 2
     };
-    uint64_t tag = cursor_varint(message), kind = tag & 7;
+    uint64_t tag = cursor_uleb(message), kind = tag & 7;
 
-    *field = (struct message_field){.number = tag >> 3, .value = cursor_varint(message)};
+    *field = (struct message_field){.number = tag >> 3, .value = cursor_uleb(message)};
     if (kind == DELIMITED)
         field->bytes = cursor_bytes(message, field->value);
     return !message->overrun && (kind == VARINT || kind == DELIMITED);

@@ -171,6 +171,18 @@ static const char *shown_path(const struct known_image *known)
                                                               : name);
 }
 
+/* A file that went with one process of a live recording may be found through the next. */
+static void allow_new_search(struct known_image *known)
+{
+    struct search *search = known->known.search;
+
+    if (known->known.binary.kind == BINARY_FILE && search && !search->header->modified &&
+        !search_has_found(search)) {
+        g_array_set_size(search->attempts, 0);
+        known->image = NULL;
+    }
+}
+
 static struct known_image *known_image_for(struct binaries *binaries, enum binary_kind kind,
                                            const struct mmap_record *mmap)
 {
@@ -189,6 +201,7 @@ static struct known_image *known_image_for(struct binaries *binaries, enum binar
         g_hash_table_add(binaries->images, known);
     } else if (mmap->prot & PROT_EXEC) {
         known->mmap = wanted.mmap;
+        allow_new_search(known);
     }
     return known;
 }

@@ -183,13 +183,6 @@ int binary_open_debug(struct binary *binary)
     return image ? file_reopen(image->files.debug) : -1;
 }
 
-/* A jitdump names a machine too, but Python 3.13 gets that wrong. */
-int binary_open_jit_frames(struct binary *binary, const struct symbol *symbol)
-{
-    return jit_open_frames((const struct jit_code *)symbol,
-                           header_machine(((struct known *)binary)->owner->header));
-}
-
 static bool has_jit_files(const struct known_jit *known)
 {
     while (known && !(known->known.search && search_has_found(known->known.search)))

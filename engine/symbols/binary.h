@@ -125,12 +125,6 @@ size_t code_functions(uint64_t code_id, uint64_t address, struct source_place *p
 int binary_open_code(struct binary *binary);
 int binary_open_debug(struct binary *binary);
 
-/*
- * The same for a symbol of JIT code: an ELF file with just the .eh_frame that its jitdump gave it,
- * whose addresses are the symbol's.
- */
-int binary_open_jit_frames(struct binary *binary, const struct symbol *symbol);
-
 /* One place where a binary's names were looked for. */
 struct attempt {
     const char *role; /* "code", "debug", "dwz", "dwp", "kallsyms", "map" or "jitdump" */

@@ -1,5 +1,7 @@
 #include "symbols/go_table.h"
 
+#include "base/leb128.h"
+
 #define MAGIC_OF_GO_1_18 0xfffffff0U
 #define MAGIC_OF_GO_1_20 0xfffffff1U
 #define ABSENT UINT32_MAX
@@ -216,12 +218,12 @@ static int32_t value_at(const struct go_table *table, uint32_t program, uint64_t
     uint32_t value = -1;
 
     for (uint64_t reached = 0; program && !steps.overrun;) {
-        uint32_t change = cursor_varint(&steps);
+        uint32_t change = cursor_uleb(&steps);
 
         if (!change && reached)
             break;
         value += (change >> 1) ^ -(change & 1);
-        reached += cursor_varint(&steps) * table->instruction_size;
+        reached += cursor_uleb(&steps) * table->instruction_size;
         if (offset < reached)
             return value;
     }

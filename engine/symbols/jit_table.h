@@ -37,6 +37,3 @@ struct jit_code {
 
 /* The last code that was announced at an address by then, or NULL. A map has no times. */
 struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
-
-/* A descriptor of an ELF file that holds just the code's frames, at its addresses; or -1. */
-int jit_open_frames(const struct jit_code *code, unsigned machine);

@@ -357,6 +357,7 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     bool is_alive = search_is_at_home(search) && g_file_test(process, G_FILE_TEST_IS_DIR);
     struct file *code = find_filed(search, wanted, mmap, "elf");
 
+    g_free(search->container);
     search->container = is_alive ? container_of(process) : NULL;
     try_path(search, &wanted, &code, search_rooted(search, mmap->path));
     /* Another file has that path, or may have. */
