@@ -13,6 +13,7 @@ local profile = {}
 ---@field event string? the event that was sampled
 ---@field grouped boolean? whether the stacks have groups
 ---@field labelled boolean? whether those end with a pid or a tid
+---@field is_cpu_time boolean?
 ---@field tally perf.core.Tally
 ---@field filter perf.core.StackFilter?
 local Profile = {}
@@ -105,7 +106,7 @@ end
 function Profile:headline()
   local unit, divisor = self:shown_unit()
   local total = self.tally:total()
-  local title = divisor and "CPU time" or self.unit
+  local title = divisor and (self.is_cpu_time and "CPU time" or "Time") or self.unit
   return { key = "self_" .. unit, title = title, value = divisor and total / divisor or total, better = "lower" }
 end
 
@@ -261,6 +262,7 @@ function profile.attach(options, more)
   local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
   profile.follow(given, keys, function(type, session)
     self.tally, self.event = core.profiles.tally(given.timed), type.name
+    self.is_cpu_time = events.is_clock(type) or type.name == events.PYTHON
     self.unit = given.count and "samples" or events.unit(type)
     return grouped(self.tally:sampler(session, given.count, given.detail, self.filter), group, session)
   end)

@@ -260,12 +260,12 @@ for name, open in browser.each() do
     it("names its base, says that it is scaled, and shows what has gone", function()
       local base = recording { sample("app", 10, 1, "parse", "main"), sample("app", 10, 4, "cache", "main") }
       local page <close> = show("--diff", base, "--normalize", usual())
-      assert.matches("Compared with " .. base .. ", scaled by 2 to the same total.", text(page, ".base"), 1, true)
+      assert.matches(base .. ", scaled by 2 to the same total.", text(page, ".base"), 1, true)
       assert.equal("parse\n4 ms, 40.00% of all\n4 ms in itself\nwas 2 ms: +100.00%", tip(page, 0.1, 3))
       assert.equal("cache\ngone; was 8 ms", tip(page, 0.9, 3))
       assert.equal("1 function, 0.00% of all", search(page, "cache"))
       page:press "Enter"
-      assert.same({ "0.00%|0 ms|8 ms|main" }, rows(page, "callers"))
+      assert.same({ "0.00%|-8 ms|main" }, rows(page, "callers"))
     end)
 
     it("reaches the bottom of a deep stack", function()

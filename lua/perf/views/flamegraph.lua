@@ -19,8 +19,8 @@
 ---@param report perf.Report
 ---@return string
 local function base_name(report)
-  if report.base then return require("perf.report.sources").title(report.base.sources) end
-  return tostring(report.options.diff or "the base")
+  if report.base then return require("perf.report.sources").names(report.base.sources) or "its base" end
+  return tostring(report.options.diff or "its base")
 end
 
 ---@param report perf.Report

@@ -3,7 +3,7 @@ import { make } from "../page/dom.js";
 import { NO_FUNCTION } from "./profile.js";
 import { fileName, patternFor } from "./reshape.js";
 import { leavesOf, usageOf } from "./usage.js";
-import { amount, change, describe, percent } from "./words.js";
+import { amount, change, describe, difference, percent } from "./words.js";
 
 /**
  * @typedef {import("./scope.js").Scope} Scope
@@ -22,9 +22,9 @@ const HELP = "Click a frame, or use the arrow keys and Enter, to see its callers
 /**
  * @param {string} text
  * @param {() => void} onclick
- * @param {string} [name]
+ * @param {string} name
  */
-function button(text, onclick, name = "") {
+function button(text, onclick, name) {
   return make("button", { type: "button", name, onclick }, text);
 }
 
@@ -64,10 +64,10 @@ function heaviest(sums) {
 function functionList({ total, profile: { unit, base, names } }, title, sums, actions) {
   const [shown, howMany] = heaviest(sums);
   const rows = shown.map(([func, sum]) => row([
-    percent(sum.weight, total), amount(sum.weight, unit), ...base ? [amount(sum.base, unit)] : [],
-    button(names[func], () => actions.select(func)),
+    percent(sum.weight, total), base ? difference(sum, unit) : amount(sum.weight, unit),
+    make("button", { type: "button", title: names[func], onclick: () => actions.select(func) }, names[func]),
   ]));
-  const headings = ["Share", title === "Hottest" ? "Self" : "Total", ...base ? ["Base"] : [], title + howMany];
+  const headings = ["Share", base ? "Change" : title === "Hottest" ? "Self" : "Total", title + howMany];
   return rows.length ? [list(title.toLowerCase(), headings, rows)] : [];
 }
 

@@ -27,6 +27,14 @@ export function amount(weight, unit) {
  * @param {{ weight: number, base: number }} weights
  * @param {string} unit
  */
+export function difference({ weight, base }, unit) {
+  return (weight > base ? "+" : "") + amount(weight - base, unit);
+}
+
+/**
+ * @param {{ weight: number, base: number }} weights
+ * @param {string} unit
+ */
 export function change({ weight, base }, unit) {
   if (!base) return "not in the base";
   return `was ${amount(base, unit)}: ${weight < base ? "" : "+"}${percent(weight - base, base)}`;
