@@ -43,4 +43,4 @@ function asset.script(name)
     .. 'modules["%s"].start(document.currentScript.parentElement);\n}\n</script>\n'):format(table.concat(parts), name)
 end
 
-return setmetatable(asset, { __call = function(_, name) return asset.read(name) end })
+return asset
