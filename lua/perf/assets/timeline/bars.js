@@ -4,7 +4,7 @@ import { inkOn, pixelOf } from "./pen.js";
 import { ROW } from "./stage.js";
 
 export const BAR = 16;
-const FAINT_BAR = 3, MARK_HEIGHT = 6, MARK_WIDTH = 2;
+const FAINT_BAR = 2, FAINT_TOP = (BAR - FAINT_BAR) / 2, MARK_HEIGHT = 6, MARK_WIDTH = 2;
 const PIXELS_PER_SPAN = 3, WIDE = 24, LABELLED_FROM = 44, PADDING = 5;
 
 // For styles that vary by detail. None is like the colour of a thread's state.
@@ -16,6 +16,7 @@ const VARIED = [
 /**
  * @typedef {import("./model.js").Lane} Lane
  * @typedef {import("./model.js").Style} Style
+ * @typedef {{ style: Style, columns: Float32Array }} Layer the share that a style covers of each column
  */
 
 /**
@@ -33,6 +34,36 @@ function stackColumn(shares, x, heights) {
     if (heights[i] > heights[tallest]) tallest = i;
   }
   if (top > BAR) heights[tallest] = Math.max(heights[tallest] - (top - BAR), 1);
+}
+
+/**
+ * @param {Uint32Array} pixels
+ * @param {Layer[]} layers from the bottom
+ * @param {number} width
+ */
+function fillStacks(pixels, layers, width) {
+  const shares = layers.map(({ columns }) => columns), inks = layers.map(({ style }) => pixelOf(style.color));
+  const heights = new Uint8Array(layers.length);
+  for (let x = 0; x < width; x++) {
+    stackColumn(shares, x, heights);
+    for (let i = 0, row = BAR - 1; i < heights.length; i++)
+      for (let left = heights[i]; left > 0 && row >= 0; left--) pixels[row-- * width + x] = inks[i];
+  }
+}
+
+/**
+ * A box of one size at each column in which a style occurs.
+ * @param {Uint32Array} pixels
+ * @param {Layer} layer
+ * @param {number} top
+ * @param {number} height
+ * @param {number} breadth
+ */
+function fillRows(pixels, { style, columns }, top, height, breadth) {
+  const ink = pixelOf(style.color), width = columns.length;
+  for (let x = 0; x < width; x++)
+    for (let row = top; columns[x] > 0 && row < top + height; row++)
+      for (let at = x; at < x + breadth && at < width; at++) pixels[row * width + at] = ink;
 }
 
 /** One picture's spans. */
@@ -121,20 +152,12 @@ export class Bars {
     const { stage, image } = this, { spans } = lane, { width } = image, wide = lane.data.unit ? Infinity : WIDE;
     const { shares, wideSpans } = spans.coverage(stage.from, stage.timePerPixel, width, wide);
     const layers = spans.used.map((number, slot) => ({ style: this.model.styles[number], columns: shares[slot] }))
-      .filter(({ style, columns }) => !style.faint && columns.some((share) => share > 0));
-    const stacked = layers.map(({ columns }) => columns), inks = layers.map(({ style }) => pixelOf(style.color));
-    const pixels = new Uint32Array(image.data.buffer).fill(0), heights = new Uint8Array(layers.length);
-    for (let x = 0; x < width; x++) {
-      stackColumn(stacked, x, heights);
-      for (let i = 0, row = BAR - 1; i < heights.length; i++)
-        for (let left = heights[i]; left > 0 && row >= 0; left--) pixels[row-- * width + x] = inks[i];
-    }
-    layers.forEach(({ style, columns }, i) => {
-      this.#use(style, style.color);
-      for (let x = 0; style.mark && x < width; x++)
-        for (let row = 0; columns[x] > 0 && row < MARK_HEIGHT; row++)
-          pixels.fill(inks[i], row * width + x, row * width + Math.min(x + MARK_WIDTH, width));
-    });
+      .filter(({ columns }) => columns.some((share) => share > 0));
+    const pixels = new Uint32Array(image.data.buffer).fill(0);
+    for (const layer of layers) if (layer.style.faint) fillRows(pixels, layer, FAINT_TOP, FAINT_BAR, 1);
+    fillStacks(pixels, layers.filter(({ style }) => !style.faint), width);
+    for (const layer of layers) if (layer.style.mark) fillRows(pixels, layer, 0, MARK_HEIGHT, MARK_WIDTH);
+    for (const { style } of layers) this.#use(style, style.color);
     for (const index of wideSpans) this.#span(lane, index, y);
     this.strip.getContext("2d")?.putImageData(image, 0, 0);
     this.pen.context.imageSmoothingEnabled = false;

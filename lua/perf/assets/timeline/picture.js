@@ -7,7 +7,7 @@ import { ROW, RULER } from "./stage.js";
 
 export const GAP_COLOR = "#d64545";
 const WIDE_TICK = 110, NARROW_TICK = 50, NARROW = 400; // pixels
-const MOST_ARROWS = 60;
+const MOST_ARROWS = 60, ARROW_WIDTH = 6;
 
 /**
  * @typedef {import("./model.js").Lane} Lane
@@ -77,12 +77,15 @@ export class Picture {
   }
 
   /**
-   * All of them while they are few enough to follow, and always those of the spans in hand.
+   * Those of the spans in hand, and while there are few, those that stand clear of each other.
    * @param {(Place | undefined)[]} inHand
    */
   #arrows(inHand) {
     const { model } = this.view, { theme } = this.pen, all = this.bars.drawn.filter((span) => causeOf(model, span));
-    if (all.length <= MOST_ARROWS) for (const span of all) this.#arrow(span, theme.muted, 1);
+    const xs = all.length <= MOST_ARROWS ? all.map(({ lane, index }) => this.stage.x(lane.spans.starts[index])) : [];
+    xs.forEach((x, i) => {
+      if (xs.every((other, j) => j === i || Math.abs(other - x) >= ARROW_WIDTH)) this.#arrow(all[i], theme.muted, 1);
+    });
     for (const place of inHand) if (place) this.#arrow(wakeOf(model, place), theme.text, 1.5);
   }
 
