@@ -5,6 +5,7 @@ static const struct binding {
     void (*fill)(lua_State *L);
 } bindings[] = {
     /* clang-format off */
+    {"aggregates", bind_aggregates},
     {"arch", bind_arch},
     {"binaries", bind_binaries},
     {"command", bind_command},

@@ -3,6 +3,7 @@
 
 #include "host/host.h"
 
+void bind_aggregates(lua_State *L);
 void bind_arch(lua_State *L);
 void bind_binaries(lua_State *L);
 void bind_command(lua_State *L);

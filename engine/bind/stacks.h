@@ -6,8 +6,6 @@
 
 #define STACK_TYPE "perf.callchain"
 
-void register_frames(lua_State *L);
-
 /* The sample that is being handled. Making an `e` of it would copy up to 64 KB of stack. */
 const struct event *check_current_sample(lua_State *L, const struct handle *handle);
 

@@ -45,6 +45,20 @@ function perf.on(what, handler, form)
   caller():listen(what, handler, form, keys)
 end
 
+---Calls `handler` when a call returns. Calls are paired within each thread, through recursion.
+---@param entry string the event with which a call begins
+---@param exit string that with which it returns, unless the name of the entry tells
+---@param handler fun(entry: perf.Event, exit: perf.Event, ns: integer)
+---@overload fun(entry: string, handler: fun(entry: perf.Event, exit: perf.Event, ns: integer))
+function perf.on_call(entry, exit, handler)
+  local calls, given_exit = require "perf.runtime.calls", handler and exit or nil
+  handler = handler or exit --[[@as function]]
+  expect(type(entry) == "string" and type(given_exit or "") == "string", "perf.on_call: the events' names come first")
+  expect(type(handler) == "function", "perf.on_call: the handler must be a function")
+  expect(given_exit or calls.return_of(entry), "perf.on_call: name the event with which " .. entry .. " returns")
+  calls.listen(caller(), entry, given_exit, handler)
+end
+
 ---The event that is being handled, for a handler that lists its keys and now and then needs more.
 ---@return perf.Event?
 function perf.event()
@@ -127,6 +141,30 @@ function perf.run(script, file, settings)
   for key, value in pairs(settings or {}) do own[key] = value end
   return run.complete(run.load(script, own))
 end
+
+---@param name string
+---@param preset? "count"|"sum"|"stats"
+---@return fun(key: string|perf.AggregateSettings, ...: string): perf.Aggregate
+local function aggregate_maker(name, preset)
+  return function(key, ...)
+    local settings = type(key) == "table" and key or { key, ... }
+    local made, result = pcall(require("perf.runtime.aggregate").new, caller(), settings, preset)
+    expect(made, ("perf.%s: %s"):format(name, result))
+    return result
+  end
+end
+
+---Counts by keys: `add(keys...)`.
+perf.count = aggregate_maker("count", "count")
+
+---Sums by keys: `add(keys..., value)`.
+perf.sum = aggregate_maker("sum", "sum")
+
+---Distributions by keys: `add(keys..., value)`.
+perf.stats = aggregate_maker("stats", "stats")
+
+---Columns of the script's choice by keys: `add(keys..., values...)`.
+perf.aggregate = aggregate_maker "aggregate"
 
 ---@type fun(): perf.Histogram
 perf.histogram = core.histograms.new

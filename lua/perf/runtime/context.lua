@@ -8,6 +8,7 @@ local running = require "perf.runtime.running"
 ---@field call function
 ---@field form? "positional"|"param_dict" it takes the arguments of one of perf's handlers
 ---@field keys? string[] it takes the values of these
+---@field is_ours? boolean the script did not ask for it
 
 ---@class perf.Context
 ---@field name string
@@ -183,6 +184,14 @@ function Context:listen(what, handler, form, keys)
   if self.session then core.dispatch.reroute(self.session) end
 end
 
+---Adds a handler of our own, which does not count as the script's interest in the recording.
+---@param what string
+---@param handler function
+function Context:assist(what, handler)
+  self:listen(what, handler)
+  self.listeners[#self.listeners].is_ours = true
+end
+
 ---@param what string
 ---@return boolean
 function Context:listens_to(what)
@@ -280,7 +289,11 @@ end
 ---@return perf.Report
 function Context:report()
   local report = require("perf.report").new(self)
+  local count = #self.listeners
   self:announce("report", report)
+  for i = #self.listeners, count + 1, -1 do -- aggregates that were made for this report alone
+    if self.listeners[i].is_ours then table.remove(self.listeners, i) end
+  end
   self:check()
   for _, warning in ipairs(self.session and self.session:warnings() or {}) do report:warn(warning) end
   for _, warning in ipairs(self.warnings) do report:warn(warning) end

@@ -113,7 +113,7 @@ end
 ---@return boolean
 local function listens_to_records(context)
   for _, listener in ipairs(context.listeners) do
-    if not (MOMENTS[listener.what] or interests.is_pattern(listener.what)) then return true end
+    if not (listener.is_ours or MOMENTS[listener.what] or interests.is_pattern(listener.what)) then return true end
   end
   return false
 end

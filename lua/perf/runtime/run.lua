@@ -47,7 +47,10 @@ end
 ---@param context perf.Context
 ---@return boolean
 function run.needs_input(context)
-  return context.listeners[1] ~= nil or interests.perf_handlers(context)[1] ~= nil or context.live
+  for _, listener in ipairs(context.listeners) do
+    if not listener.is_ours then return true end
+  end
+  return interests.perf_handlers(context)[1] ~= nil or context.live
 end
 
 ---@param session perf.Session
