@@ -1,16 +1,8 @@
+local assert_callers = require "callers"
 local support = require "support"
 local workload = require "workload"
 
 local FP = { cc = "-fno-omit-frame-pointer", record = "-g" }
-
--- Every sample in `leaf` (a pattern) must have these callers, up to its root.
-local function assert_callers(weights, callers, leaf)
-  leaf = leaf or "leaf"
-  assert.is_true(workload.weight(weights, ";" .. leaf .. "$") > 0)
-  for stack in pairs(weights) do
-    if stack:find(";" .. leaf .. "$") then assert.matches(callers .. ";" .. leaf .. "$", stack) end
-  end
-end
 
 local function unwound(how) return workload.folded("--no-inline", workload.record(pending, how)) end
 

@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #define FRAME static __attribute__((noinline, noclone))
-#define BUSY while (clock() < CLOCKS_PER_SEC * 6 / 100)
+#define BUSY while (clock() - start < CLOCKS_PER_SEC * 6 / 100)
 
 static volatile long sink;
+static clock_t start;
 
 static inline __attribute__((always_inline)) void step(long i)
 {
@@ -179,6 +180,11 @@ int main(int argc, char **argv)
 
     if (!strcmp(mode, "deep"))
         recurse(150);
+    else if (!strcmp(mode, "shallower"))
+        recurse(50);
+    else if (!strcmp(mode, "endless") && write(STDOUT_FILENO, "\n", 1) == 1)
+        for (;; start = clock())
+            middle();
     else if (!strcmp(mode, "realigned"))
         realigned(argc);
     else if (!strcmp(mode, "noreturn"))
