@@ -7,7 +7,7 @@ local profile = require "perf.profile"
 local options = perf.script {
   summary = "Where threads waited: an off-CPU or wall-clock profile",
   description = "Charges each stretch off the CPU to the stack on which the thread left it. Weights are nanoseconds.",
-  options = {
+  options = profile.stack_options {
     { "--wall", help = "add the time on the CPU, shared among each thread's samples" },
     { "--state", argument = "STATE", many = true, choices = { "sleeping", "blocked", "runnable" },
       help = "count only this state" },
@@ -16,8 +16,7 @@ local options = perf.script {
   formats = { "svg", "folded" },
   events = { "sched:sched_switch" },
   record = {
-    switch_events = true, call_graph = "dwarf", frequency = 499,
-    optional_events = { "sched:sched_waking", "cpu-clock" },
+    switch_events = true, wakeups = true, call_graph = "unwind", frequency = 499, optional_events = { "cpu-clock" },
   },
   applies = function(session) return sched.stack_event(session) ~= nil end,
 }
@@ -25,6 +24,7 @@ local options = perf.script {
 local is_chosen = sched.matcher(options.process)
 local states = (options.state or {})[1] and options.state or { "sleeping", "blocked", "runnable", "unknown" }
 if options.wall then table.insert(states, "running") end
+local filter = profile.filter(options)
 local time ---@type perf.sched.Stacks
 
 perf.on("begin", function(session)
@@ -36,14 +36,22 @@ perf.on("begin", function(session)
 end)
 
 local function folded(stack, state)
-  local frames = #stack > 0 and (stack.truncated and "[truncated];" or "") .. stack:folded() .. ";"
+  local frames = #stack > 0 and (stack.truncated and "[truncated];" or "") .. stack:folded(true) .. ";"
   return (frames or "") .. "[" .. state .. "]"
+end
+
+-- What --focus and --hide leave of a stack, or nil. Time that no stack explains has an empty one.
+local function reshaped(stack)
+  if #stack == 0 then return not options.focus[1] and stack or nil end
+  return not filter and stack or filter:apply(stack)
 end
 
 perf.on("report", function(report)
   local stacks, places = profile.new "ns", group_by({ "comm" }, { "state", "place" }, { ns = 0 })
   for _, thread in ipairs(time.model:selected(is_chosen)) do
-    time:each(thread, function(state, stack, ns)
+    time:each(thread, function(state, whole_stack, ns)
+      local stack = reshaped(whole_stack)
+      if not stack then return end
       stacks:add(thread.comm, folded(stack, state), ns)
       local row = places:row(thread, state, place_of(stack))
       row.ns = row.ns + ns
@@ -58,4 +66,7 @@ perf.on("report", function(report)
       { "comm", merge = "key" }, { "state", merge = "key" }, { "place", merge = "key" },
     },
   }
+  report:headline { table = "places", column = "time_ms", title = title, better = "lower" }
+  local missing = time.model:missing_wakeups(time.model:selected(is_chosen))
+  if missing then report:warn(missing) end
 end)

@@ -97,4 +97,6 @@ perf.on("report", function(report)
   end
   if options.runs then report_runs(report) end
   report:table { key = "tasks", columns = columns, rows = rows, sort = "total_us", limit = 40 }
+  report:headline { table = "tasks", column = "runs", title = "Runs" }
+  report:headline { table = "tasks", column = "total_us", title = "Running", better = "lower" }
 end)

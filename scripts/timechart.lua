@@ -15,10 +15,8 @@ local options = perf.script {
   },
   formats = { "svg", "trace" },
   record = {
-    switch_events = true,
-    optional_events = {
-      "sched:sched_switch", "sched:sched_waking", "sched:sched_wakeup_new", "power:cpu_idle", "power:cpu_frequency",
-    },
+    switch_events = true, wakeups = true,
+    optional_events = { "sched:sched_switch", "power:cpu_idle", "power:cpu_frequency" },
   },
   applies = function(session) return sched.present(session) or io_calls.present(session) end,
 }

@@ -9,7 +9,7 @@ local options = perf.script {
     { "--by-name", help = "add up the threads that have the same name" },
   },
   events = { "sched:sched_switch" },
-  record = { switch_events = true, optional_events = { "sched:sched_waking", "sched:sched_wakeup_new" } },
+  record = { switch_events = true, wakeups = true },
   applies = sched.present,
 }
 
@@ -37,13 +37,19 @@ local function task_rows()
       row.delay:merge(delays)
     end
     row.delays, row.total_delay_ms = row.delay:count(), row.delay:sum() / 1e6
+    row.is_unknown = row.is_unknown or not model:knows_waits(thread)
   end
   return rows
 end
 
+local DELAY_KEYS = { "delay", "delays", "total_delay_ms", "max_delay_ms", "max_delay_at_s" }
+
 perf.on("report", function(report)
   local rows, all = task_rows(), perf.histogram()
-  for _, row in ipairs(rows) do all:merge(row.delay) end
+  for _, row in ipairs(rows) do
+    all:merge(row.delay)
+    for _, key in ipairs(row.is_unknown and DELAY_KEYS or {}) do row[key] = nil end
+  end
   local columns = {
     { "comm", merge = "key" }, { "run_ms", merge = "sum" }, { "delays", merge = "sum" },
     { "total_delay_ms", title = "total", merge = "sum" }, { "delay", merge = "histogram" },
@@ -54,8 +60,11 @@ perf.on("report", function(report)
   table.insert(columns, 2, options.by_name and { "threads", merge = "sum" } or { "tid", merge = "key" })
   if not options.by_name then table.insert(columns, 2, { "pid", merge = "key" }) end
   report:table { key = "tasks", columns = columns, rows = rows, sort = "max_delay_ms", limit = 30 }
-  report:chart { title = "Delays", kind = "histogram", histogram = all, unit = "ns" }
-  if not model.knows_wakeups then
-    report:warn "the recording has no sched:sched_waking or sched:sched_wakeup, so delays after wake-ups are missing"
-  end
+  local missing = model:missing_wakeups(model:selected())
+  local title = missing and "Delays that are known" or "Delays"
+  report:chart { title = title, kind = "histogram", histogram = all, unit = "ns" }
+  if missing then return report:warn(missing) end
+  report:headline { table = "tasks", column = "p99_delay_ms", title = "p99 delay", better = "lower" }
+  report:headline { table = "tasks", column = "max_delay_ms", title = "Longest delay", better = "lower" }
+  report:headline { table = "tasks", column = "total_delay_ms", title = "All delays", better = "lower" }
 end)

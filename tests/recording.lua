@@ -18,6 +18,15 @@ function recording.workload()
   return compile "workload"
 end
 
+function recording.family()
+  return compile "family"
+end
+
+-- The file offset of a function, as text.
+function recording.offset(program, name)
+  return support.must { "objdump", "-dF", program }.stdout:match("<" .. name .. "> %(File Offset: (0x%x+)%):")
+end
+
 -- Runs shell commands in a new folder, or the one given, with `perfscript` and `workload` on the PATH. There,
 -- `refusing CONDITIONS COMMAND...` injects errors (see tests/data/record/refuse.c) and logs the calls to ./calls;
 -- `start MODE N` starts a workload that sleeps, as $target; and `await COMMAND...` waits for a command to succeed.
@@ -61,7 +70,8 @@ end
 
 -- A script that probes the workload's probed(), and prints the number of calls and the sums of arguments and results.
 function recording.probing_script()
-  local listing = support.must { "objdump", "-dF", recording.workload() }.stdout
+  local offset = recording.offset(recording.workload(), "probed")
+  local is_arm = support.must("uname -m").stdout:find "aarch64"
   return support.script(([[
     perf.script { record = { probes = function(target)
       local path = target.command[1]:find "/" and target.command[1] or %q
@@ -74,8 +84,7 @@ function recording.probing_script()
     perf.on("perfscript:probed", function(_, f) calls, arguments = calls + 1, arguments + f.value end)
     perf.on("perfscript:probed__return", function(_, f) results = results + f.value end)
     perf.on("end", function() print("probed", calls, arguments, results) end)]]):format(recording.workload(),
-    listing:match "<probed> %(File Offset: (0x%x+)%):", listing:find "aarch64" and "%x0" or "%di",
-    listing:match "<probed> %(File Offset: (0x%x+)%):"))
+    offset, is_arm and "%x0" or "%di", offset))
 end
 
 return recording

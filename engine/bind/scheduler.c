@@ -30,13 +30,16 @@ enum thread_key {
     THREAD_WOKEN,
     THREAD_WAKER,
     THREAD_RUNS,
+    THREAD_MISSED_WAKEUPS,
+    THREAD_DOUBTFUL,
     THREAD_EXIT_TIME,
     THREAD_TOTALS, /* and one for each further state */
 };
 
-static const char *const key_names[] = {"pid",      "tid",      "state",   "since",     "cpu",
-                                        "woken",    "waker",    "runs",    "exit_time", "running",
-                                        "runnable", "sleeping", "blocked", "unknown",   NULL};
+static const char *const key_names[] = {
+    "pid",      "tid",      "state",          "since",    "cpu",       "woken",
+    "waker",    "runs",     "missed_wakeups", "doubtful", "exit_time", "running",
+    "runnable", "sleeping", "blocked",        "unknown",  NULL};
 
 struct model {
     struct scheduler *scheduler; /* NULL once it is collected */
@@ -61,6 +64,18 @@ static void push_unless(lua_State *L, lua_Integer value, lua_Integer missing)
         lua_pushnil(L);
     else
         lua_pushinteger(L, value);
+}
+
+static void push_waker(lua_State *L, const struct sched_thread *waker)
+{
+    if (!waker)
+        lua_pushboolean(L, false);
+    else if (waker->number)
+        push_thread(L, waker);
+    else if (waker->tid)
+        lua_pushfstring(L, "%s %d", waker->comm ?: "task", (int)waker->tid);
+    else
+        lua_pushliteral(L, "interrupt");
 }
 
 static struct model *check_model(lua_State *L)
@@ -99,15 +114,16 @@ static int index_thread(lua_State *L)
         lua_pushboolean(L, thread->is_woken);
         break;
     case THREAD_WAKER:
-        if (!thread->waker)
-            lua_pushboolean(L, false);
-        else if (!thread->waker->number)
-            lua_pushliteral(L, "interrupt");
-        else
-            push_thread(L, thread->waker);
+        push_waker(L, thread->waker);
         break;
     case THREAD_RUNS:
         lua_pushinteger(L, thread->runs);
+        break;
+    case THREAD_MISSED_WAKEUPS:
+        lua_pushinteger(L, thread->missed_wakeups);
+        break;
+    case THREAD_DOUBTFUL:
+        lua_pushinteger(L, thread->doubtful);
         break;
     case THREAD_EXIT_TIME:
         push_unless(L, thread->exit_time, NEVER);
@@ -300,8 +316,6 @@ static bool push_setting(lua_State *L, int table, const char *key)
     return lua_toboolean(L, -1);
 }
 
-/* core.sched.scheduler(session, the script's options, what to follow, thread.new, thread.measure)
- */
 static int new_model(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"on_switch", on_switch},
@@ -321,6 +335,7 @@ static int new_model(lua_State *L)
         .has_switch_records = push_setting(L, 3, "switch_records"),
         .has_wakeup_new = push_setting(L, 3, "wakeup_new"),
         .has_switch_stacks = push_setting(L, 3, "switch_stacks"),
+        .has_all_wakeups = push_setting(L, 3, "all_wakeups"),
         .keeps_wakers = push_setting(L, 2, "wakers"),
     };
     struct sched_hooks hooks = {

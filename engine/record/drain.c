@@ -286,6 +286,7 @@ static void *record_until_end(void *data)
 {
     struct drain *drain = data;
 
+    worker_hurry();
     for (await_work(drain); !(drain->totals.end = reason_to_end(drain)); await_work(drain))
         collect(drain, false);
     descriptors_disable(drain->plan.descriptors);

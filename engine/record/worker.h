@@ -4,3 +4,6 @@
 #include <glib.h>
 
 GThread *worker_start(const char *name, GThreadFunc run, void *data);
+
+/* Asks that the calling thread, which works in short bursts, need not queue behind busy ones. */
+void worker_hurry(void);

@@ -22,6 +22,7 @@ struct scheduler {
     GPtrArray *threads, *recorded; /* the first owns them all */
     struct sched_thread *idle;     /* stands for every CPU's idle task */
     struct table by_tid, by_kernel_id;
+    struct table strangers; /* by tid: tasks that are in the recording only as wakers */
     bool is_namespaced, is_system_wide;
 
     struct table cpus;     /* NO_CPU has an entry too, which never holds a thread */
@@ -39,6 +40,10 @@ void threads_rename(struct scheduler *scheduler, struct sched_thread *thread, co
 
 /* Frees the ids of a thread that has gone. */
 void threads_forget(struct scheduler *scheduler, const struct sched_thread *thread);
+
+/* The task is not recorded, but woke or moved one that is. */
+struct sched_thread *threads_stranger(struct scheduler *scheduler, int32_t tid, const char *comm);
+bool threads_is_stranger(const struct scheduler *scheduler, const struct task *task);
 
 /* The thread in which an event happened; NULL if that is the idle task or is not known. */
 struct sched_thread *threads_of_task(struct scheduler *scheduler, const struct task *task);

@@ -123,6 +123,12 @@ static void follow_loss(struct scheduler *scheduler, uint64_t count, int32_t num
         scheduler->hooks.lost(scheduler->hooks.data, start, time, count, number);
 }
 
+/* The recorder names a waker in the name of the event that is on whole CPUs, which is pinned. */
+static bool names_stranger(const struct scheduler *scheduler, const struct record *comm)
+{
+    return scheduler->options.has_all_wakeups && comm->time > 0 && comm->type->attr.pinned;
+}
+
 void scheduler_record(struct scheduler *scheduler, const struct event *event)
 {
     const struct record *record = &event->record;
@@ -139,6 +145,8 @@ void scheduler_record(struct scheduler *scheduler, const struct event *event)
         follow_fork(scheduler, event, &sideband.task, time);
     else if (record->kind == RECORD_EXIT)
         follow_exit(scheduler, event, &sideband.task, time);
+    else if (record->kind == RECORD_COMM && names_stranger(scheduler, record))
+        threads_stranger(scheduler, sideband.comm.tid, sideband.comm.comm);
     else if (record->kind == RECORD_COMM)
         follow_comm(scheduler, &sideband.comm, record_cpu(record), time);
     else if (record->kind == RECORD_LOST)

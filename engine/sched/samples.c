@@ -6,13 +6,12 @@
  */
 #include "sched/model.h"
 
-/* The kernel's bits of prev_state, and of common_flags. */
+/* The kernel's bits of prev_state. */
 enum {
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_EXITED = 0x30,
     TASK_PARKED_OR_DEAD = 0x40,
     TASK_NO_LOAD = 0x400,
-    IN_INTERRUPT = 0x18,
 };
 
 enum {
@@ -184,6 +183,8 @@ static struct sched_thread *find_waker(struct scheduler *scheduler, const struct
 
     if (!id || (waker && waker->number))
         return waker;
+    if (threads_is_stranger(scheduler, event->task))
+        return threads_stranger(scheduler, event->task->tid, NULL);
     waker = threads_firing(scheduler, event->task, id, NULL);
     if (!waker->number)
         return NULL;
@@ -209,9 +210,10 @@ void scheduler_wake(struct scheduler *scheduler, const struct event *event)
     int32_t id = (int32_t)fields[PID], waker_id = (int32_t)fields[COMMON_PID];
 
     if (scheduler->options.keeps_wakers)
-        waker =
-            find_waker(scheduler, event, fields[COMMON_FLAGS] & IN_INTERRUPT ? 0 : waker_id, time);
-    if (!table_get(&scheduler->by_kernel_id, id)) /* this shows whether ids are of a namespace */
+        waker = find_waker(scheduler, event,
+                           fields[COMMON_FLAGS] & TRACE_IN_INTERRUPT ? 0 : waker_id, time);
+    /* This shows whether ids are of a namespace. */
+    if (!table_get(&scheduler->by_kernel_id, id) && !threads_is_stranger(scheduler, event->task))
         threads_firing(scheduler, event->task, waker_id, NULL);
     states_wake(scheduler, named_thread(scheduler, event, id, "comm"), time, waker);
 }

@@ -40,6 +40,8 @@ struct sched_thread {
     bool is_leaving; /* sched_switch has said that the next switch record leaves it as `reason` */
     enum thread_state reason;
     int64_t runs, totals[STATE_COUNT];
+    int64_t missed_wakeups; /* how often it came back from sleep with no wake-up recorded */
+    int64_t doubtful; /* the nanoseconds of those sleeps, of which any part may have been a wait */
     struct sched_thread *waker; /* the idle task stands for an interrupt; NULL if unknown */
 
     int32_t pid, tid;
@@ -78,6 +80,7 @@ struct sched_hooks {
 /* What the recording has, and what is wanted of it. */
 struct sched_options {
     bool has_switches, has_switch_records, has_wakeup_new, has_switch_stacks;
+    bool has_all_wakeups; /* also those that other tasks raised: see record/family.h */
     bool keeps_wakers;
     unsigned measured; /* a bit for each length */
 };

@@ -88,10 +88,16 @@ void states_lose(struct scheduler *scheduler, struct sched_thread *thread)
     announce(scheduler, thread);
 }
 
-static bool was_overtaken(const struct sched_thread *thread)
+static bool is_asleep(const struct sched_thread *thread)
 {
-    return (thread->state == STATE_SLEEPING || thread->state == STATE_BLOCKED) &&
-           thread->early_wake > thread->since - RACE_NS;
+    return thread->state == STATE_SLEEPING || thread->state == STATE_BLOCKED;
+}
+
+/* Where no wake-up is missing, one that came during the last run must be it, however early. */
+static bool was_overtaken(const struct scheduler *scheduler, const struct sched_thread *thread)
+{
+    return is_asleep(thread) && thread->early_wake != NEVER &&
+           (scheduler->options.has_all_wakeups || thread->early_wake > thread->since - RACE_NS);
 }
 
 void states_arrive(struct scheduler *scheduler, struct sched_thread *thread, int32_t cpu,
@@ -99,12 +105,15 @@ void states_arrive(struct scheduler *scheduler, struct sched_thread *thread, int
 {
     if (thread->state == STATE_RUNNING) {
         states_lose(scheduler, thread);
-    } else if (was_overtaken(thread)) {
+    } else if (was_overtaken(scheduler, thread)) {
         thread->state = STATE_RUNNABLE;
         thread->is_woken = true;
     } else if (thread->state != STATE_RUNNABLE) {
         thread->waker = NULL;
+        thread->missed_wakeups += is_asleep(thread);
+        thread->doubtful += is_asleep(thread) ? MAX(time - thread->since, 0) : 0;
     }
+    thread->early_wake = NEVER;
     thread->cpu = cpu;
     thread->runs++;
     states_enter(scheduler, thread, STATE_RUNNING, time);

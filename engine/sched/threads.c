@@ -40,6 +40,7 @@ void threads_clear(struct scheduler *scheduler)
 {
     table_clear(&scheduler->by_tid, NULL);
     table_clear(&scheduler->by_kernel_id, NULL);
+    table_clear(&scheduler->strangers, NULL);
     g_ptr_array_unref(scheduler->recorded);
     g_ptr_array_unref(scheduler->threads);
 }
@@ -98,6 +99,22 @@ struct sched_thread *scheduler_recorded(struct scheduler *scheduler, int32_t pid
     return thread;
 }
 
+struct sched_thread *threads_stranger(struct scheduler *scheduler, int32_t tid, const char *comm)
+{
+    struct sched_thread *thread = table_get(&scheduler->strangers, tid);
+
+    if (!thread)
+        table_put(&scheduler->strangers, tid, thread = new_thread(scheduler, tid));
+    threads_rename(scheduler, thread, comm);
+    return thread;
+}
+
+bool threads_is_stranger(const struct scheduler *scheduler, const struct task *task)
+{
+    return scheduler->options.has_all_wakeups && !table_get(&scheduler->by_tid, task->tid) &&
+           (!task->is_named || table_get(&scheduler->strangers, task->tid));
+}
+
 struct sched_thread *threads_of_task(struct scheduler *scheduler, const struct task *task)
 {
     return task->tid > 0 ? scheduler_recorded(scheduler, task->pid, task->tid, task->comm) : NULL;
@@ -107,8 +124,8 @@ static struct sched_thread *first_named(struct scheduler *scheduler, int32_t id,
 {
     /* The session also knows a recorded process's parent, but not by name. */
     const struct task *task = session_find_task(scheduler->session, id);
-    bool is_recorded =
-        !scheduler->is_namespaced && (scheduler->is_system_wide || (task && task->is_named));
+    bool is_known = task && task->is_named && !threads_is_stranger(scheduler, task);
+    bool is_recorded = !scheduler->is_namespaced && (scheduler->is_system_wide || is_known);
     struct sched_thread *thread = is_recorded ? scheduler_recorded(scheduler, task ? task->pid : id,
                                                                    id, task ? task->comm : NULL)
                                               : new_thread(scheduler, id);

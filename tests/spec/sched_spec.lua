@@ -273,14 +273,14 @@ describe("timechart, on made-up events,", function()
       power("cpu_frequency", 1, 800000), power("cpu_idle", 2, 3), power("cpu_idle", 4, 0xffffffff),
       power("cpu_frequency", 5, 2400000), power("cpu_idle", 6, 0xffffffff),
     }
-    assert.same({ { 2000, 2000, { state = "C3" } } }, found["idle state"])
+    assert.same({ { 2000, 2000, { state = "C3" } } }, found["idle C3"])
     assert.same({ { 1000, nil, { MHz = 800 } }, { 5000, nil, { MHz = 2400 } } }, found["CPU 1 frequency"])
   end)
 
   it("reads the older power events", function()
     assert.same({ { 2000, 1000, { state = "C2" } } }, slices {
       event("power:power_start", 2, 1, 0, { type = 1, state = 2 }), event("power:power_end", 3, 1, 0, { dummy = 0 }),
-    }["idle state"])
+    }["idle C2"])
   end)
 
   local RUNS = {
@@ -423,5 +423,29 @@ describe("sched-migration", function()
     local function facts(cpu) return { cpu.mean_length, cpu.max_length, cpu.overloaded_ms, cpu.moved_in } end
     assert.same({ { 1.2, 2, 2, 0 }, { 0.2, 1, 0, 1 } }, { facts(report.cpus[1]), facts(report.cpus[2]) })
     assert.same({ { from_cpu = 0, to_cpu = 1, migrations = 1 } }, report.routes)
+  end)
+end)
+
+describe("where a wake-up is missing,", function()
+  local function report(script, woken_at)
+    local events = {
+      record(1, 0, 7, "in"), record(2, 0, 7, "out"), record(9, 1, 7, "in"), record(10, 1, 7, "out"),
+      formats = { ["sched:sched_migrate_task"] = { "pid_t pid", "int orig_cpu", "int dest_cpu" } },
+    }
+    if woken_at then table.insert(events, 3, wake(woken_at, 1, 8, 7)) end
+    return support.report(script, recording(events))
+  end
+
+  it("the wait for a CPU is unknown, not 0", function()
+    assert.equal(3, report("timechart", 6).threads[1].runnable_ms)
+    assert.is_nil(report("timechart").threads[1].runnable_ms)
+    assert.matches("lacks 1 wake%-ups", report("timechart").warnings[1])
+    assert.equal(1, report("wakeup-latency", 6).tasks[1].delays)
+    assert.is_nil(report("wakeup-latency").tasks[1].delays)
+    assert.is_nil(report("sched-migration").cpus[1].mean_length)
+  end)
+
+  it("migrations are counted from the runs, since their events may be missing too", function()
+    assert.equal(1, report("sched-migration").tasks[1].migrations)
   end)
 end)

@@ -142,10 +142,9 @@ end
 ---@return integer status
 local function record_then_run(job, settings, values)
   local command_status, file
-  job.session.name = values.output
   function job.prepare_input(script)
     command_status, file = record(plans.new(settings, script), values)
-    -- Another run in this folder may have taken the name by now.
+    job.session.name = values.output -- another run in this folder may have taken that name by now
     return "/proc/self/fd/" .. core.record.descriptor(assert(file))
   end
   local status = execute.run(job)

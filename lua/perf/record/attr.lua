@@ -51,7 +51,9 @@ local function add_call_graph(fields, event, plan)
   if not method then return end
   fields.sample_type = fields.sample_type | SAMPLE.CALLCHAIN
   fields.sample_max_stack = event.max_stack or plan.max_stack
-  fields.exclude_callchain_kernel, fields.exclude_callchain_user = plan.user_callchains, plan.kernel_callchains
+  -- Newer kernels deny a user who may not see the kernel any stack that does not leave it out.
+  fields.exclude_callchain_kernel = plan.user_callchains or fields.exclude_kernel
+  fields.exclude_callchain_user = plan.kernel_callchains
   if method == "fp" or method == "unwind" and not plan.unwinds or plan.kernel_callchains then return end
   fields.sample_type = fields.sample_type | SAMPLE.REGS_USER | SAMPLE.STACK_USER
   fields.exclude_callchain_user, fields.sample_regs_user = method == "dwarf", plan.registers

@@ -146,6 +146,8 @@ local function reason_for(refusal, plan)
       plan.descriptors, plan.descriptors)
   elseif errno == "ENOSYS" then
     return "this kernel, or a sandbox, has no perf_event_open"
+  elseif errno == "ENOENT" and event.cgroup and event.type ~= TYPE.HARDWARE then
+    return ("the cgroup %s lacks the controller perf_event"):format(event.cgroup)
   elseif errno == "EOVERFLOW" then
     return "so many frames are more than kernel.perf_event_max_stack allows"
   elseif errno == "EINVAL" and SOFTWARE_ONLY_CLOCKS[plan.clock] and event.type ~= TYPE.SOFTWARE then

@@ -1,4 +1,5 @@
 -- The scheduler model: what state each thread was in, and on which CPU. docs/scheduling.md describes it.
+local abi = require "perf.format.abi"
 local core = require "perf.core"
 local perf = require "perf"
 local threads = require "perf.sched.thread"
@@ -29,6 +30,8 @@ local sched = {}
 ---@field knows_blocked boolean whether blocked can be told from sleeping
 ---@field knows_wakeups boolean whether a woken thread's wait can be told from its sleep
 ---@field package engine table<string, function> engine/sched, which decodes the states
+---@field package wakeup string the tracepoint that it follows for them
+---@field package has_all_wakeups boolean
 ---@field session any
 ---@field selection? fun(pid: integer, tid: integer, comm: string): boolean that of --pid, --tid and --comms
 local Model = {}
@@ -36,11 +39,23 @@ Model.__index = Model
 
 sched.STATES = { "running", "runnable", "sleeping", "blocked", "unknown" }
 
+local NEGLIGIBLE = 0.05
+
 local function has_records(session)
   for _, type in ipairs(session.events) do
     if type.attr.context_switch then return true end
   end
   return false
+end
+
+-- Our recorder pins a tracepoint that it records wherever it fires: see perf.record.wakeups.
+local function is_widened(session, name)
+  local type, is_pinned = session:find(name), false
+  if not (type and (session.header.version or ""):find "^perfscript") then return false end
+  abi.visit_attr(session.header.big_endian and ">" or "<", type.attr.bytes, function(key, value)
+    if key == "pinned" then is_pinned = value == 1 end
+  end)
+  return is_pinned
 end
 
 ---Whether a recording has context switches: the `applies` of a declaration.
@@ -80,6 +95,40 @@ end
 ---@return boolean
 function Model:is_system_wide()
   return self.engine.is_system_wide()
+end
+
+---Whether the recording has a tracepoint wherever it fired, and not only in the recorded threads.
+---@param name string
+---@return boolean
+function Model:sees_all(name)
+  return self:is_system_wide() and self.session:find(name) ~= nil or is_widened(self.session, name)
+end
+
+---Whether all of a thread's waits for a CPU are known. Those whose wake-ups are missing count as sleep.
+---@param thread perf.sched.Thread
+---@return boolean
+function Model:knows_waits(thread)
+  if thread.missed_wakeups == 0 then return true end
+  self.has_all_wakeups = self.has_all_wakeups or self:sees_all(self.wakeup)
+  return self.has_all_wakeups
+end
+
+---Whether the thread's total wait for a CPU is known, or the sleeps that may hide some are too short to matter.
+---@param thread perf.sched.Thread
+---@return boolean
+function Model:knows_runnable(thread)
+  return self:knows_waits(thread) or thread.doubtful <= NEGLIGIBLE * thread.runnable
+end
+
+---What to tell the reader if wake-ups of some of these threads are missing.
+---@param list perf.sched.Thread[]
+---@return string?
+function Model:missing_wakeups(list)
+  local missed = 0
+  for _, thread in ipairs(list) do missed = missed + (self:knows_waits(thread) and 0 or thread.missed_wakeups) end
+  return missed > 0 and ("the recording lacks %d wake-ups, so those waits for a CPU are unknown, and count as sleep: "
+    .. "record as root, with `perfscript record -s %s` or `perf sched record`"):format(missed, perf.context().name)
+    or nil
 end
 
 ---The time up to which the states are known.
@@ -185,11 +234,12 @@ local function begin(model, session, options)
   model.session, model.selection = session, session:take_thread_selection()
   model.has_switches, model.knows_blocked = sched.present(session), session:find "sched:sched_switch" ~= nil
   model.knows_wakeups = model.has_switches and session:find(wakeup) ~= nil
+  model.wakeup, model.has_all_wakeups = wakeup, is_widened(session, wakeup)
 
   local follow = {
     switches = model.has_switches, switch_records = has_records(session), stacks = stacks,
     switch_stacks = stacks and stacks:matches "sched:sched_switch", wakeup_new = session:find "sched:sched_wakeup_new",
-    lengths = lengths_of(options),
+    all_wakeups = model.has_all_wakeups, lengths = lengths_of(options),
   }
   local engine = core.sched.scheduler(session, options, follow, function(index)
     table.insert(model.threads, threads.new(index, options.lengths ~= nil))

@@ -21,6 +21,8 @@ local IO_COLORS = {
   read = "#3b7ddd", write = "#9068cf", sync = "#a5713f", send = "#d163a7", receive = "#23a3b5", poll = "#a9b2bf",
 }
 
+local IDLE_COLORS = { "#b5dbe8", "#7fbfd8", "#4f9cc4", "#3576ab", "#2f5590", "#4a3f86", "#6b3f8f", "#8d4a8a" }
+
 local function highlighter(word)
   local number, unit = word:match "^(%d+%.?%d*)(%a*)$"
   local scale = ({ [""] = 1, ns = 1, us = 1e3, ms = 1e6, s = 1e9 })[unit]
@@ -35,7 +37,7 @@ local function state_hooks(self, timeline, options)
   local task = timeline:style { name = "on CPU", color = "#4a86c9", busy = true, vary = true, detail = "thread" }
   local running = timeline:style { name = "running", color = "#2f9e63", busy = true, value = "CPU" }
   local marked = timeline:style {
-    name = "highlighted", color = "#d6249f", busy = true, detail = "thread", value = "CPU",
+    name = "highlighted", color = "#d6249f", busy = true, mark = true, detail = "thread", value = "CPU",
   }
   local runnable = timeline:style { name = "runnable", color = "#f0a62e", detail = "woken by", arrow = true }
   local hooks = { wakers = show_threads } ---@type table<string, any>
@@ -54,7 +56,7 @@ local function state_hooks(self, timeline, options)
 
   function hooks.runnable(thread, start, stop)
     local waker = thread.woken and thread.waker
-    lanes[thread]:add(start, stop, runnable, waker and (waker == "interrupt" and waker or lanes[waker]))
+    lanes[thread]:add(start, stop, runnable, waker and (type(waker) == "string" and waker or lanes[waker]))
   end
 
   for _, look in ipairs {
@@ -70,13 +72,18 @@ end
 
 ---@private
 function Lanes:follow_power(model, session)
-  local idle_style = self.timeline:style { name = "idle state", color = "#8fb8c9", detail = "state" }
+  local idle_styles = memo(function(depth)
+    local name = "idle C" .. depth .. (depth == #IDLE_COLORS - 1 and " or deeper" or "")
+    return self.timeline:style { name = name, color = IDLE_COLORS[depth + 1], detail = "state" }
+  end)
   local speed_style = self.timeline:style { name = "frequency", color = "#8793a3" }
   local idle = memo(function(cpu) return self.cpus[cpu]:lane { name = "idle" } end)
   local speed = memo(function(cpu) return self.cpus[cpu]:lane { name = "frequency", unit = "MHz" } end)
   local names = memo(function(state) return "C" .. state end)
   require("perf.sched.power").attach(session, {
-    idle = function(cpu, start, stop, state) idle[cpu]:add(start, stop, idle_style, names[state]) end,
+    idle = function(cpu, start, stop, state)
+      idle[cpu]:add(start, stop, idle_styles[math.max(math.min(state, #IDLE_COLORS - 1), 0)], names[state])
+    end,
     frequency = function(cpu, start, stop, khz)
       speed[cpu]:add(start, stop, speed_style, nil, math.max(khz, 0) // 1000)
     end,

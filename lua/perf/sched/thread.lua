@@ -10,7 +10,7 @@ local core = require "perf.core"
 ---@field since integer when `state` began
 ---@field cpu? integer where it runs, or last ran
 ---@field woken boolean it is runnable because it was woken or created, not preempted
----@field waker perf.sched.Thread|"interrupt"|false
+---@field waker perf.sched.Thread|string|false a string is "interrupt", or a task that is not recorded
 ---@field stack? any the call path on which it last left a CPU
 ---@field running integer nanoseconds in the finished stretches of each state
 ---@field runnable integer
@@ -18,6 +18,8 @@ local core = require "perf.core"
 ---@field blocked integer
 ---@field unknown integer
 ---@field runs integer
+---@field missed_wakeups integer how often it came back from sleep with no wake-up recorded
+---@field doubtful integer the nanoseconds of those sleeps
 ---@field exit_time? integer
 ---@field lengths? table<perf.sched.Length, perf.Histogram>
 ---@field longest_at? table<perf.sched.Length, integer>

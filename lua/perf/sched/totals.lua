@@ -55,8 +55,9 @@ local function report_states(report, model, threads)
   for i, thread in ipairs(threads) do
     local ns = sched.totals(thread, now)
     local row = not model.has_switches and {} or {
-      run_ms = ns.running / 1e6, runnable_ms = ns.runnable / 1e6, sleep_ms = ns.sleeping / 1e6,
-      blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil, unknown_ms = ns.unknown / 1e6, runs = thread.runs,
+      run_ms = ns.running / 1e6, runnable_ms = model:knows_runnable(thread) and ns.runnable / 1e6 or nil,
+      sleep_ms = ns.sleeping / 1e6, runs = thread.runs,
+      blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil, unknown_ms = ns.unknown / 1e6,
     }
     rows[i], row.pid, row.tid, row.comm = row, thread.pid, thread.tid, thread.comm
   end
@@ -70,8 +71,11 @@ local function report_states(report, model, threads)
   }
   if not model.has_switches then return end
   if not model.knows_blocked then report:note "Without sched:sched_switch, blocked time counts as sleep." end
-  if not model.knows_wakeups then
-    report:note "Without sched:sched_waking, the wait for a CPU after a wake-up counts as sleep."
+  local missing = model:missing_wakeups(threads)
+  if missing then report:warn(missing) end
+  report:headline { table = "threads", column = "run_ms", title = "Running", better = "lower" }
+  if not missing then
+    report:headline { table = "threads", column = "runnable_ms", title = "Waiting for a CPU", better = "lower" }
   end
 end
 

@@ -1,8 +1,9 @@
 /*
  * Preloaded, this makes perf_event_open() behave as on another machine. REFUSE lists, separated by
  * spaces, conditions that each end in =ERRNO; a call that meets one fails. Each call is logged to
- * the file CALLS as "caller tid cpu type config errno".
- * Before the Nth call on the target, the shell command in BEFORE_CALL_N is run.
+ * the file CALLS as "caller tid cpu type config errno". With PRETEND set, hardware events succeed:
+ * a dummy is opened in their place. Before the Nth call on the target, the shell command in
+ * BEFORE_CALL_N is run.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -46,6 +47,8 @@ static int refusal(const struct perf_event_attr *attr, int tid)
         {"kernel=", !attr->exclude_kernel},
         {"hardware=", attr->type == PERF_TYPE_HARDWARE},
         {"tracepoint=", attr->type == PERF_TYPE_TRACEPOINT},
+        {"inherited-read=", attr->inherit && attr->sample_type & PERF_SAMPLE_READ},
+        {"whole-cpu=", tid == -1},
         {"precise=", attr->precise_ip > 1},
     };
     int error = 0;
@@ -64,6 +67,15 @@ static void log_call(const struct perf_event_attr *attr, int tid, int cpu, int e
         dprintf(log, "%d %d %d %u %llu %d\n", gettid(), tid, cpu, attr->type, attr->config, error);
         close(log);
     }
+}
+
+static void pretend(struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+        return;
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_DUMMY;
+    attr->sample_type &= ~PERF_SAMPLE_BRANCH_STACK;
 }
 
 static void run_hook(void)
@@ -97,6 +109,8 @@ long syscall(long number, ...)
             run_hook();
         error = refusal((void *)word[0], word[1]);
         log_call((void *)word[0], word[1], word[2], error);
+        if (getenv("PRETEND"))
+            pretend((void *)word[0]);
     }
     if (!error)
         return real(number, word[0], word[1], word[2], word[3], word[4], word[5]);

@@ -1,0 +1,85 @@
+-- What happens to the target's descendants, and what others do to them, against tests/data/record/family.c.
+local json = require "dkjson"
+local recording = require "recording"
+local support = require "support"
+
+local must, tally = recording.must, recording.tally
+local EACCES, EINVAL, TICKS = 13, 22, 100
+
+describe("uprobes fire in every descendant, although its siblings exit,", function()
+  for kernel, refused in pairs { ["since Linux 6.12"] = "", ["before it"] = "inherited-read=" .. EINVAL } do
+    it(kernel, function()
+      support.need(pending, "cc", "tracepoints")
+      if support.sh("test -w /sys/kernel/tracing/uprobe_events").status ~= 0 then pending "needs uprobes, and root" end
+      for _ = 1, 3 do
+        local run = must(("refusing '%s' perfscript record -e uprobe:%s:probed -- timeout 60 %s calls 50")
+          :format(refused, recording.family(), recording.family()))
+        assert.same({ all = 1000 }, tally(run.data, "'all'"), run.stderr)
+      end
+    end)
+  end
+end)
+
+describe("of a thread that a child starts,", function()
+  -- The script's report, its row for that thread, and what the kernel counted.
+  local function ticks(script, key, prefix)
+    support.need(pending, "cc", "tracepoints")
+    local run = must(("%s perfscript record -s %s --report r.json -- %s ticks %d"):format(
+      prefix or "", script, recording.family(), TICKS))
+    local tid, migrations, waited = run.stdout:match "(%d+) (%S+) (%S+)"
+    local report, found = json.decode(support.read(run.folder .. "/r.json")), {}
+    for _, row in ipairs(report[key]) do found[row.tid] = row end
+    return found[tonumber(tid)], { migrations = tonumber(migrations), waited_ms = waited / 1e6 }, report, run
+  end
+
+  local function need_namespaces()
+    if support.sh("unshare -pfm --mount-proc true").status ~= 0 then pending "needs a pid namespace" end
+  end
+
+  for _, prefix in ipairs { "", "unshare -pfm --mount-proc" } do
+    it("every wake-up is recorded " .. prefix, function()
+      if prefix ~= "" then need_namespaces() end
+      local row, _, report = ticks("wakeup-latency --woken", "tasks", prefix)
+      assert.is_true(row.delays >= TICKS, row.delays)
+      assert.same({}, report.warnings)
+      assert.equal(3, #report.tasks)
+    end)
+  end
+
+  it("the wait for a CPU is at least the kernel's, which begins later", function()
+    local row, kernel = ticks("timechart", "threads")
+    assert.is_true(row.runnable_ms >= 0.8 * kernel.waited_ms, row.runnable_ms .. " of " .. kernel.waited_ms)
+    assert.is_true(row.sleep_ms >= 0.8 * TICKS)
+  end)
+
+  it("the migrations are the kernel's", function()
+    if tonumber(support.must("nproc").stdout) < 2 then pending "needs two CPUs" end
+    local row, kernel = ticks("sched-migration", "tasks")
+    if kernel.migrations < 0 then pending "this kernel does not count migrations" end
+    assert.near(kernel.migrations, row.migrations, 1)
+  end)
+
+  it("the wait is unknown where whole CPUs may not be recorded", function()
+    local row, _, report, run = ticks("wakeup-latency", "tasks", "refusing whole-cpu=" .. EACCES)
+    assert.matches("sched_waking is recorded only where it fires in the target", run.stderr)
+    assert.is_true(row.delays == nil and #report.warnings == 1 or row.delays >= TICKS) -- older kernels deliver them
+  end)
+end)
+
+describe("of other tasks,", function()
+  it("only the waker is recorded, by name", function()
+    support.need(pending, "cc", "tracepoints")
+    local run = must(([[
+      cp %s bystander; cp /bin/sh waker; mkfifo line
+      ./bystander ticks 300 >/dev/null &
+      ./waker -c 'exec 3>line; until grep -q "^State:.S" /proc/$(cat pid)/status; do sleep 0.1; done
+        sleep 0.2; echo >&3; exec 3>&-; until [ -e done ]; do sleep 0.05; done' &
+      perfscript record -s timechart --report r.json -- sh -c 'echo $$ >pid; read _ <line'
+      touch done; wait]]):format(recording.family()))
+    local woken = support.lua('perf.on("sched:sched_wak*", function(_, f) print(f.pid) end)', run.data)
+    assert.equal("", (woken:gsub(support.read(run.folder .. "/pid"), "")))
+    assert.equal(1, #json.decode(support.read(run.folder .. "/r.json")).threads)
+    assert.matches("waker %d+", support.lua([[
+      require("perf.sched").attach { wakers = true, runnable = function(thread) print(thread.waker) end }]], run.data))
+  end)
+end)
