@@ -69,6 +69,8 @@ local function check_outputs(values)
     failure.usage "--live, --report, --format, --fail-if, --diff and --arg need a script: see -s"
   elseif for_script and is_stream(values) then
     failure.usage("no script is run when the recording goes to " .. values.output)
+  elseif values.standalone and (not values.output or is_stream(values)) then
+    failure.usage "--standalone needs a file to record to: see -o"
   elseif values.output == "-" and core.system.terminal(io.stdout) then
     failure.usage "-o - would write the recording to the terminal"
   elseif values.max_size and (is_stream(values) or not values.output) then
@@ -110,6 +112,7 @@ local function summarize(totals, values)
       :format(totals.probe_lapses) }
   end
   if totals.ended_by == "size" then messages.warn { "the recording stopped at --max-size" } end
+  if values.standalone or not values.quiet then messages.warn(totals.unsaved or {}) end
   if values.quiet then return end
   if totals.size then
     local samples = totals.samples and ("%d samples, "):format(totals.samples) or ""

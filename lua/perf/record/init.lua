@@ -25,6 +25,7 @@ local ATTACH_PATIENCE_S = 0.5
 
 ---@class perf.record.Totals: perf.core.RecorderTotals
 ---@field size? integer of the file
+---@field unsaved? string[] warnings about what its names need and could not be kept
 ---@field command? string what became of it
 ---@field status? integer the command's, if it ended by itself
 
@@ -32,6 +33,7 @@ local ATTACH_PATIENCE_S = 0.5
 ---@field plan perf.record.Plan
 ---@field probes perf.record.Probes
 ---@field file perf.record.File
+---@field keeper? perf.core.Keeper
 ---@field python? perf.record.Python
 ---@field live_path? string for a session to open
 local Recording = {}
@@ -79,6 +81,7 @@ function Recording:open_outputs(outputs)
     features[abi.FEATURE.COMPRESSED] = plan.compression and encode:compression(plan.compression, 1)
     self.file:begin(outputs.path, plan.events, features, snapshot)
     self.recorder:save_to(self.file.handle)
+    self.keeper = core.keeper.start(self.file.handle, plan.keeping)
   end
 end
 
@@ -163,7 +166,10 @@ function Recording:finish()
   if file.handle then
     file.features[abi.FEATURE.COMPRESSED] = plan.compression
       and encode:compression(plan.compression, math.max(totals.compression_ratio, 1))
-    totals.size = file:finish(totals.binaries)
+    self.keeper:finish()
+    file:finish(totals.binaries)
+    file.handle:seek "end"
+    totals.unsaved, totals.size = self.keeper:attach(file.handle), file.handle:seek "end"
   end
   if plan.counting then totals.samples = nil end
   local is_at_limit = totals.ended_by == "duration" or totals.ended_by == "size"
@@ -175,6 +181,7 @@ function Recording:__close()
   local _ <close> = self.file
   local _ <close> = self.probes
   if self.recorder then self.recorder:close() end
+  if self.keeper then self.keeper:close() end
   if self.python then self.python:close() end
   if self.child then self.child:dismiss() end
   self:end_command(GRACE_MS)

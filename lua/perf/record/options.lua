@@ -3,6 +3,7 @@ local abi = require "perf.format.abi"
 local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
+local keeping = require "perf.record.keeping"
 local system = require "perf.record.system"
 local terms = require "perf.record.terms"
 
@@ -70,7 +71,8 @@ options.yielding = {
   { "--user-callchains", help = "leave the kernel's frames out of stacks" },
   { "--kernel-callchains", help = "leave the program's frames out of stacks" },
   { "--exact", help = "with -p or -a: time every hold of the GIL with uprobes; takes root, and slows the program" },
-  { "-N --no-buildid-cache", hidden = true },
+  { "-N --no-buildid-cache", help = "do not save the sampled binaries in the build-id cache" },
+  { "--standalone", help = "put them into the recording, so that any machine can read it with names" },
   -- These ask for what is done in any case.
   { "-R --raw-samples", hidden = true },
   { "-T --timestamp", hidden = true },
@@ -241,6 +243,7 @@ function options.settings(values, command, sequence)
     interval_ms = positive(values.interval_print, "-I"),
     jobs = positive(values.open_jobs, "--open-jobs"),
     is_exact = values.exact or values.print_perf_command,
+    keeping = keeping.settings(values),
   }
   for key in ("switch_events data phys_data weight user_callchains kernel_callchains"):gmatch "%S+" do
     settings[key] = values[key]

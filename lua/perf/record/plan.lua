@@ -33,6 +33,7 @@ local plan = {}
 ---@field weight? boolean
 ---@field wakeups? boolean
 ---@field switch_events? boolean
+---@field keeping? perf.record.Keeping
 ---@field data? boolean
 ---@field phys_data? boolean
 ---@field no_inherit? boolean
