@@ -43,6 +43,7 @@ hooks.wakers = true -- waking others may be all that is seen of a thread
 
 local model = sched.attach(hooks)
 if lanes then lanes:follow(model) end
+local add_flame_graph = format == "html" and require "perf.sched.flame_graph"(model, is_chosen)
 
 perf.on("begin", function(session)
   if io_calls.present(session) then return totals:count_io(model) end
@@ -54,6 +55,7 @@ perf.on("report", function(report)
     lanes:update(function(thread) return model:selects(thread) and is_chosen(thread) end)
     timeline:report(report)
   end
+  if add_flame_graph then add_flame_graph(report) end
   if not options.tasks_only then totals:report_cpus(report, model) end
   if not options.power_only then totals:report_threads(report, model, model:selected(is_chosen)) end
 end)

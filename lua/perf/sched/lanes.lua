@@ -21,7 +21,10 @@ local IO_COLORS = {
   read = "#3b7ddd", write = "#9068cf", sync = "#a5713f", send = "#d163a7", receive = "#23a3b5", poll = "#a9b2bf",
 }
 
-local IDLE_COLORS = { "#b5dbe8", "#7fbfd8", "#4f9cc4", "#3576ab", "#2f5590", "#4a3f86", "#6b3f8f", "#8d4a8a" }
+-- From shallow to deep. The kernel has at most ten idle states.
+local IDLE_COLORS = {
+  [0] = "#b5dbe8", "#7fbfd8", "#4f9cc4", "#3576ab", "#2f5590", "#5a4fa0", "#7d55a8", "#9d5a9c", "#b0688a", "#8a5a5a",
+}
 
 local function highlighter(word)
   local number, unit = word:match "^(%d+%.?%d*)(%a*)$"
@@ -73,8 +76,8 @@ end
 ---@private
 function Lanes:follow_power(model, session)
   local idle_styles = memo(function(depth)
-    local name = "idle C" .. depth .. (depth == #IDLE_COLORS - 1 and " or deeper" or "")
-    return self.timeline:style { name = name, color = IDLE_COLORS[depth + 1], detail = "state" }
+    local name = IDLE_COLORS[depth] and "idle C" .. depth or "idle"
+    return self.timeline:style { name = name, color = IDLE_COLORS[depth] or "#8fb8c9", detail = "state" }
   end)
   local speed_style = self.timeline:style { name = "frequency", color = "#8793a3" }
   local idle = memo(function(cpu) return self.cpus[cpu]:lane { name = "idle" } end)
@@ -82,7 +85,7 @@ function Lanes:follow_power(model, session)
   local names = memo(function(state) return "C" .. state end)
   require("perf.sched.power").attach(session, {
     idle = function(cpu, start, stop, state)
-      idle[cpu]:add(start, stop, idle_styles[math.max(math.min(state, #IDLE_COLORS - 1), 0)], names[state])
+      idle[cpu]:add(start, stop, idle_styles[IDLE_COLORS[state] and state or -1], names[state])
     end,
     frequency = function(cpu, start, stop, khz)
       speed[cpu]:add(start, stop, speed_style, nil, math.max(khz, 0) // 1000)
