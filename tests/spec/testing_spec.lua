@@ -33,6 +33,11 @@ describe("made-up events", function()
     } } }))
   end)
 
+  it("may be probes by name, with fields", function()
+    assert.equal("3\n", printed('perf.on("uprobe:./app:f", function(_, f) print(f.arg0) end)',
+      { { "uprobe:./app:f", fields = { arg0 = 3 } } }))
+  end)
+
   it("include the other records", function()
     assert.equal("fork\t9\ncomm\tnew\nmmap\t/lib/x.so\nswitch\t4\nlost\t3\nexit\t9\n", printed([[
       local keys = { fork = "pid", comm = "comm", mmap = "path", switch = "other_tid", lost = "count", exit = "tid" }

@@ -6,12 +6,7 @@
 ---The scheduler model of engine/sched.
 ---@class perf.core.sched
 ---@field thread_keys string[] the keys of a thread that the engine keeps
-local sched = {}
+---@field scheduler perf.core.NewScheduler
 
----@param session perf.Session
----@param hooks perf.sched.Options
----@param follow table what the recording has: see `struct sched_options`
----@param new_thread fun(index: function): perf.sched.Thread
----@param measure function adds a stretch to a thread's `lengths`
----@return table<string, function> model
-function sched.scheduler(session, hooks, follow, new_thread, measure) end
+---`follow` says what the recording has: see `struct sched_options`. The last two are those of perf.sched.thread.
+---@alias perf.core.NewScheduler fun(session: any, hooks: table, follow: table, new: function, measure: function): table

@@ -99,7 +99,8 @@ function tracepoint.new(name, id, format, payloads)
     field.size = tonumber(size)
     fields[#fields + 1], fields[field.name] = field, field
   end
-  local text = ("name: %s\nID: %d\n%s"):format(event, id, body)
+  -- A probe's name has more in it than a format allows. The recording gives the whole of it elsewhere.
+  local text = ("name: %s\nID: %d\n%s"):format(event:gsub("[^%w_]", "_"), id, body)
   return setmetatable({ name = name, id = id, group = system, format = text, fields = fields }, Tracepoint)
 end
 
