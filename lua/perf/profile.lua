@@ -80,7 +80,7 @@ function Profile:totals(place_of)
     places[number] = firsts[place] or number
     firsts[place] = places[number]
   end
-  local totals = self.tally:totals(places)
+  local totals = self.tally:totals(places) --[[@as table[] ]]
   for _, total in ipairs(totals) do total.frame, total.place = frames[total.place], nil end
   return totals
 end

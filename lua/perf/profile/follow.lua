@@ -107,12 +107,12 @@ return function(options, keys, start)
     local types, ranks = candidates(session, options)
     local python = not options.native and session:find(events.PYTHON) or nil
     local clock = python and best_native_clock(types, ranks)
-    local python_counts_as = clock or python
+    -- Python samples count as those of the clock, if there is one.
     if clock then ranks[clock.name] = math.min(ranks[clock.name], ranks[events.PYTHON] or math.huge) end
     for _, type in ipairs(types) do
       local handler = competing(type, ranks[type.name], session)
       if #types == 1 then chosen, handler = type, start(type, session) end
-      if type == python_counts_as then
+      if python and type == (clock or python) then
         local interval = options.interval and options.interval(type)
         python_samples = require "perf.profile.python"(python, clock, interval, with_values(keys, handler))
       elseif type ~= python then

@@ -98,7 +98,9 @@ return function(python, native, interval, deliver)
   perf.on(python, function(e) self:add_python(e) end)
   if not native then return self end
   perf.on(native, function(e) self:add_native(e) end)
-  perf.on("comm", function(_, f) return f.exec and self:forget(f.pid) end)
+  perf.on("comm", function(_, f)
+    if f.exec then self:forget(f.pid) end
+  end)
   perf.on("exit", function(_, f) self:forget(f.pid, f.tid ~= f.pid and f.tid or nil) end)
   perf.on("fork", function(_, f) self:forget(f.pid, f.tid ~= f.pid and f.tid or nil) end) -- an exit may be lost
   return self
