@@ -48,6 +48,15 @@ for name, open in browser.each() do
       assert.matches("time=20000000.000000101,20000000.000000303", page:address())
     end)
 
+    it("works in a frame that is given its content", function()
+      local content = support.read(page_of_widgets()):gsub("&", "&amp;"):gsub('"', "&quot;")
+      local page <close> = open(pending, support.write(support.scratch() .. "/outer.html",
+        '<!DOCTYPE html><meta charset="utf-8"><iframe srcdoc="' .. content .. '"></iframe>'))
+      page:eval "frames[0].inverted.click()"
+      assert.equal("|true|3", page:eval "frames[0].document.querySelector('output').value")
+      assert.same({}, page.errors)
+    end)
+
     it("is driven by a browser that reports errors, and has a size and a theme", function()
       local page <close> = open(pending, page_of_widgets(), 360, 500)
       page:theme "dark"

@@ -20,7 +20,8 @@ function read() {
 function write(method) {
   clearTimeout(pendingWrite);
   pendingWrite = 0;
-  history[method](null, "", `#${fields.toString().replaceAll("%2C", ",")}`);
+  // In a frame that is given its content, as in a notebook, a bare fragment would be taken as the outer page's.
+  history[method](null, "", `${location.href.split("#")[0]}#${fields.toString().replaceAll("%2C", ",")}`);
 }
 
 function refreshAll() {

@@ -59,7 +59,8 @@ export function listenToKeys(root, view, display) {
     const action = actions[ALIASES[name] ?? name];
     const isOurs = target instanceof Node && root.contains(target) || target === document.body && display.pointer;
     const isTyped = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-    if (!action || !isOurs || isTyped || event.ctrlKey || event.metaKey || event.altKey) return;
+    const isShortcut = event.metaKey || (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (!action || !isOurs || isTyped || isShortcut) return;
     event.preventDefault();
     action();
   });
