@@ -1,8 +1,8 @@
 /* perf.core.trace: the part of a trace for Perfetto that is written in bulk. */
 #include "export/trace.h"
 
-#include "bind/json.h"
 #include "bind/spans.h"
+#include "export/json_lines.h"
 
 #define TRACE_TYPE "perf.trace"
 

@@ -1,39 +1,39 @@
 #include "export/packed_spans.h"
 
+#include "export/varint.h"
+
 enum {
-    VARINT_SIZE_MAX = 10,
-    PACKED_SIZE_MAX = 5 * VARINT_SIZE_MAX,
+    /* Base64 takes three bytes at a time, so only the last chunk is padded. */
+    CHUNK_SIZE = 3 << 14
 };
 
-static uint8_t *pack_varint(uint8_t *at, uint64_t number)
+static void write_base64(FILE *file, GString *bytes, size_t size)
 {
-    for (; number >= 0x80; number >>= 7)
-        *at++ = number | 0x80;
-    *at++ = number;
-    return at;
+    g_autofree char *text = g_base64_encode((const guchar *)bytes->str, size);
+
+    fputs(text, file);
+    g_string_erase(bytes, 0, size);
 }
 
 bool write_packed_spans(FILE *file, struct span_store *spans, int64_t origin)
 {
+    g_autoptr(GString) bytes = g_string_new(NULL);
     uint64_t previous = origin;
-    char text[2 * PACKED_SIZE_MAX];
-    int state = 0, saved = 0;
 
     for (size_t i = 0; i < span_store_count(spans); i++) {
         const struct span *span = span_store_get(spans, i);
-        uint8_t bytes[PACKED_SIZE_MAX], *end = bytes;
 
         if (!span)
             return false;
-        end = pack_varint(end, span->start - previous);
-        end = pack_varint(end, (uint64_t)span->stop - span->start);
-        end = pack_varint(end, span->style);
-        end = pack_varint(end, span->detail);
-        end = pack_varint(end, (uint64_t)span->value + 1);
+        put_varint(bytes, span->start - previous);
+        put_varint(bytes, (uint64_t)span->stop - span->start);
+        put_varint(bytes, span->style);
+        put_varint(bytes, span->detail);
+        put_varint(bytes, (uint64_t)span->value + 1);
         previous = span->start;
-        fwrite_unlocked(
-            text, 1, g_base64_encode_step(bytes, end - bytes, false, text, &state, &saved), file);
+        if (bytes->len >= CHUNK_SIZE)
+            write_base64(file, bytes, CHUNK_SIZE);
     }
-    fwrite(text, 1, g_base64_encode_close(false, text, &state, &saved), file);
+    write_base64(file, bytes, bytes->len);
     return true;
 }
