@@ -12,6 +12,4 @@ for i = 3, #arg do
   local path = arg[i]:sub(#root + 2)
   precompile(path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", "."), arg[i], path)
 end
-for _, name in ipairs { "argparse", "dkjson" } do
-  precompile(name, assert(package.searchpath(name, package.path)), name .. ".lua")
-end
+precompile("argparse", assert(package.searchpath("argparse", package.path)), "argparse.lua")

@@ -302,15 +302,6 @@ const struct session_counts *session_counts(const struct session *session)
     return &session->counts;
 }
 
-static unsigned count_unknown_features(const struct header *header)
-{
-    unsigned count = 0;
-
-    for (unsigned feature = FEATURE_KNOWN_END; feature < FEATURE_BITS; feature++)
-        count += header->features[feature].data != NULL;
-    return count;
-}
-
 void session_warnings(const struct session *session, GPtrArray *warnings)
 {
     const struct session_counts *counts = &session->counts;
@@ -331,9 +322,9 @@ void session_warnings(const struct session *session, GPtrArray *warnings)
     if (counts->unknown)
         warnings_add(warnings, "%" PRIu64 " records of unknown kinds were skipped",
                      counts->unknown);
-    if (count_unknown_features(session->header))
+    if (header_count_unknown_features(session->header))
         warnings_add(warnings, "%u header sections of unknown kinds were skipped",
-                     count_unknown_features(session->header));
+                     header_count_unknown_features(session->header));
     if (session->header->has_hardware_trace && !session->guide)
         warnings_add(
             warnings,

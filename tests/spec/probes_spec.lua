@@ -17,10 +17,7 @@ local function perfscript(...)
   return support.sh({ support.perfscript, ... }, folder)
 end
 
-local function need_uprobes()
-  support.need(pending, "tracepoints")
-  if support.sh("test -w /sys/kernel/tracing/uprobe_events").status ~= 0 then pending "needs root, for uprobes" end
-end
+local function need_uprobes() require "uprobes"(pending) end
 
 -- What a one-liner prints of a command that must succeed.
 local function traced(code, ...)

@@ -10,7 +10,7 @@ local SUBCOMMANDS = { record = true, report = true, merge = true }
 local function is_perfs_report(words)
   if words[1] ~= "report" or not words[2] then return false end
   return words[2]:find "%.lua$" ~= nil
-    or require("perf.cli.shipped").has(words[2]) and not require("perf.core").system.stat(words[2])
+    or require("perf.shipped").has(words[2]) and not require("perf.core").system.stat(words[2])
 end
 
 ---@param words string[]

@@ -66,7 +66,9 @@ end
 
 ---@param values table<string, any>
 local function list(values)
-  if not values.input[1] then return require("perf.cli.shipped").list() end
+  for _, each in ipairs(values.input[1] and {} or require("perf.shipped").list()) do
+    io.write(("%-24s %s\n"):format(each.script, each.summary or ""))
+  end
   local pid = values.pid and (math.tointeger(tonumber(values.pid)) or failure.usage "with -l, --pid takes one process")
   for _, pattern in ipairs(values.input) do require "perf.cli.list"(pattern, pid) end
 end
@@ -78,7 +80,7 @@ local function refuse_script_as_input(input)
   local file <close> = status and status.type == "file" and io.open(input, "rb") or nil
   if file and file:read(2) == "#!" then
     failure.usage(("%s is not a recording; if it is a Lua script that you trust, run it with -s"):format(input))
-  elseif not status and require("perf.cli.shipped").has(input) then
+  elseif not status and require("perf.shipped").has(input) then
     failure.usage(("%s: no such file; for the script, use -s %s"):format(input, input))
   end
 end

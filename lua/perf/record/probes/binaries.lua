@@ -3,6 +3,7 @@
 -- A probe fires only where its file is mapped, so one in a file that the target never loads costs nothing. Hence
 -- there is no need to repeat the loader's choice among a library's copies: each copy that it might choose is probed.
 local core = require "perf.core"
+local same_file = require("perf.runtime.output").same_file
 local system = require "perf.record.system"
 
 local binaries = {}
@@ -78,7 +79,7 @@ end
 ---@param pid integer
 ---@return string?
 local function foreign_root(pid)
-  local process, same_file = "/proc/" .. pid, require("perf.runtime.output").same_file
+  local process = "/proc/" .. pid
   local is_ours = same_file(process .. "/ns/mnt", "/proc/self/ns/mnt") and same_file(process .. "/root", "/")
   return not is_ours and core.system.stat(process .. "/root") and process .. "/root" or nil
 end
@@ -86,7 +87,7 @@ end
 ---The very files that a process runs, even if they have been replaced since.
 ---@param pid integer
 ---@param root? string
----@param is_wanted fun(name: string): boolean
+---@param is_wanted fun(name: string, path: string): boolean
 ---@return perf.record.Binary[]
 local function mapped_by(pid, root, is_wanted)
   local found, maps = {}, system.read(("/proc/%d/maps"):format(pid)) or ""
@@ -95,7 +96,7 @@ local function mapped_by(pid, root, is_wanted)
     local name = shown:gsub(" %(deleted%)$", "")
     if name:sub(1, #chroot + 1) == chroot .. "/" then name = name:sub(#chroot + 1) end
     local path = ("/proc/%d/map_files/%s-%s"):format(pid, first, last)
-    if is_wanted(name) then
+    if is_wanted(name, path) then
       found[#found + 1] = core.system.stat(path) and { path = path, name = name, root = root } or file_at(name, root)
     end
   end
@@ -225,9 +226,10 @@ end
 local function for_process(binary, pid, only_mapped)
   local root = foreign_root(pid)
   local theirs, ours = binary:find "^/" and file_at(binary, root) or nil, file_at(binary)
-  local found = mapped_by(pid, root, function(name)
+  local found = mapped_by(pid, root, function(name, path)
     if not binary:find "/" then return is_called(binary, name) end
-    return name == binary or name == (theirs or ours or {}).name
+    local meant = theirs or ours
+    return name == binary or meant ~= nil and (name == meant.name or same_file(path, meant.path))
   end)
   if found[1] or only_mapped then return found end
   if binary:find "/" then return { theirs or ours } end

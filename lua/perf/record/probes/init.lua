@@ -179,6 +179,20 @@ local function add_named(wanted, list)
   return by_name
 end
 
+---A script's optional probes are left out for a user who may set none.
+---@param wanted perf.record.Event[]
+local function drop_optional(wanted)
+  for i = #wanted, 1, -1 do
+    if wanted[i].probe and wanted[i].optional then table.remove(wanted, i) end
+  end
+end
+
+---@return boolean
+local function are_allowed()
+  local control <close> = io.open((system.tracefs() or "") .. "/uprobe_events", "r+")
+  return control ~= nil
+end
+
 ---@return string tracefs
 function Probes:open_control()
   local tracefs, advice = system.tracefs()
@@ -193,10 +207,11 @@ end
 
 ---Creates a script's own probes, whose events go to `self.events`. Several with one name are one event.
 ---@param declared perf.record.Probe[]
----@param wanted? perf.record.Event[] those among them that are probes by name are created too, and completed
+---@param wanted perf.record.Event[] those among them that are probes by name are created too, and completed
 function Probes:create(declared, wanted)
   local list = table.move(declared, 1, #declared, 1, {})
-  local named = add_named(wanted or {}, list)
+  if not are_allowed() then drop_optional(wanted) end
+  local named = add_named(wanted, list)
   if #list == 0 then return end
   local tracefs = self:open_control()
   self:start_janitor(list)

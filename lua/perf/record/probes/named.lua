@@ -46,6 +46,7 @@ end
 ---@param file? perf.record.Binary the likeliest
 ---@return string
 local function why_missing(wanted, file)
+  if not file and wanted.binary:find "[*?]" then return "say which binary and function to probe, as in ./app:parse" end
   if not file and wanted.binary:find "/" then return "there is no file " .. wanted.binary end
   if not file then
     return ("there is no library or program called %s%s"):format(wanted.binary,

@@ -1,8 +1,8 @@
 -- How to probe a function's return without harm.
 --
--- The kernel's way is to replace the return address on the stack while the function runs. That breaks whatever reads
--- the address, and an exception does: it would end the program. So where there are exceptions, ordinary probes go on
--- the function's return instructions.
+-- The kernel's way is to replace the return address on the stack while the function runs. That cuts call stacks short,
+-- and ends a program whose exception passes through. So ordinary probes go on the function's return instructions, and
+-- the kernel's way is for a function whose every way out cannot be found.
 local core = require "perf.core"
 
 local returns = {}
@@ -91,21 +91,22 @@ function Returns:instructions(found)
 end
 
 ---@param found perf.ElfFunction
----@param is_forced? boolean the user knows that no exception will leave it
+---@param nothrow? boolean the user knows that no exception will leave it
 ---@return { offset: integer, returns: boolean }[]? places `returns` is the kernel's way
 ---@return string? refusal
-function Returns:places(found, is_forced)
+function Returns:places(found, nothrow)
   local danger = returns.is_go(self.elf) and "Go moves its stacks"
     or is_among(KEEP_THEIR_RETURN_ADDRESS, found.symbol) and "it uses its return address"
     or is_among(ARE_NOT_CALLED, found.symbol) and "it has no return address"
   if danger then return nil, danger .. ", so a return probe would crash the program" end
-  if is_forced or not self:may_throw(found) then return { { offset = found.offset, returns = true } } end
 
   local offsets, obstacle = self:instructions(found)
-  if not offsets then
+  if not offsets and self:may_throw(found) and not nothrow then
     return nil, obstacle .. ", and the kernel's return probe would crash the program if an exception left it; "
       .. "if none does, add /nothrow/"
   end
+  -- A return that is the first instruction might fire before the probe on the entry.
+  if not offsets or offsets[1] == found.offset then return { { offset = found.offset, returns = true } } end
   local places = {}
   for i, offset in ipairs(offsets) do places[i] = { offset = offset, returns = false } end
   return places

@@ -1,0 +1,70 @@
+local perf = require "perf"
+
+-- Each allocator's arguments, by the names that this script reads.
+local ALLOCATORS = {
+  malloc = "size:u64", calloc = "count:u64, size:u64", realloc = "old:pointer, size:u64",
+  aligned_alloc = "_:u64, size:u64", memalign = "_:u64, size:u64",
+}
+
+local options = perf.script {
+  summary = "Memory that was allocated and not freed, by stack",
+  description = "Every allocation is recorded, which takes root and some tens of microseconds each.",
+  options = {
+    { "--library", argument = "BINARY", default = "libc", help = "where malloc is, such as libjemalloc" },
+    { "--top", argument = "N", type = "integer", minimum = 1, default = 20, help = "show this many stacks" },
+  },
+  events = function(given)
+    local at = given.library .. ":"
+    local events = { "uprobe:" .. at .. "free(block:pointer)", "uprobe:" .. at .. "posix_memalign(_:pointer)" }
+    for name, arguments in pairs(ALLOCATORS) do
+      table.insert(events, ("uprobe:%s%s(%s)/call-graph=unwind/"):format(at, name, arguments))
+      table.insert(events, ("uretprobe:%s%s(block:pointer)/nothrow/"):format(at, name))
+    end
+    table.sort(events)
+    return events
+  end,
+  applies = function(session) return session:find "uretprobe:*:malloc" and session:find "uprobe:*:free" end,
+}
+
+local heaps, resized = {}, {} -- the blocks of each process by address, and the one that each thread is resizing
+
+local function take(pid, address)
+  heaps[pid] = heaps[pid] or {}
+  local block = heaps[pid][address]
+  heaps[pid][address] = nil
+  return block
+end
+
+-- A block is given up when the call begins, since another thread may get its address before that returns.
+perf.on("uprobe:*:free", function(e, f) take(e.pid, f.block) end)
+perf.on("uprobe:*:realloc", function(e, f) resized[e.tid] = take(e.pid, f.old) end)
+
+for name in pairs(ALLOCATORS) do
+  perf.on_call("uprobe:*:" .. name, function(entry, exit)
+    local asked, address = entry.fields, exit.fields.block
+    local size = name == "calloc" and asked.count * asked.size or asked.size
+    heaps[entry.pid] = heaps[entry.pid] or {}
+    if address ~= 0 then
+      heaps[entry.pid][address] = { size = size, stack = entry.callpath, comm = entry.comm }
+    elseif name == "realloc" and size ~= 0 then -- it has failed, and the old block stays
+      heaps[entry.pid][asked.old] = resized[entry.tid]
+    end
+  end)
+end
+
+perf.on("comm", function(_, f) heaps[f.pid] = not f.exec and heaps[f.pid] or nil end)
+perf.on("uprobe:*:posix_memalign", function() perf.warn "the blocks of posix_memalign are left out" end)
+perf.on("lost", function()
+  heaps = {} -- any of them may have been freed meanwhile
+  perf.warn "only the blocks from after the last lost events are counted"
+end)
+
+perf.on("report", function()
+  local leaks = perf.aggregate {
+    "leaks", "comm", "stack", title = "Not freed", unit = "bytes", limit = options.top,
+    columns = { { "bytes", "sum" }, { "blocks", "count" } },
+  }
+  for _, heap in pairs(heaps) do
+    for _, block in pairs(heap) do leaks:add(block.comm, block.stack, block.size) end
+  end
+end)
