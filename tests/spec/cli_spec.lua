@@ -26,6 +26,16 @@ describe("the command line", function()
     assert.matches("^perfscript %d+%.%d+%.%d+\n$", support.output "--version")
   end)
 
+  it("has every option that the man page names", function()
+    local help = support.output "--help" .. support.output("record", "--help") .. support.output("report", "--help")
+    local count = 0
+    for flag in support.read("docs/perfscript.1"):gsub("\\%-", "-"):gmatch "[ B](%-%-?%a[%a-]*)" do
+      assert.is_true(help:find(" " .. flag:gsub("%-", "%%-") .. "[,%s]") ~= nil or flag == "--function", flag)
+      count = count + 1
+    end
+    assert.is_true(count > 30)
+  end)
+
   it("lists every shipped script with its summary", function()
     local lines = support.lines(support.output "-l")
     assert.equal(#support.lines(support.must("ls scripts").stdout), #lines)

@@ -19,7 +19,7 @@ local main = {
   title = "Input and output",
   options = {
     { "FILE", many = true, key = "input",
-      help = "- is the standard input; if not given, that if it is a pipe, else perf.data" },
+      help = "the recording: perf.data, or a pipe on the standard input; - is the standard input" },
     { "-i --input", argument = "FILE", many = true, help = "the same" },
     { "-s --script", argument = "SCRIPT", help = "a path, or the name of a shipped script" },
     { "--eval", argument = "CODE", help = "run this Lua as the script, with `perf` loaded" },
