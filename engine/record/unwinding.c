@@ -6,6 +6,7 @@
 
 #include "data/sorter.h"
 #include "machine/machine.h"
+#include "record/head_start.h"
 #include "record/layout.h"
 #include "record/stack_sample.h"
 #include "record/worker.h"
@@ -33,6 +34,7 @@ struct unwinding {
     struct machine *machine;
     struct frames *frames;
     struct stack_context stacks;
+    struct head_start *head_start; /* or NULL */
 
     GThread *thread;
     pthread_mutex_t lock; /* of what follows */
@@ -48,11 +50,17 @@ static void unwind_record(struct unwinding *unwinding, const struct record *reco
 {
     struct task *task = machine_apply(unwinding->machine, record);
 
-    if (has_stack_copy(record))
-        stack_sample_rewrite(
-            record, callchain_unwind(unwinding->frames, &unwinding->stacks, record, task), out);
-    else
+    if (!has_stack_copy(record)) {
         g_byte_array_append(out, record->bytes, record->size);
+        return;
+    }
+
+    const struct callchain *user =
+        callchain_unwind(unwinding->frames, &unwinding->stacks, record, task);
+
+    stack_sample_rewrite(record, user, out);
+    if (unwinding->head_start)
+        head_start_add(unwinding->head_start, user);
 }
 
 /* NULL when it is time to stop. */
@@ -150,6 +158,11 @@ struct unwinding *unwinding_new(const struct descriptors *descriptors, struct by
     pthread_cond_init(&unwinding->changed, NULL);
     unwinding->thread = worker_start("unwind", do_jobs, unwinding);
     return unwinding;
+}
+
+void unwinding_expect_report(struct unwinding *unwinding)
+{
+    unwinding->head_start = head_start_new();
 }
 
 void unwinding_add(struct unwinding *unwinding, const struct perf_event_header *bytes)
@@ -254,6 +267,7 @@ void unwinding_free(struct unwinding *unwinding)
     pthread_mutex_unlock(&unwinding->lock);
     g_thread_join(unwinding->thread);
 
+    g_clear_pointer(&unwinding->head_start, head_start_free);
     free_jobs(&unwinding->done);
     free_jobs(&unwinding->spare_jobs);
     sorter_clear(&unwinding->sorter);

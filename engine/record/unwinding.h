@@ -23,6 +23,9 @@ struct unwinding *unwinding_new(const struct descriptors *descriptors, struct by
                                 size_t backlog);
 void unwinding_free(struct unwinding *unwinding);
 
+/* Says, before the first record is added, that this process will go on to read the recording. */
+void unwinding_expect_report(struct unwinding *unwinding);
+
 void unwinding_add(struct unwinding *unwinding, const struct perf_event_header *record);
 
 /* See data/sorter.h. After the final round, this waits until all is unwound. */

@@ -33,9 +33,17 @@ char *label_new(const char *name)
     return g_strdelimit(line_new(name), ";", ':');
 }
 
+static bool is_label(const char *name)
+{
+    while (g_ascii_isprint(*name) && *name != ';')
+        name++;
+    return !*name;
+}
+
 static void set_label(struct frames *frames, struct frame *frame, const char *name)
 {
-    g_autofree char *label = label_new(name);
+    g_autofree char *mended = is_label(name) ? NULL : label_new(name);
+    const char *label = mended ?: name;
 
     frame->label_length = strlen(label);
     frame->label = g_string_chunk_insert_len(frames->labels, label, frame->label_length);
