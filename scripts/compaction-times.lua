@@ -1,5 +1,4 @@
 local perf = require "perf"
-local group_by = require "perf.models.group_by"
 local target = require "perf.models.target"
 
 local PREFIX = "compaction:mm_compaction_"
@@ -13,12 +12,15 @@ local options = perf.script {
   },
 }
 
-local SUMS = { "stalls", "stall_ms", "moved", "failed", "free_scanned", "free_isolated", "migrate_scanned",
-  "migrate_isolated" }
+local PAGES = { "moved", "failed", "free_scanned", "free_isolated", "migrate_scanned", "migrate_isolated" }
+
+local sums = { { "stalls", "count" }, { "stall_ms", "sum" } }
+for i, column in ipairs(PAGES) do table.insert(sums, { column, "sum", of = 1 + i }) end
 
 local on = target.on(options.target)
-local total, threads, stalls = group_by({}, {}, {}), group_by({ "pid", "tid", "comm" }, {}, {}), {}
-local current = {} -- by tid
+local total = perf.aggregate { "total", columns = sums }
+local threads = perf.aggregate { "threads", "pid", "tid", "comm", columns = sums, sort = "stall_ms" }
+local stalls, current = {}, {} -- the latter by tid
 
 local function count(event, columns)
   on(PREFIX .. event, function(e, f)
@@ -33,31 +35,27 @@ count("isolate_freepages", { nr_scanned = "free_scanned", nr_taken = "free_isola
 count("isolate_migratepages", { nr_scanned = "migrate_scanned", nr_taken = "migrate_isolated" })
 
 on(PREFIX .. "begin", function(e)
-  local stall = { time_ns = e.time, pid = e.pid, tid = e.tid, comm = e.comm }
-  for _, column in ipairs(SUMS) do stall[column] = 0 end
+  local stall = { time_ns = e.time, tid = e.tid, comm = e.comm }
+  for _, column in ipairs(PAGES) do stall[column] = 0 end
   current[e.tid] = stall
 end)
 
 on(PREFIX .. "end", function(e)
-  local stall = current[e.tid]
+  local stall, pages = current[e.tid], {}
   if not stall then return end
-  current[e.tid] = nil
-  stall.stalls, stall.stall_ms = 1, (e.time - stall.time_ns) / 1e6
-  for _, row in ipairs { total:row(e), threads:row(e) } do
-    for _, column in ipairs(SUMS) do row[column] = (row[column] or 0) + stall[column] end
-  end
+  current[e.tid], stall.stall_ms = nil, (e.time - stall.time_ns) / 1e6
+  for i, column in ipairs(PAGES) do pages[i] = stall[column] end
+  total:add(e.time - stall.time_ns, table.unpack(pages))
+  threads:add(e.pid, e.tid, e.comm, e.time - stall.time_ns, table.unpack(pages))
   if options.each then stalls[#stalls + 1] = stall end
 end)
 
 perf.on("lost", function() current = {} end)
 
 perf.on("report", function(report)
-  local sums, each = {}, { { "time_ns" }, { "tid" }, { "comm" } }
-  for i, column in ipairs(SUMS) do
-    sums[i] = { column, merge = "sum" }
-    if column ~= "stalls" then each[#each + 1] = { column } end
-  end
-  report:table { key = "total", rows = total.rows, columns = sums }
-  report:table { key = "threads", rows = threads.rows, columns = threads:columns(sums), sort = "stall_ms" }
-  if options.each then report:table { key = "stalls", rows = stalls, columns = each } end
+  report:headline { table = "threads", column = "stalls", better = "lower" }
+  report:headline { table = "threads", column = "stall_ms", title = "Stalled", better = "lower" }
+  if not options.each then return end
+  local columns = { "time_ns", "tid", "comm", "stall_ms", table.unpack(PAGES) }
+  report:table { key = "stalls", rows = stalls, columns = columns }
 end)

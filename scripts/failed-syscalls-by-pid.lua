@@ -7,6 +7,11 @@ local options = perf.script {
   events = { syscall_counts.EXIT },
 }
 
-local counts = syscall_counts.attach { by = { "pid", "tid", "comm" }, target = options.target, only = "errors" }
+local counts = syscall_counts.attach {
+  by = { pid = true, tid = true, comm = true }, target = options.target, only = "errors",
+}
 
-perf.on("report", function(report) counts:report_errors(report) end)
+perf.on("report", function(report)
+  counts.errors:add_to(report)
+  report:headline { table = "errors", column = "count", title = "Failed calls", better = "lower" }
+end)

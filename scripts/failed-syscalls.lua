@@ -7,17 +7,14 @@ local options = perf.script {
   events = { syscall_counts.EXIT },
 }
 
-local counts = syscall_counts.attach { by = { "comm" }, target = options.target, only = "errors" }
+local counts = syscall_counts.attach { by = { comm = true }, target = options.target, only = "errors" }
 
 perf.on("report", function(report)
-  local programs = require "perf.models.group_by"({ "comm" }, {}, { errors = 0 })
-  for _, failure in ipairs(counts.errors.rows) do
-    local program = programs:row(failure)
-    program.errors = program.errors + failure.count
-  end
-  report:table {
-    key = "programs", title = "Failures by program", rows = programs.rows, sort = "errors",
-    columns = programs:columns { { "errors", merge = "sum" } },
+  local programs = perf.aggregate {
+    "programs", "comm", title = "Failures by program", columns = { { "errors", "sum" } }, report = false,
   }
-  counts:report_errors(report)
+  for _, failure in ipairs(counts.errors:rows()) do programs:add(failure.comm, failure.count) end
+  programs:add_to(report)
+  counts.errors:add_to(report)
+  report:headline { table = "errors", column = "count", title = "Failed calls", better = "lower" }
 end)

@@ -15,15 +15,17 @@ local options = perf.script {
   applies = function(session) return types_of(session)[1] and iomem.of_host(session.header.hostname) ~= nil end,
 }
 
-local counts = require "perf.models.group_by"({}, { "event", "memory", "region" }, { samples = 0 })
+local counts = perf.aggregate {
+  "memory", "event", "memory", "region", title = "Samples by physical memory",
+  columns = { { "samples", "count" }, { "samples_pct", title = "share", merge = { share = "samples" } } },
+}
 local memory
 
 local function count(e)
   local address = e.phys_addr
   local outer = address ~= 0 and iomem.find(memory, address) or nil -- 0 is a page that was not present
   local inner = outer and iomem.find(outer, address)
-  local row = counts:row(e, e.name, outer and outer.name, inner and inner.name)
-  row.samples = row.samples + 1
+  counts:add(e.name, outer and outer.name, inner and inner.name)
 end
 
 perf.on("begin", function(session)
@@ -39,12 +41,4 @@ perf.on("begin", function(session)
   for _, type in ipairs(types) do perf.on(type, count) end
 end)
 
-perf.on("report", function(report)
-  report:table {
-    key = "memory", title = "Samples by physical memory", rows = counts.rows, sort = "samples",
-    columns = {
-      { "event", merge = "key" }, { "memory", merge = "key" }, { "region", merge = "key" },
-      { "samples", merge = "sum" }, { "samples_pct", title = "share", merge = { share = "samples" } },
-    },
-  }
-end)
+perf.on("report", function(report) report:headline { table = "memory", column = "samples" } end)

@@ -2,25 +2,18 @@ local perf = require "perf"
 
 perf.script { summary = "Where and why the kernel drops packets", events = { "skb:kfree_skb" } }
 
-local drops = require "perf.models.group_by"({}, { "address", "code" }, { drops = 0 })
+local drops = perf.aggregate {
+  "drops", "location", "offset", "reason", title = "Dropped packets", columns = { { "drops", "count" } },
+}
+local symbol_str = perf.context().globals.symbol_str -- one of perf's helpers
+local reasons = require "perf.models.memo"(function(code)
+  local name = symbol_str("skb__kfree_skb", "reason", code)
+  return name == "" and tostring(code) or name
+end)
 
 perf.on("skb:kfree_skb", function(e, f)
-  local row = drops:row(e, f.location, e.type.fields.reason and f.reason) -- there are reasons since Linux 5.17
-  row.drops, row.frame = row.drops + 1, row.frame or e:frame_at(row.address)
+  local frame, has_reasons = e:frame_at(f.location), e.type.fields.reason -- since Linux 5.17
+  drops:add(frame.symbol or ("0x%x"):format(f.location), frame.offset, has_reasons and reasons[f.reason])
 end)
 
-perf.on("report", function(report)
-  local symbol_str = require("perf.runtime.compat.helpers").symbol_str
-  report:table {
-    key = "drops", title = "Dropped packets", sort = "drops",
-    rows = drops:map(function(row)
-      local reason = row.code and symbol_str("skb__kfree_skb", "reason", row.code)
-      row.reason = reason == "" and tostring(row.code) or reason
-      row.location, row.offset = row.frame.symbol or ("0x%x"):format(row.address), row.frame.offset
-    end),
-    columns = {
-      { "location", merge = "key" }, { "offset", merge = "key" }, { "reason", merge = "key" },
-      { "drops", merge = "sum" },
-    },
-  }
-end)
+perf.on("report", function(report) report:headline { table = "drops", column = "drops", better = "lower" } end)

@@ -1,6 +1,5 @@
 local perf = require "perf"
 local packets = require "perf.models.packets"
-local group_by = require "perf.models.group_by"
 
 local options = perf.script {
   summary = "How long packets spend in each stage of sending and receiving",
@@ -14,23 +13,29 @@ local options = perf.script {
   record = { optional_events = packets.detail_events },
 }
 
-local devices = group_by({}, { "dev", "direction" }, { packets = 0, bytes = 0 })
-local stages = group_by({}, { "dev", "direction", "stage" }, { packets = 0 })
+local devices = perf.aggregate {
+  "devices", "dev", "direction", columns = { { "packets", "count" }, { "bytes", "sum" } },
+}
+local stages = perf.aggregate {
+  "stages", "dev", "direction", "stage", sort = { "dev", "direction" }, ascending = true,
+  columns = {
+    { "packets", "count" }, { "times", "histogram" },
+    { "avg_us", merge = { mean = "times", scale = 1e-3 } },
+    { "p50_us", merge = { percentile = 50, of = "times", scale = 1e-3 } },
+    { "p99_us", merge = { percentile = 99, of = "times", scale = 1e-3 } },
+    { "max_us", merge = { percentile = 100, of = "times", scale = 1e-3 } },
+  },
+}
 local lists = { tx = {}, rx = {} }
 
 local function observer(direction)
   return {
     device = options.dev,
     packet = function(packet)
-      local row = devices:row(packet, packet.dev, direction)
-      row.packets, row.bytes = row.packets + 1, row.bytes + packet.len
+      devices:add(packet.dev, direction, packet.len)
       if options.each then table.insert(lists[direction], packet) end
     end,
-    stage = function(packet, stage)
-      local row = stages:row(packet, packet.dev, direction, stage)
-      row.packets, row.times = row.packets + 1, row.times or perf.histogram()
-      row.times:add(packet[stage])
-    end,
+    stage = function(packet, stage) stages:add(packet.dev, direction, stage:match "^(.*)_ns$", packet[stage]) end,
   }
 end
 
@@ -44,22 +49,8 @@ local function list(report, key, rows, names)
 end
 
 perf.on("report", function(report)
-  local dev, direction, count = { "dev", merge = "key" }, { "direction", merge = "key" }, { "packets", merge = "sum" }
-  report:table {
-    key = "devices", rows = devices.rows, sort = "packets",
-    columns = { dev, direction, count, { "bytes", merge = "sum" } },
-  }
-  report:table {
-    key = "stages", sort = { "dev", "direction" }, ascending = true,
-    rows = stages:map(function(row) row.stage = row.stage:gsub("_ns$", "") end),
-    columns = {
-      dev, direction, { "stage", merge = "key" }, count, { "times", merge = "histogram" },
-      { "avg_us", merge = { mean = "times", scale = 1e-3 } },
-      { "p50_us", merge = { percentile = 50, of = "times", scale = 1e-3 } },
-      { "p99_us", merge = { percentile = 99, of = "times", scale = 1e-3 } },
-      { "max_us", merge = { percentile = 100, of = "times", scale = 1e-3 } },
-    },
-  }
+  report:headline { table = "devices", column = "packets" }
+  report:headline { table = "stages", column = "p99_us", from = "max", title = "Slowest stage, p99", better = "lower" }
   if not options.each then return end
   list(report, "transmitted", lists.tx, "queue_ns free_ns fate")
   list(report, "received", lists.rx, "irq irq_ns softirq_ns deliver_ns fate comm")

@@ -7,11 +7,6 @@ local options = perf.script {
   events = read_write.events,
 }
 
-local calls = read_write.attach { by = { "comm" }, by_fd = true, target = options.target }
+local calls = read_write.attach { by_file = true, target = options.target }
 
-perf.on("report", function(report)
-  report:table {
-    key = "files", title = "Reads and writes", rows = calls:rows(), columns = calls:columns(),
-    sort = { "bytes", "bytes_requested", "bytes_offered" },
-  }
-end)
+perf.on("report", function(report) read_write.report(calls, report) end)

@@ -7,11 +7,9 @@ local options = perf.script {
   events = read_write.events,
 }
 
-local calls = read_write.attach { by = { "pid", "tid", "comm" }, target = options.target }
+local calls = read_write.attach { target = options.target }
 
 perf.on("report", function(report)
-  report:table {
-    key = "threads", title = "Reads and writes", rows = calls:rows(), columns = calls:columns(), sort = "bytes",
-  }
-  calls:report_errors(report)
+  read_write.report(calls, report)
+  calls.errors:add_to(report)
 end)

@@ -9,13 +9,13 @@ local options = perf.script {
   applies = false,
 }
 
-local calls
 local top = intervals.attach(options.interval, "bytes", function()
-  calls = read_write.attach { by = { "pid", "tid", "comm" }, target = options.target }
-  return calls
+  return read_write.attach { target = options.target }.totals
 end)
 
 perf.on("report", function(report)
-  local columns = { intervals.column, table.unpack(calls:columns()) }
+  local columns = { intervals.column, table.unpack(top.aggregate.columns) }
   report:table { key = "threads", title = "Reads and writes", rows = top:rows(), columns = columns }
+  report:headline { table = "threads", column = "bytes_read" }
+  report:headline { table = "threads", column = "bytes_written" }
 end)

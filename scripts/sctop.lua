@@ -10,7 +10,7 @@ local options = perf.script {
 }
 
 local top = intervals.attach(options.interval, "calls", function()
-  return syscall_counts.attach { target = options.target, only = "calls" }
+  return syscall_counts.attach { target = options.target, only = "calls" }.calls
 end)
 
 perf.on("report", function(report)
@@ -18,4 +18,5 @@ perf.on("report", function(report)
     key = "syscalls", title = "System calls", rows = top:rows(),
     columns = { intervals.column, { "syscall", merge = "key" }, { "calls", merge = "sum" } },
   }
+  report:headline { table = "syscalls", column = "calls", title = "System calls", better = "lower" }
 end)

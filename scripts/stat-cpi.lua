@@ -1,9 +1,10 @@
 local perf = require "perf"
+local memo = require "perf.models.memo"
 
 local NAMES = { cycles = "cycles", ["cpu-cycles"] = "cycles", instructions = "instructions" }
 
 -- Which of the two an event counts, and the cycles that it goes with: "instructions:u" with "cycles:u".
-local roles = require "perf.models.memo"(function(name)
+local roles = memo(function(name)
   for before, word, after in name:gmatch "()([%w_-]+)()" do
     local event = name:sub(1, before - 1) .. "cycles" .. name:sub(after)
     if NAMES[word] then return { counter = NAMES[word], event = event } end
@@ -24,9 +25,8 @@ perf.script {
   applies = applies,
 }
 
-local group_by = require "perf.models.group_by"
-local counters = group_by({}, { "type", "cpu", "thread" }, { value = 0, enabled = 0, running = 0 })
-local interval, rows = group_by({}, { "event", "cpu", "tid" }, {}), {}
+local totals = memo(function() return { value = 0, enabled = 0, running = 0 } end) -- by counter, CPU and thread
+local rows, open_rows, open_by_place = {}, {}, {} -- the latter two of the interval that has not ended
 
 local function known(id) return id and id >= 0 and id or nil end
 
@@ -37,17 +37,22 @@ end)
 perf.on("stat", function(e, f)
   local role = roles[e.type.name]
   if not role.counter then return end
-  local last = counters:row(e, e.type.index, f.cpu, f.thread)
+  local last = totals[("%d %s %s"):format(e.type.index, f.cpu, f.thread)]
   local value, enabled, running = f.value - last.value, f.enabled - last.enabled, f.running - last.running
   last.value, last.enabled, last.running = f.value, f.enabled, f.running
   -- A counter that shared the hardware ran for part of the time, or not at all.
   if running < enabled then value = running > 0 and math.floor(value * (enabled / running) + 0.5) or nil end
-  interval:row(e, role.event, known(f.cpu), known(f.thread))[role.counter] = value
+  local place = ("%s %s %s"):format(role.event, f.cpu, f.thread)
+  if not open_by_place[place] then
+    open_by_place[place] = { event = role.event, cpu = known(f.cpu), tid = known(f.thread) }
+    table.insert(open_rows, open_by_place[place])
+  end
+  open_by_place[place][role.counter] = value
 end)
 
 perf.on("stat_round", function(_, f)
-  for _, row in ipairs(interval.rows) do row.time_s, rows[#rows + 1] = f.time / 1e9, row end
-  interval:reset()
+  for _, row in ipairs(open_rows) do row.time_s, rows[#rows + 1] = f.time / 1e9, row end
+  open_rows, open_by_place = {}, {}
 end)
 
 perf.on("report", function(report)
@@ -59,4 +64,5 @@ perf.on("report", function(report)
       { "cpi", merge = { ratio = { "cycles", "instructions" } } },
     },
   }
+  report:headline { table = "intervals", column = "cpi", title = "Cycles per instruction", better = "lower" }
 end)

@@ -7,6 +7,6 @@ local options = perf.script {
   events = { syscall_counts.ENTER, syscall_counts.EXIT },
 }
 
-local counts = syscall_counts.attach { by = { "pid", "tid", "comm" }, target = options.target }
+local counts = syscall_counts.attach { by = { pid = true, tid = true, comm = true }, target = options.target }
 
 perf.on("report", function(report) counts:report_calls(report) end)

@@ -11,5 +11,5 @@ local counts = syscall_counts.attach { target = options.target }
 
 perf.on("report", function(report)
   counts:report_calls(report)
-  counts:report_errors(report)
+  counts.errors:add_to(report)
 end)

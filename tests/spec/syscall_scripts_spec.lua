@@ -191,7 +191,7 @@ describe("sctop", function()
     support.write(folder .. "/events", support.read(library.recording { enter(1, 0) }) .. end_of_round:rep(2))
     local script = support.script [[
       local top = require("perf.models.intervals").attach(0.05, "calls", function()
-        return require("perf.models.syscall_counts").attach {}
+        return require("perf.models.syscall_counts").attach {}.calls
       end)
       local seen
       perf.every(0.01, function()
@@ -205,8 +205,8 @@ describe("sctop", function()
 
   it("refuses an interval of no time", function()
     local result = support.run("-s", "sctop", "--interval", "0", CALLS)
-    assert.equal(1, result.status)
-    assert.matches("interval must be longer", result.stderr)
+    assert.equal(2, result.status)
+    assert.matches("0.001", result.stderr)
   end)
 end)
 

@@ -2,7 +2,6 @@
 local json = require "perf.json"
 local memo = require "perf.models.memo"
 local sqlite = require "perf.sqlite"
-local group_by = require "perf.models.group_by"
 
 local FORMAT_VERSION = 1
 
@@ -96,6 +95,17 @@ end
 ---@field add fun(e: table) a sample
 ---@field finish fun(session: table) commits and closes
 
+---@param insert table<string, function>
+---@return fun(pid: integer?, tid: integer?, comm: string): integer id of the row, which is inserted if it is new
+local function thread_ids(insert)
+  local ids = memo(function(pid)
+    return memo(function(tid)
+      return memo(function(comm) return insert.threads(nil, pid or nil, tid or nil, comm) end)
+    end)
+  end)
+  return function(pid, tid, comm) return ids[pid or false][tid or false][comm] end
+end
+
 ---@param path string of a file that is empty or not there
 ---@return perf.SampleDatabase
 return function(path)
@@ -107,7 +117,7 @@ return function(path)
     insert[columns[1]] = sqlite.create_table(database, columns[1], { table.unpack(columns, 2) })
   end
 
-  local threads = group_by({ "pid", "tid", "comm" }, {}, { id = false })
+  local thread_id = thread_ids(insert)
   local path_ids, table_name = call_path_ids(insert), namer {}
   local events = memo(function(type)
     local name = type.fields[1] and table_name((type.name .. ":"):gsub(":", "__", 1):match "^[^:/]*")
@@ -118,12 +128,10 @@ return function(path)
     }
   end)
 
-  local who = {} -- `e` is only read, and never passed on, so that none has to be made
+  -- `e` is only read, and never passed on, so that none has to be made.
   local function add(e)
-    who.pid, who.tid, who.comm = e.pid, e.tid, e.comm
-    local event, thread = events[e.type], threads:row(who)
-    thread.id = thread.id or insert.threads(nil, thread.pid, thread.tid, thread.comm)
-    local id = insert.samples(nil, event.id, thread.id, e.time, e.cpu, e.period, e.ip, path_ids[e.callpath])
+    local event, thread = events[e.type], thread_id(e.pid, e.tid, e.comm)
+    local id = insert.samples(nil, event.id, thread, e.time, e.cpu, e.period, e.ip, path_ids[e.callpath])
     if event.add_fields then event.add_fields(id, e.fields) end
     if event.has_access then insert.memory_accesses(id, e.addr, e.phys_addr, e.weight, e.data_src) end
   end

@@ -1,17 +1,15 @@
--- Cuts a model's rows into intervals, for scripts like top. A live view has the latest interval and a file has all.
+-- Cuts an aggregate's rows into intervals, for scripts like top. A live view has the latest interval and a file has all.
 local perf = require "perf"
 
 local intervals = {}
 
-intervals.option = { "--interval", argument = "SECONDS", type = "number", default = 3, help = "count for this long" }
+intervals.option = {
+  "--interval", argument = "SECONDS", type = "number", default = 3, minimum = 0.001, help = "count for this long",
+}
 intervals.column = { "start_s", merge = "key", format = "%g" }
 
----@class perf.IntervalModel
----@field rows fun(self: perf.IntervalModel): table[] new tables, for what has happened since the last reset
----@field reset fun(self: perf.IntervalModel)
-
 ---@class perf.Intervals
----@field package model perf.IntervalModel
+---@field aggregate perf.Aggregate
 ---@field package sort string
 ---@field package seconds number
 ---@field package live boolean
@@ -22,7 +20,7 @@ Intervals.__index = Intervals
 
 ---@package
 function Intervals:open_rows()
-  local rows, places = self.model:rows(), {}
+  local rows, places = self.aggregate:rows(), {}
   for i, row in ipairs(rows) do row.start_s, places[row] = self.number * self.seconds, i end
   table.sort(rows, function(a, b)
     local left, right = a[self.sort] or 0, b[self.sort] or 0
@@ -37,10 +35,10 @@ local function append(rows, more) return table.move(more, 1, #more, #rows + 1, r
 function Intervals:advance(number)
   self.closed = append(not self.live and self.closed or {}, self:open_rows())
   self.number = number
-  self.model:reset()
+  self.aggregate:clear()
 end
 
----The model's rows with `start_s` added, in order of time and then greatest first.
+---The aggregate's rows with `start_s` added, in order of time and then greatest first.
 ---@return table[]
 function Intervals:rows()
   if self.live then return self.closed or self:open_rows() end
@@ -49,15 +47,14 @@ end
 
 ---@param seconds number
 ---@param sort string the column that orders the rows of an interval
----@param attach fun(): perf.IntervalModel called here, so that its handlers run after an interval has closed
+---@param attach fun(): perf.Aggregate called here, so that its handlers run after an interval has closed
 ---@return perf.Intervals
 function intervals.attach(seconds, sort, attach)
-  local length = math.tointeger((seconds * 1e9 + 0.5) // 1)
-  if not length or length <= 0 then perf.fail "the interval must be longer than 0 seconds" end
+  local length = math.floor(seconds * 1e9 + 0.5)
   local self = setmetatable({ seconds = seconds + 0.0, sort = sort, number = 0, live = perf.context().live }, Intervals)
   if self.live then
     perf.every(seconds, function() self:advance(self.number + 1) end)
-    perf.on("end", function() self.closed = self.model:rows()[1] and self:open_rows() or self.closed end)
+    perf.on("end", function() self.closed = self.aggregate:rows()[1] and self:open_rows() or self.closed end)
   else
     local origin
     perf.on("sample", function(e)
@@ -67,7 +64,7 @@ function intervals.attach(seconds, sort, attach)
       if number > self.number then self:advance(number) end
     end)
   end
-  self.model = attach()
+  self.aggregate = attach()
   return self
 end
 

@@ -1,7 +1,6 @@
 -- Counts the calls and bytes of read(2) and write(2).
 local perf = require "perf"
 local syscalls = require "perf.syscalls"
-local group_by = require "perf.models.group_by"
 local target = require "perf.models.target"
 
 local read_write = {
@@ -10,89 +9,39 @@ local read_write = {
   },
 }
 
--- The columns of each call: how often, the bytes asked for, and the bytes moved.
-local CALLS = {
-  { name = "read", count = "reads", requested = "bytes_requested", moved = "bytes_read" },
-  { name = "write", count = "writes", requested = "bytes_offered", moved = "bytes_written" },
+-- The values that are added to a row.
+local REQUESTED, OFFERED, READ, WRITTEN, MOVED = 1, 2, 3, 4, 5
+local COLUMNS = {
+  { "reads", "count", of = REQUESTED }, { "bytes_requested", "sum", of = REQUESTED },
+  { "bytes_read", "sum", of = READ }, { "writes", "count", of = OFFERED }, { "bytes_offered", "sum", of = OFFERED },
+  { "bytes_written", "sum", of = WRITTEN }, { "bytes", "sum", of = MOVED, hidden = true },
+}
+local COLUMNS_OF_EVENT = {
+  ["syscalls:sys_enter_read"] = { "reads", "bytes_requested" }, ["syscalls:sys_exit_read"] = { "bytes_read" },
+  ["syscalls:sys_enter_write"] = { "writes", "bytes_offered" }, ["syscalls:sys_exit_write"] = { "bytes_written" },
 }
 
----@class perf.ReadWrite: perf.IntervalModel
----@field package totals perf.Groups
----@field package errors perf.Groups
----@field package unrecorded string[] columns
----@field package by_fd boolean?
----@field package arch string?
-local ReadWrite = {}
-ReadWrite.__index = ReadWrite
+---@class perf.ReadWrite
+---@field totals perf.Aggregate the table `files`, or `threads`
+---@field errors perf.Aggregate the table `errors`
 
-function ReadWrite:reset()
-  self.totals:reset()
-  self.errors:reset()
-end
-
-function ReadWrite:rows()
-  return self.totals:map(function(row)
-    for _, column in ipairs(self.unrecorded) do row[column] = nil end
-    if row.bytes_read or row.bytes_written then row.bytes = (row.bytes_read or 0) + (row.bytes_written or 0) end
-  end)
-end
-
----The columns of `rows`.
----@return table[]
-function ReadWrite:columns()
-  local columns = { self.by_fd and { "fd", merge = "key" } or nil }
-  for _, call in ipairs(CALLS) do
-    for _, name in ipairs { call.count, call.requested, call.moved } do
-      columns[#columns + 1] = { name, merge = "sum" }
-    end
-  end
-  columns[#columns + 1] = { "bytes", merge = "sum", hidden = true }
-  return self.totals:columns(columns)
-end
-
----Adds the table `errors`.
----@param report perf.Report
-function ReadWrite:report_errors(report)
-  report:table {
-    key = "errors", title = "Failed reads and writes", sort = "count",
-    rows = self.errors:map(function(row) row.error = syscalls.errno_name(row.result, self.arch) end),
-    columns = self.errors:columns {
-      { "syscall", merge = "key" }, { "error", merge = "key" }, { "count", merge = "sum" },
-    },
-  }
-end
-
----@package
-function ReadWrite:follow(call, is_wanted)
-  local enter, exit = "syscalls:sys_enter_" .. call.name, "syscalls:sys_exit_" .. call.name
-  local count, requested, moved = call.count, call.requested, call.moved
-  local find = self.totals:finder(is_wanted)
+---@param self perf.ReadWrite
+---@param call "read"|"write"
+---@param on function
+local function follow(self, call, on)
+  local totals, is_read, is_write = self.totals, call == "read" or nil, call == "write" or nil
   local fds = {} -- by tid, during a call
 
-  perf.on("begin", function(session)
-    self.arch = session.header.arch
-    for column, event in pairs { [count] = enter, [requested] = enter, [moved] = exit } do
-      if not session:find(event) then table.insert(self.unrecorded, column) end
-    end
+  on("syscalls:sys_enter_" .. call, { "pid", "tid", "comm", "f.fd", "f.count" }, function(pid, tid, comm, fd, size)
+    fds[tid] = (fd & 0xffffffff ~ 0x80000000) - 0x80000000 -- an int, recorded as a word
+    totals:add(pid, tid, comm, fds[tid], is_read and size, is_write and size)
   end)
 
-  perf.on(enter, { "pid", "tid", "comm", "f.fd", "f.count" }, function(pid, tid, comm, fd, size)
-    fd = (fd & 0xffffffff ~ 0x80000000) - 0x80000000 -- an int, recorded as a word
-    local row = find(pid, tid, comm, fd)
-    if not row then return end
-    row[count], row[requested], fds[tid] = row[count] + 1, row[requested] + size, fd
-  end)
-
-  perf.on(exit, { "pid", "tid", "comm", "f.ret" }, function(pid, tid, comm, result)
+  on("syscalls:sys_exit_" .. call, { "pid", "tid", "comm", "f.ret" }, function(pid, tid, comm, result)
     if result >= 0 then
-      local row = find(pid, tid, comm, fds[tid] or nil)
-      if not row then return end
-      row[moved] = row[moved] + result
+      totals:add(pid, tid, comm, fds[tid] or nil, nil, nil, is_read and result, is_write and result, result)
     else
-      local e = assert(perf.event())
-      if not is_wanted(e) then return end
-      local failure = self.errors:row(e, call.name, result)
-      failure.count = failure.count + 1
+      self.errors:add(pid, tid, comm, call, syscalls.errno_name(result, perf.context().session.header.arch))
     end
     fds[tid] = false
   end)
@@ -100,17 +49,41 @@ function ReadWrite:follow(call, is_wanted)
   perf.on("lost", function() fds = {} end)
 end
 
----@param settings { by: string[], by_fd: boolean?, target: string? } `by` names the event's keys that tell rows apart
+---@param settings { by_file: boolean?, target: string? } rows are of a program's descriptors, or else of threads
 ---@return perf.ReadWrite
 function read_write.attach(settings)
-  local zero = { reads = 0, bytes_requested = 0, bytes_read = 0, writes = 0, bytes_offered = 0, bytes_written = 0 }
-  local self = setmetatable({
-    totals = group_by(settings.by, { settings.by_fd and "fd" or nil }, zero),
-    errors = group_by(settings.by, { "syscall", "result" }, { count = 0 }),
-    unrecorded = {}, by_fd = settings.by_fd,
-  }, ReadWrite)
-  for _, call in ipairs(CALLS) do self:follow(call, target.matcher(settings.target)) end
+  local by_thread = not settings.by_file
+  local self = {
+    totals = perf.aggregate {
+      by_thread and "threads" or "files", by_thread and "pid", by_thread and "tid", "comm", not by_thread and "fd",
+      title = "Reads and writes", columns = COLUMNS, sort = { "bytes", "bytes_requested", "bytes_offered" },
+      report = false,
+    },
+    errors = perf.count {
+      "errors", "pid", "tid", "comm", "syscall", "error", title = "Failed reads and writes", report = false,
+    },
+  }
+  perf.on("begin", function(session)
+    for event, columns in pairs(COLUMNS_OF_EVENT) do
+      if not session:find(event) then self.totals:mark_unknown(table.unpack(columns)) end
+    end
+    if not (session:find "syscalls:sys_exit_read" or session:find "syscalls:sys_exit_write") then
+      self.totals:mark_unknown "bytes"
+    end
+  end)
+  follow(self, "read", target.on(settings.target))
+  follow(self, "write", target.on(settings.target))
   return self
+end
+
+---Adds the totals, with the bytes that were moved as the headlines.
+---@param self perf.ReadWrite
+---@param report perf.Report
+function read_write.report(self, report)
+  self.totals:add_to(report)
+  for _, column in ipairs { "bytes_read", "bytes_written" } do
+    report:headline { table = self.totals.key, column = column }
+  end
 end
 
 return read_write

@@ -20,6 +20,7 @@ local strict = require "perf.runtime.strict"
 
 ---@class perf.Aggregate
 ---@field add fun(self: perf.Aggregate, ...: any) the keys, and then the values
+---@field key string of its table
 ---@field columns table[] as a report's table has them
 ---@field package settings perf.AggregateSettings
 ---@field package engine perf.core.Aggregate
@@ -203,7 +204,7 @@ end
 function aggregate.new(context, given, preset)
   local settings = checked(given, preset)
   local self = setmetatable({
-    settings = settings, columns = {}, names = {}, divisors = {}, unknown = {}, strings = {},
+    key = settings[1], settings = settings, columns = {}, names = {}, divisors = {}, unknown = {}, strings = {},
   }, Aggregate)
   self.engine = core.aggregates.new {
     keys = self:describe_keys(),
