@@ -56,6 +56,16 @@ static void push_key(const struct dispatch *dispatch, struct value *value)
         push_constant(dispatch, value);
 }
 
+/* The keys that nearly every handler reads are spared the choice among all. */
+#define PUSH_ONE_KEY(function, key)                                            \
+    static void function(const struct dispatch *dispatch, struct value *value) \
+    {                                                                          \
+        if (!push_basic_key(dispatch->L, dispatch->event, key))                \
+            push_constant(dispatch, value);                                    \
+    }
+PUSH_ONE_KEY(push_time, KEY_TIME)
+PUSH_ONE_KEY(push_tid, KEY_TID)
+
 static uint64_t time_or_zero(const struct event *event)
 {
     return event->record.time == NO_TIME ? 0 : event->record.time;
@@ -76,6 +86,19 @@ static void push_payload_field(const struct dispatch *dispatch, struct value *va
     const struct record *record = &dispatch->event->record;
 
     push_field(dispatch->L, source_of(value)->field, sample_raw(record), record->swap);
+}
+
+static void push_integer_field(const struct dispatch *dispatch, struct value *value)
+{
+    const struct record *record = &dispatch->event->record;
+    const struct field *field = source_of(value)->field;
+    struct bytes payload = sample_raw(record);
+
+    if ((uint64_t)field->offset + field->element_size <= payload.size)
+        lua_pushinteger(dispatch->L,
+                        field_integer(field, payload.data + field->offset, record->swap));
+    else
+        lua_pushnil(dispatch->L);
 }
 
 static void push_flag(const struct dispatch *dispatch, struct value *value)
@@ -152,6 +175,8 @@ static void read_key(struct builder *builder, struct source *source)
     if (!is_basic_key(key))
         luaL_error(L, "only a basic key can be passed as a value");
     source->key = key;
+    if (key == KEY_TIME || key == KEY_TID)
+        source->value.push = key == KEY_TIME ? push_time : push_tid;
 }
 
 static void read_field(struct builder *builder, struct source *source)
@@ -162,6 +187,8 @@ static void read_field(struct builder *builder, struct source *source)
 
     if (!type->tracepoint || !(source->field = tracepoint_field(type->tracepoint, name)))
         luaL_error(L, "these samples of %s have no field '%s'", type->name, name);
+    else if (source->field->shape == FIELD_INTEGER && !source->field->is_dynamic)
+        source->value.push = push_integer_field;
 }
 
 static void read_flag(struct builder *builder, struct source *source)

@@ -33,13 +33,14 @@ end
 ---@param form? "positional" call it with the arguments that perf gives a SYSTEM__EVENT handler
 ---@overload fun(what: "begin"|"end", handler: fun(session: perf.Session))
 ---@overload fun(what: "report", handler: fun(report: perf.Report))
----@overload fun(what: string|perf.EventType, keys: string[], handler: function)
+---@overload fun(what: string|perf.EventType, keys: string[], handler: function|perf.Aggregate)
 function perf.on(what, handler, form)
   local keys = type(handler) == "table" and { table.unpack(handler) } or nil
   if keys then handler, form = form --[[@as function]], nil end
   expect(not keys or keys[1] and pcall(table.concat, keys), "perf.on: the keys must be strings, and one at least")
   expect(type(what) == "string" or type(what) == "table" and what.matches, "perf.on: an event's name comes first")
-  expect(type(handler) == "function", "perf.on: the handler must be a function")
+  expect(type(handler) == "function" or keys and type(handler) == "table" and handler.add,
+    "perf.on: the handler must be a function")
   local is_positional = form == "positional" and require("perf.runtime.interests").is_pattern(what)
   expect(not form or is_positional, "perf.on: unknown form")
   caller():listen(what, handler, form, keys)

@@ -32,6 +32,11 @@ describe("an aggregate", function()
       report(on_writes('perf.stats "t"', "f.count")).t)
   end)
 
+  it("can itself be the handler of listed keys", function()
+    assert.same(report(on_writes('perf.sum("t", "comm")', "e.comm, f.count")).t,
+      report 'perf.on("a:write", { "comm", "f.count" }, perf.sum("t", "comm"))'.t)
+  end)
+
   it("tells keys apart as a Lua table does, and takes nil", function()
     local long = ("x"):rep(100)
     local rows = report([[

@@ -191,7 +191,7 @@ describe("sctop", function()
     support.write(folder .. "/events", support.read(library.recording { enter(1, 0) }) .. end_of_round:rep(2))
     local script = support.script [[
       local top = require("perf.models.intervals").attach(0.05, "calls", function()
-        return require("perf.models.syscall_counts").attach {}.calls
+        return require("perf.models.syscall_counts").attach { only = "calls" }.calls
       end)
       local seen
       perf.every(0.01, function()

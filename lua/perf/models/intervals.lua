@@ -1,4 +1,4 @@
--- Cuts an aggregate's rows into intervals, for scripts like top. A live view has the latest interval and a file has all.
+-- Cuts an aggregate's rows into intervals, for scripts like top. A live view has the latest, and a file has all.
 local perf = require "perf"
 
 local intervals = {}

@@ -5,7 +5,7 @@ local running = require "perf.runtime.running"
 
 ---@class perf.Listener
 ---@field what string|perf.EventType
----@field call function
+---@field call function|perf.Aggregate
 ---@field form? "positional"|"param_dict" it takes the arguments of one of perf's handlers
 ---@field keys? string[] it takes the values of these
 ---@field is_ours? boolean the script did not ask for it
@@ -176,7 +176,7 @@ function Context:check()
 end
 
 ---@param what string|perf.EventType
----@param handler function
+---@param handler function|perf.Aggregate
 ---@param form? "positional"|"param_dict"
 ---@param keys? string[]
 function Context:listen(what, handler, form, keys)
