@@ -17,6 +17,5 @@ local options = perf.script {
 local stacks = profile.attach(options)
 
 perf.on("report", function(report)
-  report:headline(stacks:headline())
   stacks:report(report, { annotate = options.annotate, as_text = true, only = { "json", "csv", "html" } })
 end)

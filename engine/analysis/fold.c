@@ -1,5 +1,7 @@
 #include "analysis/fold.h"
 
+#include "text/put.h"
+
 /* A folding in the making. */
 struct folder {
     struct folding *folding;
@@ -7,6 +9,7 @@ struct folder {
     enum fold_order order;
     GHashTable *by_text;
     struct table by_frame; /* word numbers from 1, by address, plus 1 for a last word */
+    struct table by_group; /* words, by address */
     GString *text;
 };
 
@@ -32,9 +35,9 @@ static struct word *word_of(struct folder *folder, const char *label, size_t len
 
     if (folder->annotations == ANNOTATIONS_REMOVE && is_annotated(label, length))
         length -= strlen("_[k]");
-    g_string_append_len(text, label, length);
+    put_bytes(text, label, length);
     if (frame && folder->annotations == ANNOTATIONS_ADD)
-        g_string_append(text, frame_annotation(frame));
+        put(text, frame_annotation(frame));
     if (!is_last || folder->order != FOLD_AS_TEXT)
         g_string_append_c(text, ';');
     length = text->len;
@@ -69,6 +72,19 @@ static uint32_t number_of_frame(struct folder *folder, const struct frame *frame
     return known - 1;
 }
 
+static uint32_t number_of_group(struct folder *folder, const char *group)
+{
+    struct word *word = table_get(&folder->by_group, (uintptr_t)group);
+
+    if (!word) {
+        g_autofree char *label = label_new(group);
+
+        word = word_of(folder, label, strlen(label), NULL, false);
+        table_put(&folder->by_group, (uintptr_t)group, word);
+    }
+    return word->number;
+}
+
 static struct folded_line *line_with_room(struct folder *folder, size_t words)
 {
     struct folded_line *line =
@@ -84,11 +100,8 @@ static struct folded_line *fold_stack(struct folder *folder, const char *group,
 {
     struct folded_line *line = line_with_room(folder, stack->count + 3);
 
-    if (*group) {
-        g_autofree char *label = label_new(group);
-
-        line->words[line->count++] = number_of_text(folder, label, false);
-    }
+    if (*group)
+        line->words[line->count++] = number_of_group(folder, group);
     if (stack->truncated)
         line->words[line->count++] = number_of_text(folder, "[truncated]", false);
     if (!stack->count)
@@ -183,7 +196,7 @@ struct folding *folding_new(const struct tally *tally, enum annotations annotati
     struct folding *folding = g_new0(struct folding, 1);
     g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) text = g_string_new(NULL);
-    struct folder folder = {folding, annotations, order, by_text, {0}, text};
+    struct folder folder = {folding, annotations, order, by_text, {0}, {0}, text};
 
     folding->words = g_ptr_array_new();
     folding->lines = g_ptr_array_sized_new(tally->entries->len);
@@ -198,6 +211,7 @@ struct folding *folding_new(const struct tally *tally, enum annotations annotati
         g_ptr_array_add(folding->lines, line);
     }
     table_clear(&folder.by_frame, NULL);
+    table_clear(&folder.by_group, NULL);
     sort_words(folding);
     sort_and_merge_lines(folding);
     return folding;
@@ -227,5 +241,20 @@ void folding_spell(const struct folding *folding, size_t index, GString *text)
         length += words[line->words[at]]->length;
     g_string_truncate(text, length);
     for (size_t at = shared; at < line->count; at++)
-        g_string_append_len(text, words[line->words[at]]->text, words[line->words[at]]->length);
+        put_bytes(text, words[line->words[at]]->text, words[line->words[at]]->length);
+}
+
+void folding_write(const struct folding *folding, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (size_t i = 0; i < folding->lines->len && !ferror(out); i++) {
+        const struct folded_line *line = folding->lines->pdata[i];
+
+        folding_spell(folding, i, text);
+        put_char(text, ' ');
+        put_signed(text, line->weights.weight, 0);
+        put_char(text, '\n');
+        fwrite(text->str, 1, text->len, out);
+    }
 }

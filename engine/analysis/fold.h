@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/tally.h"
 
 enum annotations {
@@ -47,5 +49,8 @@ void folding_free(struct folding *folding);
 /* How many words a line shares with the one before it. */
 size_t folding_shared(const struct folding *folding, size_t index);
 
-/* Makes text, which has the line before, that of a line. */
+/* Turns text, which begins with the line before, into the line at an index. */
 void folding_spell(const struct folding *folding, size_t index, GString *text);
+
+/* Each line, a space and its weight. */
+void folding_write(const struct folding *folding, FILE *out);

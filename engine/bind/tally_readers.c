@@ -1,6 +1,4 @@
 /* The methods that read a tally: as stacks, folded lines, totals by place, graphs and exports. */
-#include <inttypes.h>
-
 #include "analysis/flame.h"
 #include "bind/profiles.h"
 #include "export/pprof.h"
@@ -98,16 +96,9 @@ static int rows(lua_State *L)
 
 static int write_lines(lua_State *L)
 {
-    struct work *work = push_folding(L, FOLD_AS_TEXT);
-    GPtrArray *lines = work->folding->lines;
     FILE *out = host_check_file(L, 3);
 
-    for (size_t i = 0; i < lines->len && !ferror(out); i++) {
-        folding_spell(work->folding, i, work->text);
-        fwrite(work->text->str, 1, work->text->len, out);
-        fprintf(out, " %" PRId64 "\n",
-                (int64_t)((struct folded_line *)lines->pdata[i])->weights.weight);
-    }
+    folding_write(push_folding(L, FOLD_AS_TEXT)->folding, out);
     return luaL_fileresult(L, !ferror(out), NULL);
 }
 

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "analysis/call_tree.h"
+#include "export/varint.h"
 
 enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
@@ -38,13 +39,6 @@ struct writer {
     struct call_tree runs;
     GByteArray *is_written; /* by id */
 };
-
-static void put_varint(GString *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        g_string_append_c(out, value | 0x80);
-    g_string_append_c(out, value);
-}
 
 /* A field that is absent is 0. */
 static void put_integer(GString *out, enum field_number field, uint64_t value)
