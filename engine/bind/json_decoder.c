@@ -11,7 +11,14 @@
 enum {
     DEEPEST = 200,
     LONGEST_NUMBER = 400,
-    OBJECT_METATABLE = 2, /* its place on the stack */
+    ROWS_DEPTH = 2, /* in the outermost object */
+};
+
+/* The arguments' places on the stack. */
+enum {
+    TEXT = 1,
+    OBJECT_METATABLE,
+    MAKE_ROWS
 };
 
 /* The text is a Lua string, so a NUL follows it, at which every scan stops. */
@@ -135,47 +142,96 @@ static void push_number(struct decoder *decoder)
 
 static void push_value(struct decoder *decoder, int depth);
 
-/* `size` is a guess: in an array of rows, each has as many members as the one before. */
-static int push_object(struct decoder *decoder, int depth, int size)
+static void push_key(struct decoder *decoder)
 {
-    int count = 0;
+    push_string(decoder);
+    if (!take_mark(decoder, ':'))
+        refuse(decoder, "':' is expected");
+}
 
-    lua_createtable(decoder->L, 0, size);
+/* Whether another element or member follows. */
+static bool goes_on(struct decoder *decoder, char end)
+{
+    if (take_mark(decoder, ','))
+        return true;
+    if (!take_mark(decoder, end))
+        refuse(decoder, end == ']' ? "',' or ']' is expected" : "',' or '}' is expected");
+    return false;
+}
+
+static void push_object(struct decoder *decoder, int depth)
+{
+    lua_newtable(decoder->L);
     if (take_mark(decoder, '}')) {
         lua_pushvalue(decoder->L, OBJECT_METATABLE);
         lua_setmetatable(decoder->L, -2);
-        return 0;
+        return;
     }
     do {
-        push_string(decoder);
-        if (!take_mark(decoder, ':'))
-            refuse(decoder, "':' is expected");
+        push_key(decoder);
         push_value(decoder, depth);
-        count += !lua_isnil(decoder->L, -1);
         lua_rawset(decoder->L, -3);
-    } while (take_mark(decoder, ','));
-    if (!take_mark(decoder, '}'))
-        refuse(decoder, "',' or '}' is expected");
-    return count;
+    } while (goes_on(decoder, '}'));
 }
 
 static void push_array(struct decoder *decoder, int depth)
 {
     lua_Integer count = 0;
-    int members = 0;
 
     lua_newtable(decoder->L);
     if (take_mark(decoder, ']'))
         return;
     do {
-        if (take_mark(decoder, '{'))
-            members = push_object(decoder, depth + 1, members);
-        else
-            push_value(decoder, depth);
+        push_value(decoder, depth);
         lua_rawseti(decoder->L, -2, ++count);
-    } while (take_mark(decoder, ','));
-    if (!take_mark(decoder, ']'))
-        refuse(decoder, "',' or ']' is expected");
+    } while (goes_on(decoder, ']'));
+}
+
+/* Replaces the key on top of the stack with its array in the table below it. */
+static void find_column(lua_State *L)
+{
+    lua_pushvalue(L, -1);
+    if (lua_rawget(L, -3) == LUA_TNIL) {
+        lua_pop(L, 1);
+        lua_newtable(L);
+        lua_pushvalue(L, -2);
+        lua_pushvalue(L, -2);
+        lua_rawset(L, -5);
+    }
+    lua_replace(L, -2);
+}
+
+/* An array of objects, as what the caller's function makes of their number and their columns. */
+static void push_rows(struct decoder *decoder, int depth)
+{
+    lua_State *L = decoder->L;
+    lua_Integer count = 0;
+
+    lua_pushvalue(L, MAKE_ROWS);
+    lua_newtable(L);
+    do {
+        if (!take_mark(decoder, '{'))
+            refuse(decoder, "a row is expected");
+        count++;
+        for (bool more = !take_mark(decoder, '}'); more; more = goes_on(decoder, '}')) {
+            push_key(decoder);
+            find_column(L);
+            push_value(decoder, depth);
+            lua_rawseti(L, -2, count);
+            lua_pop(L, 1);
+        }
+    } while (goes_on(decoder, ']'));
+    lua_pushinteger(L, count);
+    lua_insert(L, -2);
+    lua_call(L, 2, 1);
+}
+
+static void push_rows_or_array(struct decoder *decoder, int depth)
+{
+    if (depth == ROWS_DEPTH && lua_isfunction(decoder->L, MAKE_ROWS) && next_mark(decoder) == '{')
+        push_rows(decoder, depth);
+    else
+        push_array(decoder, depth);
 }
 
 static void push_value(struct decoder *decoder, int depth)
@@ -190,9 +246,9 @@ static void push_value(struct decoder *decoder, int depth)
     else if (mark == '-' || g_ascii_isdigit(mark))
         push_number(decoder);
     else if (take_mark(decoder, '{'))
-        push_object(decoder, depth + 1, 0);
+        push_object(decoder, depth + 1);
     else if (take_mark(decoder, '['))
-        push_array(decoder, depth + 1);
+        push_rows_or_array(decoder, depth + 1);
     else if (take_word(decoder, "null"))
         lua_pushnil(decoder->L);
     else if (take_word(decoder, "true") || take_word(decoder, "false"))
@@ -204,10 +260,11 @@ static void push_value(struct decoder *decoder, int depth)
 static int decode(lua_State *L)
 {
     size_t length;
-    const char *text = luaL_checklstring(L, 1, &length);
+    const char *text = luaL_checklstring(L, TEXT, &length);
     struct decoder decoder = {L, text, text};
 
     luaL_checktype(L, OBJECT_METATABLE, LUA_TTABLE);
+    lua_settop(L, MAKE_ROWS);
     take_word(&decoder, "\xef\xbb\xbf"); /* a byte order mark */
     push_value(&decoder, 0);
     next_mark(&decoder);

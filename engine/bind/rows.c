@@ -16,12 +16,6 @@ static int new_array(lua_State *L)
     return 1;
 }
 
-static void push_column(lua_State *L, int columns, size_t number)
-{
-    luaL_argcheck(L, lua_rawgeti(L, columns, (lua_Integer)number + 1) == LUA_TTABLE, columns,
-                  "arrays expected");
-}
-
 /* A string stays alive in its column. */
 static struct cell to_cell(lua_State *L, int type)
 {
@@ -42,14 +36,22 @@ static int order(lua_State *L)
     size_t count = check_count(L, 2), key_count = lua_rawlen(L, 1);
     size_t descending_count = check_count(L, 3);
     uint32_t *places = lua_newuserdatauv(L, count * sizeof(*places), 0);
-    struct cell *cells = lua_newuserdatauv(L, count * key_count * sizeof(*cells), 0);
+
+    for (size_t key = 0; key < key_count; key++, lua_pop(L, 1))
+        luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)key + 1) == LUA_TTABLE, 1,
+                      "arrays expected");
+
+    /* These are too large to leave to the collector. Nothing raises an error until they are freed.
+     */
+    struct cell *cells = g_new(struct cell, count * key_count);
 
     for (size_t key = 0; key < key_count; key++, lua_pop(L, 1)) {
-        push_column(L, 1, key);
+        lua_rawgeti(L, 1, (lua_Integer)key + 1);
         for (size_t row = 0; row < count; row++, lua_pop(L, 1))
             cells[row * key_count + key] = to_cell(L, lua_rawgeti(L, -1, (lua_Integer)row + 1));
     }
     order_rows(places, count, (struct sort_keys){cells, key_count, descending_count});
+    g_free(cells);
     lua_createtable(L, (int)count, 0);
     for (size_t row = 0; row < count; row++) {
         lua_pushinteger(L, places[row] + 1);

@@ -21,10 +21,11 @@ end
 
 ---Decodes a whole text. Null becomes nil. If it is not JSON, this gives nil and the reason.
 ---@param text string
+---@param make_rows? function Private: see perf.core.json_decoder
 ---@return any value
 ---@return string? problem
-function json.decode(text)
-  local is_decoded, result = pcall(core.json_decoder.decode, text, OBJECT)
+function json.decode(text, make_rows)
+  local is_decoded, result = pcall(core.json_decoder.decode, text, OBJECT, make_rows)
   if is_decoded then return result end
   return nil, result
 end

@@ -84,7 +84,7 @@ local function run_on_base(job, path)
   if read.is_result(path) then return read.file(path) end
   local nowhere <close>, session = assert(io.open("/dev/null", "wb")), {}
   for key, value in pairs(job.session) do session[key] = value end
-  session.live, session.guided = nil, nil
+  session.live, session.guided, session.name = nil, nil, nil
   io.output(nowhere)
   local context = run.load(job.script,
     { source = job.source, args = job.args, format = "json", output = nowhere, input = path, session = session })

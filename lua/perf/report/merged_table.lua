@@ -54,20 +54,20 @@ local function widen(merged, block)
   end
 end
 
----Finds or makes the merged row for each of a block's.
+---Finds or makes the merged row for each of a block's. Tasks of different recordings never share one.
 ---@param merged perf.MergedTable
 ---@param block perf.Table
 ---@param name_of perf.Renaming
 ---@return integer[] targets
 ---@return boolean[] is_first whether each is the first to go there
 local function place_rows(merged, block, name_of)
-  local keys, is_list = tables.keys(merged, "key"), not tables.has_identity(merged)
+  local keys, stay_apart = tables.keys(merged, "key"), merged.sources or not tables.has_identity(merged)
   local earlier_source, row, targets, is_first = tasks.source_column(block), {}, {}, {}
   for n = 1, #block.rows do
     block.rows:read(n, row)
     local source = merged.sources and name_of(earlier_source and row[earlier_source.key])
     -- As JSON, names that differ only in bad UTF-8 are one name, whichever way they came here.
-    local identity = not is_list and json.encode(row, keys) .. (source or "")
+    local identity = not stay_apart and json.encode(row, keys)
     local target = merged.row_of[identity]
     is_first[n] = not target
     if not target then

@@ -4,6 +4,7 @@ local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local json = require "perf.json"
 local new_report = require("perf.report").empty
+local store = require "perf.report.rows"
 
 local FORMAT_VERSION = require("perf.report.render.json").FORMAT_VERSION
 
@@ -32,19 +33,36 @@ end
 
 local readers = {}
 
+---@param given any Rows by column, or an empty array
+---@param list any The table's columns
+---@return perf.Rows
+local function rows_in(given, list)
+  local rows = store.is(given) and store.new(#given) or next(given) == nil and store.new() or nil
+  if not rows then error("a table's rows are malformed", 0) end
+  for _, column in ipairs(expect(list, "table", "a table's columns")) do
+    local key = type(column) == "table" and column.key
+    if type(key) == "string" and #rows > 0 then rows.cells[key] = given.cells[key] end
+  end
+  return rows
+end
+
 function readers.table(report, block, document)
   expect(block.key, "string", "a table's key")
-  block.rows = expect(document[block.key], "table", ("the table '%s'"):format(block.key))
+  local rows = rows_in(expect(document[block.key], "table", ("the table '%s'"):format(block.key)), block.columns)
+  local function set(key, n, value)
+    local is_cell = type(key) == "string" and math.type(n) == "integer" and n >= 1 and n <= #rows
+    if not is_cell then error("a table has a value outside its rows", 0) end
+    rows:column(key)[n] = value
+  end
   for key, column in pairs(expect(block.histograms or {}, "table", "a table's histograms")) do
-    for i, data in ipairs(expect(column, "table", "a column of histograms")) do
-      expect(block.rows[i], "table", "a histogram's row")[key] = data and read_histogram(data) or nil
+    for n, data in ipairs(expect(column, "table", "a column of histograms")) do
+      set(key, n, data and read_histogram(data) or nil)
     end
   end
   for _, cell in ipairs(expect(block.infinite or {}, "table", "a table's infinite values")) do
-    local row = expect(block.rows[expect(cell, "table", "an infinite value")[1]], "table", "an infinite value's row")
-    row[expect(cell[2], "string", "an infinite value's column")] = cell[3] == -1 and -math.huge or math.huge
+    set(expect(cell, "table", "an infinite value")[2], cell[1], cell[3] == -1 and -math.huge or math.huge)
   end
-  block.data, document[block.key] = nil, nil
+  block.rows, block.data, document[block.key] = rows, nil, nil
   report:table(block)
 end
 
@@ -75,28 +93,28 @@ local SOURCE_TYPES = {
 
 ---@return perf.Source[]
 local function read_sources(list)
-  local read = {}
+  local found = {}
   for i, given in ipairs(expect(list, "table", "the list of recordings")) do
     local name = expect(expect(given, "table", "a recording").name, "string", "a recording's name")
-    read[i] = { name = name, path = expect(given.path, "string", "a recording's path") }
+    found[i] = { name = name, path = expect(given.path, "string", "a recording's path") }
     for key, wanted in pairs(SOURCE_TYPES) do
-      if given[key] ~= nil then read[i][key] = expect(given[key], wanted, "a recording's " .. key) end
+      if given[key] ~= nil then found[i][key] = expect(given[key], wanted, "a recording's " .. key) end
     end
     for flag, value in pairs(given.selection or {}) do
       expect(expect(flag, "string", "a selection") and value, "string", "a selection")
     end
   end
-  return read
+  return found
 end
 
 ---Version 0.1 kept only the recordings' paths, so its results are told apart by their text.
 ---@return perf.Source[]
 local function sources_from_paths(paths, text)
-  local read, digest = {}, core.strings.sha256(text):sub(1, 32)
+  local found, digest = {}, core.strings.sha256(text):sub(1, 32)
   for i, path in ipairs(expect(paths, "table", "the list of recordings")) do
-    read[i] = { name = expect(path, "string", "a recording's name"), path = path, id = digest .. "/" .. i }
+    found[i] = { name = expect(path, "string", "a recording's name"), path = path, id = digest .. "/" .. i }
   end
-  return read
+  return found
 end
 
 local function rebuild(document, text)
@@ -122,6 +140,8 @@ end
 
 local read = {}
 
+local LARGE_FILE = 1 << 24
+
 -- PowerShell's > writes UTF-16.
 local UTF16_MARKS = { ["\xff\xfe"] = true, ["\xfe\xff"] = true }
 
@@ -131,21 +151,31 @@ local UTF16_MARKS = { ["\xff\xfe"] = true, ["\xfe\xff"] = true }
 function read.text(text)
   local converted = not UTF16_MARKS[text:sub(1, 2)] and text or core.strings.from_utf16(text)
   if not converted then return nil, "it starts as UTF-16 does, but is not valid UTF-16" end
-  local document, problem = json.decode(converted)
+  local document, problem = json.decode(converted, store.new)
   if problem then return nil, problem == "not enough memory" and problem or "it is not JSON: " .. problem end
   local built, result = pcall(rebuild, document, converted)
   if built then return result end
   return nil, (tostring(result):gsub("^[^\n]-%.lua:%d+: ", ""))
 end
 
+---@param path string
+---@param size integer 0 if it is not known
+---@return perf.Report?
+---@return string? problem
+local function read_file(path, size)
+  local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
+  local text, problem = (file or io.stdin):read(size > 0 and size or "a") -- "a" takes twice the memory
+  if core.system.interrupted() then failure.raise "interrupted" end
+  if not text then return nil, problem end
+  return read.text(text)
+end
+
 ---@param path string "-" is the standard input
 ---@return perf.Report
 function read.file(path)
-  local file <close> = path ~= "-" and failure.check(io.open(path, "rb")) or nil
-  local text, problem = (file or io.stdin):read "a"
-  if core.system.interrupted() then failure.raise "interrupted" end
-  local report
-  if text then report, problem = read.text(text) end
+  local size = path ~= "-" and (core.system.stat(path) or {}).size or 0
+  local report, problem = read_file(path, size)
+  if size > LARGE_FILE then collectgarbage() end -- or its text would stay until the heap has doubled
   return failure.check(report, ("%s: %s"):format(path, problem))
 end
 

@@ -18,10 +18,11 @@ local metatable = {
 
 local rows = {}
 
----@param count? integer How many rows there are, all unknown so far
+---@param count? integer How many rows there are
+---@param cells? table<string, any[]> Their values, if they are known
 ---@return perf.Rows
-function rows.new(count)
-  return setmetatable({ count = count or 0, cells = {} }, metatable)
+function rows.new(count, cells)
+  return setmetatable({ count = count or 0, cells = cells or {} }, metatable)
 end
 
 ---@param value any
@@ -54,15 +55,19 @@ function Rows:list()
   return list
 end
 
----Keeps just these rows, in this order.
----@param numbers integer[]
-function Rows:select(numbers)
-  self.count = #numbers
+---@param order integer[] The number of each row, in its new place
+function Rows:rearrange(order)
+  local spare = core.rows.array(self.count)
   for key, values in pairs(self.cells) do
-    local selected = core.rows.array(self.count)
-    for n = 1, self.count do selected[n] = values[numbers[n]] end
-    self.cells[key] = selected
+    for n = 1, self.count do spare[n] = values[order[n]] end
+    self.cells[key], spare = spare, values
   end
+end
+
+---@param count integer
+function Rows:truncate(count)
+  for key, values in pairs(self.cells) do self.cells[key] = table.move(values, 1, count, 1, {}) end
+  self.count = count
 end
 
 return rows

@@ -21,6 +21,7 @@ local expect, optional = columns.expect, columns.optional
 ---@field data? any What the rows were made from, for a view that draws that faster
 ---@field package is_sorted? boolean
 ---@field package list? table[]
+---@field package total? table
 
 local tables = {}
 
@@ -156,7 +157,7 @@ local function sort(self)
   local arrays = {}
   for i, key in ipairs(self.sort) do arrays[i] = sort_values(self, key) end
   for _, key in ipairs(tables.keys(self, "key")) do arrays[#arrays + 1] = self.rows:column(key) end
-  self.rows:select(core.rows.order(arrays, #self.rows, self.ascending and 0 or #self.sort))
+  self.rows:rearrange(core.rows.order(arrays, #self.rows, self.ascending and 0 or #self.sort))
 end
 
 ---A table is not sorted until its order is needed.
@@ -199,11 +200,9 @@ local function without_total(self)
   return keys
 end
 
----All rows merged into one, which has values only in the columns where a total means something.
 ---@param self perf.Table
----@return table? row nil if there are none
-function tables.total(self)
-  if self.keep or #self.rows == 0 then return nil end
+---@return table row
+local function total(self)
   local whole, left_out, row = store.new(1), without_total(self), {}
   for _, column in ipairs(self.columns) do
     local is_combined = NUMERIC[column.merge] or column.merge == "histogram"
@@ -213,7 +212,16 @@ function tables.total(self)
   for _, column in ipairs(self.columns) do
     if columns.is_quantity(column) and not left_out[column.key] then row[column.key] = whole:column(column.key)[1] end
   end
-  return next(row) and row or nil
+  return row
+end
+
+---All rows merged into one, which has values only in the columns where a total means something.
+---@param self perf.Table
+---@return table? row nil if there are none
+function tables.total(self)
+  if self.keep or #self.rows == 0 then return nil end
+  self.total = self.total or total(self)
+  return next(self.total) and self.total or nil
 end
 
 ---A copy of a table's description, with copies of its columns and no rows.
@@ -249,7 +257,7 @@ function tables.new(given)
     expect(column and column.merge ~= "histogram", "it cannot be sorted by '%s'", key)
   end
   take_rows(self, given.rows)
-  if self.keep and #self.rows > self.keep then tables.ordered(self).count = self.keep end
+  if self.keep and #self.rows > self.keep then tables.ordered(self):truncate(self.keep) end
   return self
 end
 

@@ -51,14 +51,14 @@ end
 ---@param folder string The site's
 ---@param finding perf.Finding
 ---@param script string
----@return string markup
+---@return fun(out: file*) write
 local function comparison(folder, finding, script)
   local function report_of(point) return read.file(("%s/%s/%s.json"):format(folder, point.result.folder, script)) end
   local merger = merge.new() -- which draws the views that a result only names
   merger:add(report_of(finding.first_after))
   local report = merger:report()
   diff.apply(report, report_of(finding.last_before))
-  return page.markup(report)
+  return page.part(report)
 end
 
 ---@param out file*
@@ -70,9 +70,9 @@ function change_page.write(out, folder, finding)
     out:write('<nav><a href="index.html">← Findings</a>', html.link(before.folder .. "/index.html", "Before"),
       html.link(after.folder .. "/index.html", "After"), "</nav>\n")
     for _, script in ipairs(scripts_for(finding)) do
-      local is_made, markup = pcall(comparison, folder, finding, script)
+      local is_made, result = pcall(comparison, folder, finding, script)
       out:write('<h2 id="', escape.url(script), '">', escape.html(script), "</h2>\n")
-      if is_made then out:write(markup) else html.message(out, "error", tostring(markup)) end
+      if is_made then result(out) else html.message(out, "error", tostring(result)) end
     end
   end)
 end

@@ -3,6 +3,7 @@ local core = require "perf.core"
 local derive = require "perf.report.derive"
 local headlines = require "perf.report.headlines"
 local json = require "perf.json"
+local memo = require "perf.models.memo"
 local tables = require "perf.report.table"
 local tasks = require "perf.report.tasks"
 
@@ -25,21 +26,36 @@ local figures = {}
 
 local MOST_PARTS = 40
 
+---What a column adds to a row's name: a stack its last function, a path its file, and a task its name without IDs.
+---@param column perf.Column
+---@param part? string
+---@return table<any, string>
+local function words_of(column, part)
+  local pattern = column.folded and "^.*;(.-)$" or column.binary and "^.*/(.*)" or part == "label" and "^(.*)%-"
+  return memo(function(value)
+    local text = tostring(value)
+    return core.strings.utf8((pattern and text:match(pattern) or text):gsub("_%[[kji]%]$", ""))
+  end)
+end
+
+---A binary is left out where something else names the row, as it may have another path in every run.
 ---@param block perf.Table
----@return fun(row: table): string
+---@return fun(n: integer): string
 local function namer(block)
-  local readers = {}
+  local naming = {}
   for _, column in ipairs(block.columns) do
-    local part, key = tasks.part(block, column), column.key
-    if column.merge == "key" and part ~= "id" and not (column.binary and readers[1]) then
-      local pattern = column.folded and "[^;]*$" or column.binary and "[^/]*$" or part == "label" and "^(.*)%-" or ".*"
-      readers[#readers + 1] = function(row) return row[key] ~= nil and tostring(row[key]):match(pattern) or nil end
+    local part = tasks.part(block, column)
+    if column.merge == "key" and part ~= "id" and not (column.binary and naming[1]) then
+      table.insert(naming, { values = block.rows:column(column.key), words = words_of(column, part) })
     end
   end
-  return function(row)
-    local words = {}
-    for _, read in ipairs(readers) do words[#words + 1] = read(row) end
-    return core.strings.utf8(table.concat(words, " "):gsub("_%[[kji]%]$", ""))
+  return function(n)
+    local name
+    for _, column in ipairs(naming) do
+      local value = column.values[n]
+      if value ~= nil then name = name and name .. " " .. column.words[value] or column.words[value] end
+    end
+    return name or ""
   end
 end
 
@@ -49,11 +65,12 @@ end
 local function parts_of(block, key)
   local rule = assert(tables.column(block, key)).merge
   if rule ~= "sum" and rule ~= "max" then return nil end
-  local name_of, combine, names, by_name, row = namer(block), derive.combiner(rule), {}, {}, {}
+  local name_of, combine, names, by_name = namer(block), derive.combiner(rule), {}, {}
+  local amounts = block.rows:column(key)
   for n = 1, #block.rows do
-    local value = block.rows:read(n, row)[key]
+    local value = amounts[n]
     if value and math.abs(value) < math.huge then
-      local name = name_of(row)
+      local name = name_of(n)
       if not by_name[name] then names[#names + 1] = name end
       by_name[name] = by_name[name] and combine(by_name[name], value) or value
     end

@@ -124,7 +124,7 @@ local function write_analysis(analysis, report, request, shown_warnings)
     site.write(request.folder, analysis.script .. ".json", function(out) report:render("json", out) end)
     table.insert(analysis.files, 1, analysis.script .. ".json")
   end
-  analysis.markup, analysis.figures = page.markup(report, shown_warnings), figures.of(report)
+  analysis.write_part, analysis.figures = page.part(report, shown_warnings), figures.of(report)
   for _, expression in ipairs(request.fail_if) do
     local complaint = require "perf.report.gate"(expression, report)
     if complaint then failure.raise(complaint) end

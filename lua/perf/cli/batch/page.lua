@@ -9,6 +9,7 @@ local sources = require "perf.report.sources"
 local page = {}
 
 local SHOWN_OUTPUT = 1 << 15
+local PIECE_SIZE = 1 << 16
 
 ---Those of a recording's facts that its heading leaves out.
 ---@type perf.Column[]
@@ -17,13 +18,16 @@ local FACTS = { { key = "events" }, { key = "kernel" }, { key = "arch" }, { key 
 ---A report as part of a page. It is set aside, so that a figure which fails half way cannot spoil the page.
 ---@param report perf.Report
 ---@param shown_warnings? table<string, true> Those that the page has already
----@return string
-function page.markup(report, shown_warnings)
-  local markup <close> = failure.check(io.tmpfile())
+---@return fun(out: file*) write
+function page.part(report, shown_warnings)
+  local markup = failure.check(io.tmpfile())
   html.body(report, markup, "h3", shown_warnings)
   failure.check(core.system.flush(markup))
-  markup:seek "set"
-  return markup:read "a"
+  return function(out)
+    markup:seek "set"
+    for piece in markup:lines(PIECE_SIZE) do out:write(piece) end
+    markup:close()
+  end
 end
 
 local function write_facts(out, facts)
@@ -48,7 +52,7 @@ local function write_section(out, folder, analysis)
   for _, name in ipairs(analysis.files) do out:write(" · ", html.link(escape.url(name), name)) end
   out:write "</p>\n"
   if context.error then html.message(out, "error", context.error.message) end
-  out:write(analysis.markup or "")
+  if analysis.write_part then analysis.write_part(out) end
   local last = analysis.files[#analysis.files]
   if last and last:find "%.txt$" then write_printed(out, folder .. "/" .. last) end
 end

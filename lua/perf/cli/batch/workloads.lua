@@ -137,7 +137,7 @@ function workloads.doubt(result, analysis)
   return result.warnings[1] or analysis and analysis.warnings[1]
 end
 
----Several scripts may state the same figure, such as the CPU time.
+---Several scripts may state the same figure, such as the CPU time. One whose rows explain it is kept.
 ---@param all perf.Series[]
 ---@return perf.Series[]
 local function without_repeats(all)
@@ -146,7 +146,10 @@ local function without_repeats(all)
     local values = { series.title }
     for i, point in ipairs(series.points) do values[i + 1] = ("%.6g"):format(point.value) end
     local identity = json.encode(values)
-    if series.points[2] and not place_of[identity] then kept[#kept + 1], place_of[identity] = series, true end
+    local place = place_of[identity] or #kept + 1
+    if series.points[2] and not (kept[place] and kept[place].points[1].parts) then
+      kept[place], place_of[identity] = series, place
+    end
   end
   return kept
 end
