@@ -11,7 +11,7 @@ static struct keeper **check_slot(lua_State *L)
     return luaL_checkudata(L, 1, KEEPER);
 }
 
-static struct keep *finished_keep(lua_State *L)
+static struct store *finished_store(lua_State *L)
 {
     struct keeper *keeper = *check_slot(L);
 
@@ -29,10 +29,10 @@ static int start(lua_State *L)
     lua_getfield(L, 2, "cache_limit");
     lua_getfield(L, 2, "build_id_dir");
 
-    struct keep_options options = {.uses_cache = lua_toboolean(L, -4),
-                                   .is_standalone = lua_toboolean(L, -3),
-                                   .cache_limit = lua_tointeger(L, -2),
-                                   .build_id_dir = lua_tostring(L, -1)};
+    struct store_options options = {.uses_cache = lua_toboolean(L, -4),
+                                    .is_standalone = lua_toboolean(L, -3),
+                                    .cache_limit = lua_tointeger(L, -2),
+                                    .build_id_dir = lua_tostring(L, -1)};
     struct keeper **slot = host_new_object(L, sizeof(struct keeper *), 0, KEEPER);
     int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
 
@@ -43,20 +43,18 @@ static int start(lua_State *L)
 
 static int finish(lua_State *L)
 {
-    finished_keep(L);
+    finished_store(L);
     return 0;
 }
 
 /* keeper:attach(file) -> warnings */
 static int attach(lua_State *L)
 {
-    struct keep *keep = finished_keep(L);
-
-    keep_attach(keep, fileno(host_check_file(L, 2)));
-
+    struct store *store = finished_store(L);
+    int fd = fileno(host_check_file(L, 2));
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 
-    keep_warnings(keep, warnings);
+    store_finish(store, fd, warnings);
     lua_newtable(L);
     for (size_t i = 0; i < warnings->len; i++) {
         lua_pushstring(L, warnings->pdata[i]);

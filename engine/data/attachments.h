@@ -41,7 +41,7 @@ struct attacher;
 struct attacher *attacher_new(void);
 void attacher_free(struct attacher *attacher);
 
-/* Adds what fd holds, up to a limit. A name that is there already stands for the new content. */
+/* Adds what fd holds, up to a limit. */
 bool attacher_add(struct attacher *attacher, const char *name, int fd, GError **error);
 bool attacher_has(const struct attacher *attacher, const char *name);
 

@@ -6,13 +6,15 @@
 #include "data/source.h"
 #include "machine/machine.h"
 #include "record/worker.h"
+#include "symbols/keep.h"
 
 struct keeper {
     int file;
     int finished; /* an eventfd */
     GThread *thread;
-    struct keep *keep;
+    struct store *store;
 
+    struct keep *keep;
     struct machine *machine;
     uint64_t latest_time;
     struct table whole_spaces; /* the versions of those whose every binary has been kept */
@@ -108,12 +110,13 @@ static void *follow(void *data)
     if (!source)
         return NULL;
 
-    struct symbol_options options = keep_symbol_options(keeper->keep);
+    struct symbol_options options = {.build_id_dir = store_cache_folder(keeper->store)};
     struct binaries *binaries = binaries_new(&options, header);
 
     keeper->machine = machine_new(binaries);
+    keeper->keep = keep_new(keeper->store);
     read_all(keeper, source);
-    keep_finish(keeper->keep);
+    keep_end(keeper->keep);
     machine_free(keeper->machine);
     binaries_free(binaries);
     source_close(source);
@@ -121,28 +124,28 @@ static void *follow(void *data)
     return NULL;
 }
 
-struct keeper *keeper_start(int fd, const struct keep_options *options)
+struct keeper *keeper_start(int fd, const struct store_options *options)
 {
     struct keeper *keeper = g_new0(struct keeper, 1);
 
     keeper->file = fd;
     keeper->finished = eventfd(0, EFD_CLOEXEC);
-    keeper->keep = keep_new(options);
+    keeper->store = store_new(options);
     if (keeper->finished >= 0)
         keeper->thread = worker_start("keeper", follow, keeper);
     return keeper;
 }
 
-struct keep *keeper_finish(struct keeper *keeper)
+struct store *keeper_finish(struct keeper *keeper)
 {
     eventfd_write(keeper->finished, 1);
     g_clear_pointer(&keeper->thread, g_thread_join);
-    return keeper->keep;
+    return keeper->store;
 }
 
 void keeper_free(struct keeper *keeper)
 {
-    keep_free(keeper_finish(keeper));
+    store_free(keeper_finish(keeper));
     table_clear(&keeper->whole_spaces, NULL);
     close(keeper->file);
     if (keeper->finished >= 0)

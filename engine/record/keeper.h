@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "symbols/keep.h"
+#include "symbols/store.h"
 
 struct keeper;
 
 /* Takes over fd, a recording that has its header and grows. */
-struct keeper *keeper_start(int fd, const struct keep_options *options);
+struct keeper *keeper_start(int fd, const struct store_options *options);
 
 /* Call it when the last record is written, and before anything else is. Waits for the rest. */
-struct keep *keeper_finish(struct keeper *keeper);
+struct store *keeper_finish(struct keeper *keeper);
 
 void keeper_free(struct keeper *keeper);

@@ -216,11 +216,12 @@ static bool make_entry(const struct cache *cache, const char *path, const char *
     return true;
 }
 
-static bool write_file(const struct cache *cache, const char *path, int from, GError **error)
+static bool write_file(const struct cache *cache, const char *path, int from, uint64_t size,
+                       GError **error)
 {
     struct draft draft;
     bool is_begun = draft_begin(&draft, path, DRAFT_REPLACES, PRIVATE_FILE, error);
-    int failure = is_begun && from >= 0 ? copy_fully(from, draft.fd, UINT64_MAX) : 0;
+    int failure = is_begun ? copy_fully(from, draft.fd, size) : 0;
     bool is_written = failure ? fail(error, "%s: %s", path, g_strerror(failure))
                               : is_begun && draft_install(&draft, "", error);
 
@@ -243,5 +244,6 @@ bool cache_add(struct cache *cache, const char *path, const struct build_id *id,
     if (!make_entry(cache, path, text))
         return fail_at(error, copy);
     cache->size += status.st_size;
-    return write_file(cache, marker, -1, error) && write_file(cache, copy, fd, error);
+    return write_file(cache, marker, fd, 0, error) &&
+           write_file(cache, copy, fd, status.st_size, error);
 }

@@ -69,22 +69,25 @@ void held_jit_look(struct held_jit *held)
     }
 }
 
-static bool attach(const struct held_jit *held, const struct file *file, const char *role,
-                   struct attacher *attacher, GError **error)
+static void attach(const struct held_jit *held, const struct file *file, const char *role,
+                   struct store *store)
 {
     g_autofree char *name = jit_attachment_name(held->process, role);
+    GError *error = NULL;
     struct stat status;
 
     if (!file || fstat(file->fd, &status) != 0 || !status.st_size)
-        return true;
+        return;
     if (status.st_size > LARGEST_JIT_FILE)
-        return fail(error, "the %s of process %d is over 1 GB", role, held->process->pid);
-    return attacher_add(attacher, name, file->fd, error);
+        fail(&error, "it is over 1 GB");
+    else
+        store_attach(store, name, file->fd);
+    store_note_failure(store, file->path, error);
 }
 
-bool held_jit_attach(struct held_jit *held, struct attacher *attacher, GError **error)
+void held_jit_attach(struct held_jit *held, struct store *store)
 {
     look(held);
-    return attach(held, held->map, "map", attacher, error) &&
-           attach(held, held->dump, "jitdump", attacher, error);
+    attach(held, held->map, "map", store);
+    attach(held, held->dump, "jitdump", store);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/jit_files.h"
+#include "symbols/store.h"
 
 struct held_jit;
 
@@ -16,4 +17,4 @@ void held_jit_free(struct held_jit *held);
 /* Looks for those that are still missing, unless it did so a moment ago. */
 void held_jit_look(struct held_jit *held);
 
-bool held_jit_attach(struct held_jit *held, struct attacher *attacher, GError **error);
+void held_jit_attach(struct held_jit *held, struct store *store);

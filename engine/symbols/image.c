@@ -151,9 +151,7 @@ struct image *image_of_files(const char *path, struct elf_files files, struct pl
 
     struct image *image = shared_get(key->str, load, &request);
 
-    file_free(request.files.code);
-    file_free(request.files.debug);
-    file_free(request.files.dwz);
+    elf_files_clear(&request.files);
     return image;
 }
 

@@ -191,11 +191,20 @@ static void parse_load(struct jit_table *table, struct cursor body)
     table->next_frames = table->next_lines = (struct bytes){0};
 }
 
+/* Node 20 writes freed memory for the names of files, and where they end cannot be told. */
+static bool is_file_name(const char *text)
+{
+    for (const char *at = text; *at; at++)
+        if (g_ascii_iscntrl(*at))
+            return false;
+    return *text && g_utf8_validate(text, -1, NULL);
+}
+
 static void parse_lines(struct jit_table *table, struct cursor body)
 {
     static const char same_file[] = "\xff";
     GArray *lines = g_array_new(false, false, sizeof(struct jit_line));
-    struct jit_line line = {.file = ""};
+    struct jit_line line = {0};
 
     table->next_lines_start = cursor_u64(&body);
     for (uint64_t left = cursor_u64(&body); left; left--) {
@@ -204,10 +213,13 @@ static void parse_lines(struct jit_table *table, struct cursor body)
         cursor_u32(&body); /* a column or a discriminator */
 
         const char *file = cursor_string(&body);
+        bool is_same = line.file && (g_str_equal(file, same_file) || g_str_equal(file, line.file));
 
-        if (body.overrun)
+        if (!is_same && !is_file_name(file)) {
+            g_array_set_size(lines, 0);
             break;
-        if (!g_str_equal(file, same_file) && !g_str_equal(file, line.file))
+        }
+        if (!is_same)
             line.file = g_string_chunk_insert_const(table->names, file);
         g_array_append_val(lines, line);
     }
@@ -225,8 +237,8 @@ struct source_place jit_symbol_place(const struct symbol *symbol, uint64_t addre
         if (lines[i].offset <= address - symbol->start &&
             (!best || lines[i].offset >= best->offset))
             best = &lines[i];
-    return best && *best->file ? (struct source_place){symbol->name, best->file, best->line}
-                               : (struct source_place){0};
+    return best ? (struct source_place){symbol->name, best->file, best->line}
+                : (struct source_place){0};
 }
 
 /*

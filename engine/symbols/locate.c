@@ -29,6 +29,13 @@ struct wanted {
     const char *symfs_path;
 };
 
+void elf_files_clear(struct elf_files *files)
+{
+    g_clear_pointer(&files->code, file_free);
+    g_clear_pointer(&files->debug, file_free);
+    g_clear_pointer(&files->dwz, file_free);
+}
+
 /* Stacked file systems change the device and the inode's upper bits, but keep the rest. */
 static const char *why_replaced(const struct search *search, const struct file *file,
                                 const struct mmap_record *mmap)

@@ -10,6 +10,8 @@ struct elf_files {
     struct file *dwz;   /* with the DWARF that several debug files have in common */
 };
 
+void elf_files_clear(struct elf_files *files);
+
 struct elf_files locate_file(struct search *search, const struct mmap_record *mmap);
 struct elf_files locate_vdso(struct search *search, const struct mmap_record *mmap);
 

@@ -13,6 +13,9 @@ static void compare(const struct jit_table *whole, const struct jit_table *grown
     if (!a != !b || (a && (strcmp(a->symbol.name, b->symbol.name) != 0 ||
                            address < a->symbol.start || address >= a->symbol.end)))
         abort();
+    if (a &&
+        jit_symbol_place(&a->symbol, address).line != jit_symbol_place(&b->symbol, address).line)
+        abort();
 }
 
 static void check(file_parser parse, const uint8_t *data, size_t size)

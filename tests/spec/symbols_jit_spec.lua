@@ -16,9 +16,16 @@ local function symfs_with(name, content)
 end
 
 -- See tools/perf/Documentation/jitdump-specification.txt in Linux.
-local function jitdump(order, records)
-  local parts = { (order .. "I4I4I4I4I4I4I8I8"):pack(0x4a695444, 1, 40, 62, 0, 7, 0, 0) }
+local function jitdump(order, records, padding)
+  local parts = { (order .. "I4I4I4I4I4I4I8I8"):pack(0x4a695444, 1, 40, 62, padding or 0, 7, 0, 0) }
   for index, code in ipairs(records) do
+    if code.lines then
+      local body = (order .. "I8I8"):pack(code.at, #code.lines)
+      for _, line in ipairs(code.lines) do
+        body = body .. (order .. "I8I4xxxxz"):pack(code.at + line[1], line[2], line[3])
+      end
+      parts[#parts + 1] = (order .. "I4I4I8"):pack(2, 16 + #body, code.time) .. body
+    end
     local body = code.moves and (order .. "I4I4I8I8I8I8I8"):pack(7, 7, code.at, 0, code.at, code.size, code.moves)
       or (order .. "I4I4I8I8I8I8z"):pack(7, 7, code.at, code.at, code.size, index, code.name) .. ("\x90"):rep(code.size)
     parts[#parts + 1] = (order .. "I4I4I8"):pack(code.moves and 1 or 0, 16 + #body, code.time) .. body
@@ -88,6 +95,23 @@ describe("JIT symbols", function()
       assert.same({ "second", "second", "second", "first" }, (names(about, "--symfs", symfs)))
       about.monotonic = true
       assert.same({ "?", "first", "second", "first" }, (names(about, "--symfs", symfs)))
+    end)
+  end
+
+  for runtime, about in pairs { ["a jitdump"] = { shift = 0 }, ["V8's"] = { shift = 0x40, padding = 0xdeadbeef } } do
+    it("have the lines that " .. runtime .. " gives, unless those are garbled", function()
+      local shift = about.shift
+      local symfs = symfs_with("jit-7.dump", jitdump("<", {
+        { name = "f", at = CODE, size = 0x100, time = 1,
+          lines = { { shift + 4, 7, "a.js" }, { shift + 0x20, 9, "\xff" }, { shift + 0x80, 2, "b.js" } } },
+        { name = "g", at = CODE + 0x100, size = 0x100, time = 1, lines = { { shift, 7, "\xc0\x8d\1" } } },
+        { moves = 1, at = CODE + 0x200, size = 0x100, time = 1 },
+      }, about.padding))
+      local found = addresses.describe(
+        { MARKER, ANONYMOUS, CODE, CODE + 0x1f, CODE + 0x20, CODE + 0xff, CODE + 0x100, CODE + 0x204 },
+        "--symfs", symfs)
+      for i, each in ipairs(found) do found[i] = each.places[1] end
+      assert.same({ "f nil:nil", "f a.js:7", "f a.js:9", "f b.js:2", "g nil:nil", "f a.js:7" }, found)
     end)
   end
 
