@@ -1,5 +1,4 @@
 local perf = require "perf"
-local group_by = require "perf.models.group_by"
 local place_of = require "perf.sched.place"
 local sched = require "perf.sched"
 local profile = require "perf.profile"
@@ -47,25 +46,22 @@ local function reshaped(stack)
 end
 
 perf.on("report", function(report)
-  local stacks, places = profile.new "ns", group_by({ "comm" }, { "state", "place" }, { ns = 0 })
+  local stacks = profile.new "ns"
+  local places = perf.aggregate {
+    "places", "comm", "state", "place", limit = 25, report = false,
+    columns = { { "time_ms", "sum" }, { "time_pct", title = "share", merge = { share = "time_ms" } } },
+  }
   for _, thread in ipairs(time.model:selected(is_chosen)) do
     time:each(thread, function(state, whole_stack, ns)
       local stack = reshaped(whole_stack)
       if not stack then return end
       stacks:add(thread.comm, folded(stack, state), ns)
-      local row = places:row(thread, state, place_of(stack))
-      row.ns = row.ns + ns
+      places:add(thread.comm, state, place_of(stack), ns)
     end)
   end
   local title = options.wall and "Wall-clock time" or "Time off the CPU"
   require("perf.flamegraph").report(report, stacks, { title = title })
-  report:table {
-    key = "places", rows = places:map(function(row) row.time_ms = row.ns / 1e6 end), sort = "time_ms", limit = 25,
-    columns = {
-      { "time_ms", merge = "sum" }, { "time_pct", title = "share", merge = { share = "time_ms" } },
-      { "comm", merge = "key" }, { "state", merge = "key" }, { "place", merge = "key" },
-    },
-  }
+  places:add_to(report)
   report:headline { table = "places", column = "time_ms", title = title, better = "lower" }
   local missing = time.model:missing_wakeups(time.model:selected(is_chosen))
   if missing then report:warn(missing) end

@@ -6,8 +6,10 @@ perf.script {
   summary = "How long each CPU's run queue was, and which tasks moved between CPUs",
   description = "A run queue holds the running task and those that wait for its CPU.",
   formats = { "svg", "trace" },
-  events = { "sched:sched_migrate_task" },
-  record = { switch_events = true, wakeups = true, optional_events = { "sched:sched_switch" } },
+  record = {
+    switch_events = true, wakeups = true, optional_events = { "sched:sched_switch", "sched:sched_migrate_task" },
+  },
+  applies = function(session) return session:find "sched:sched_migrate_task" ~= nil end,
 }
 
 local timeline = require("perf.timeline").new { title = "Run queues" }

@@ -12,8 +12,7 @@ local options = perf.script {
     { "--filter-tasks", argument = "LIST", help = "all but these" },
     { "--rename-comms-by-tids", argument = "TID:NAME,...", help = "give threads other names" },
   },
-  events = { "sched:sched_switch" },
-  record = { switch_events = true },
+  record = { switch_events = true, optional_events = { "sched:sched_switch" } },
   applies = sched.present,
 }
 

@@ -202,6 +202,12 @@ static int recorder_enable(lua_State *L)
     return 0;
 }
 
+static int recorder_enable_delayed(lua_State *L)
+{
+    descriptors_enable_delayed(check_recorder(L)->plan.descriptors);
+    return 0;
+}
+
 static int recorder_save_to(lua_State *L)
 {
     check_recorder(L)->plan.file = duplicate_file(L, 2);
@@ -383,6 +389,7 @@ static const luaL_Reg recorder_methods[] = {
     {"unwind", recorder_unwind},
     {"start", recorder_start},
     {"enable", recorder_enable},
+    {"enable_delayed", recorder_enable_delayed},
     {"wait", recorder_wait},
     {"stop", recorder_stop},
     {"close", recorder_close},

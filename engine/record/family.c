@@ -167,6 +167,8 @@ static void learn_life(struct family *family, const struct perf_event_header *re
         note_birth(life_of(family, task->tid), task->time);
     } else if (record->type == RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         note_exec(life_of(family, trailer_of(record)->tid), trailer_of(record)->time);
+    } else if (record->type == RECORD_SWITCH) {
+        life_of(family, trailer_of(record)->tid); /* it may have begun just before the recording */
     } else if (record->type == RECORD_EXIT) {
         struct life *life = life_of(family, task->tid);
 

@@ -24,6 +24,10 @@ local COMMANDS = [[
   perfscript record -q -e '{cpu-clock,task-clock}:S' -- workload work 20 >/dev/null
   echo members $(count task-clock true)
 
+  for i in $(seq 60); do sleep 2 & sleep 0.02; done &
+  perfscript record -q -a -e syscalls:sys_enter_exit_group -- sleep 4
+  echo nameless $(count sample "e.comm:find '^:' or not e.dso")
+
   mkdir /sys/fs/cgroup/chosen
   both='workload calls 300; echo $$ >/sys/fs/cgroup/chosen/cgroup.procs; sleep 0.1; workload calls 500'
   perfscript record -q -a -e syscalls:sys_enter_getppid -- sh -c "$both" >/dev/null
@@ -55,6 +59,10 @@ describe("in a guest, record", function()
 
   it("samples a group through its leader", function()
     assert.is_true(result "members" > 0)
+  end)
+
+  it("names the processes that start while it does", function()
+    assert.equal(0, result "nameless")
   end)
 
   it("takes the whole machine with -a, and one cgroup with -G", function()

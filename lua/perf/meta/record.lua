@@ -29,7 +29,8 @@
 ---@field draw_from fun(self, producer: userdata)
 ---@field unwind fun(self, running: string, backlog: integer)
 ---@field start fun(self, pids: integer[], settings: table) see `struct drain_plan` and `struct family_rules`
----@field enable fun(self)
+---@field enable fun(self) the events that wait for nothing
+---@field enable_delayed fun(self)
 ---@field wait fun(self)
 ---@field stop fun(self): perf.core.RecorderTotals
 ---@field close fun(self)

@@ -93,7 +93,7 @@ function Recording:start_draining()
     delay_ms = plan.delay_ms, duration_ms = plan.duration_ms, max_size = room,
     starts_at_exec = plan.starts_at_exec, inherits = not plan.no_inherit, keeps_its_doings = not plan.wakeups,
   })
-  self.recorder:enable()
+  if not plan.delay_ms then self.recorder:enable_delayed() end
 end
 
 ---@param outputs perf.record.Outputs
@@ -107,6 +107,7 @@ function Recording:start(outputs)
     self.child, self.child_pid = core.command.spawn_held(plan.command, variables, outputs.pipe == io.stdout)
   end
   self:open_events()
+  self.recorder:enable() -- before the look at what is running, so that nothing starts unseen in between
   self:open_outputs(outputs)
   if core.system.interrupted() then failure.raise("interrupted before the recording began") end
   messages.warn(plan.warnings)

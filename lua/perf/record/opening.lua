@@ -56,10 +56,11 @@ local function can_report(event)
   return not (event.left_out or event.subject_offset or event.no_inherit or event.pmu and event.pmu.cpus)
 end
 
--- Names and maps are reported with some event. With -D or -G, they are needed from beyond what the others see.
+-- Names and maps are reported with some event. With -D or -a they are needed before the others start, and with -G from
+-- beyond what the others see.
 local function add_tracker(plan)
   for _, event in ipairs(plan.events) do
-    local will_do = can_report(event) and not (event.optional or plan.delay_ms or plan.cgroups)
+    local will_do = can_report(event) and not (event.optional or plan.delay_ms or plan.all)
     if will_do or event.is_tracker or plan.counting then return end
   end
   local tracker = events.find("dummy:u")[1]
@@ -84,7 +85,7 @@ local function configure(plan, recorder, cgroups)
     event.attr = opened and plan.unwinds and abi.pack_attr("=", unwinding.stored(described[i])) or opened
     recorder:set_event(i, {
       attr = opened, leader = index_of[attr.leader(event)], filter = event.filter,
-      is_delayed = plan.delay_ms and not event.is_tracker,
+      is_delayed = plan:starts_late() and not event.is_tracker,
       cpus = event.pmu and event.pmu.cpus, subject_offset = event.subject_offset,
       cgroup = event.cgroup and core.record.descriptor(cgroups[event.cgroup]),
     })

@@ -89,6 +89,13 @@ function Plan:list_threads(child)
   return threads
 end
 
+---Whether the events wait while names and maps are already being recorded: for -D, or for the long look at all that
+---is running on the machine.
+---@return boolean
+function Plan:starts_late()
+  return self.delay_ms ~= nil or self.all or self.counting and not self.starts_at_exec or false
+end
+
 ---Whether a process of -p has a thread that is not among `threads`.
 ---@return boolean
 function Plan:has_new_threads()

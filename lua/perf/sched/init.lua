@@ -31,7 +31,6 @@ local sched = {}
 ---@field knows_wakeups boolean whether a woken thread's wait can be told from its sleep
 ---@field package engine table<string, function> engine/sched, which decodes the states
 ---@field package wakeup string the tracepoint that it follows for them
----@field package has_all_wakeups boolean
 ---@field session any
 ---@field selection? fun(pid: integer, tid: integer, comm: string): boolean that of --pid, --tid and --comms
 local Model = {}
@@ -39,7 +38,7 @@ Model.__index = Model
 
 sched.STATES = { "running", "runnable", "sleeping", "blocked", "unknown" }
 
-local NEGLIGIBLE = 0.05
+local NEGLIGIBLE, FEW_WAKEUPS = 0.05, 2
 
 local function has_records(session)
   for _, type in ipairs(session.events) do
@@ -108,9 +107,9 @@ end
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_waits(thread)
-  if thread.missed_wakeups == 0 then return true end
-  self.has_all_wakeups = self.has_all_wakeups or self:sees_all(self.wakeup)
-  return self.has_all_wakeups
+  local missed = thread.missed_wakeups
+  -- Whole CPUs miss a few at the edges and in races. Many are missing where only some CPUs or a cgroup were recorded.
+  return missed == 0 or missed <= math.max(FEW_WAKEUPS, NEGLIGIBLE * thread.runs) and self:sees_all(self.wakeup)
 end
 
 ---Whether the thread's total wait for a CPU is known, or the sleeps that may hide some are too short to matter.
@@ -234,12 +233,12 @@ local function begin(model, session, options)
   model.session, model.selection = session, session:take_thread_selection()
   model.has_switches, model.knows_blocked = sched.present(session), session:find "sched:sched_switch" ~= nil
   model.knows_wakeups = model.has_switches and session:find(wakeup) ~= nil
-  model.wakeup, model.has_all_wakeups = wakeup, is_widened(session, wakeup)
+  model.wakeup = wakeup
 
   local follow = {
     switches = model.has_switches, switch_records = has_records(session), stacks = stacks,
     switch_stacks = stacks and stacks:matches "sched:sched_switch", wakeup_new = session:find "sched:sched_wakeup_new",
-    all_wakeups = model.has_all_wakeups, lengths = lengths_of(options),
+    all_wakeups = is_widened(session, wakeup), lengths = lengths_of(options),
   }
   local engine = core.sched.scheduler(session, options, follow, function(index)
     table.insert(model.threads, threads.new(index, options.lengths ~= nil))
