@@ -43,7 +43,7 @@ hooks.wakers = true -- waking others may be all that is seen of a thread
 
 local model = sched.attach(hooks)
 if lanes then lanes:follow(model) end
-local add_flame_graph = format == "html" and require "perf.sched.flame_graph"(model, is_chosen)
+local add_flame_graph = (format == "html" or format == "json") and require "perf.sched.flame_graph"(model, is_chosen)
 
 perf.on("begin", function(session)
   if io_calls.present(session) then return totals:count_io(model) end

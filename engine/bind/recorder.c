@@ -259,12 +259,14 @@ static int recorder_draw_from(lua_State *L)
     return 0;
 }
 
-/* recorder:unwind(records, backlog), with the records of what is already running */
+/* recorder:unwind(records, backlog, has_report), with the records of what is already running */
 static int recorder_unwind(lua_State *L)
 {
     struct drain_plan *plan = &check_recorder(L)->plan;
 
     plan->unwinding = unwinding_new(plan->descriptors, check_bytes(L, 2), luaL_checkinteger(L, 3));
+    if (lua_toboolean(L, 4))
+        unwinding_expect_report(plan->unwinding);
     return 0;
 }
 

@@ -129,7 +129,8 @@ local function record(plan, values)
   local open = values.output == "-" and output.open or output.recording
   local stream <close> = is_stream(values) and open(values.output)
   local recording <close> = require("perf.record").new(plan)
-  recording:start(stream and { pipe = stream.file } or { path = values.output })
+  local has_script = (values.script or values.eval) ~= nil
+  recording:start(stream and { pipe = stream.file } or { path = values.output, has_report = has_script })
   if not plan.command and not values.quiet then messages.say "recording; Ctrl-C ends it" end
   recording:wait()
   local totals = recording:finish()

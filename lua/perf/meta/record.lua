@@ -27,7 +27,7 @@
 ---@field feed_to fun(self, file: file*, head: string)
 ---@field feed_live fun(self, head: string): string the path for a session to open
 ---@field draw_from fun(self, producer: userdata)
----@field unwind fun(self, running: string, backlog: integer)
+---@field unwind fun(self, running: string, backlog: integer, has_report: boolean?)
 ---@field start fun(self, pids: integer[], settings: table) see `struct drain_plan` and `struct family_rules`
 ---@field enable fun(self) the events that wait for nothing
 ---@field enable_delayed fun(self)

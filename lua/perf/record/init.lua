@@ -22,6 +22,7 @@ local ATTACH_PATIENCE_S = 0.5
 ---@field path? string a file to write
 ---@field pipe? file* where to write in pipe format
 ---@field live? boolean
+---@field has_report? boolean this process will read the file once it is finished
 
 ---@class perf.record.Totals: perf.core.RecorderTotals
 ---@field size? integer of the file
@@ -67,7 +68,7 @@ end
 function Recording:open_outputs(outputs)
   local plan, snapshot = self.plan, machine.snapshot(self.plan)
   local features = machine.features(plan, snapshot.binaries)
-  if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG) end
+  if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG, outputs.has_report) end
   if outputs.pipe or outputs.live then
     local head = encode:pipe_head(plan.events) .. encode:feature_records(plan.events, features)
       .. table.concat(snapshot.records)
