@@ -12,7 +12,7 @@ local options = perf.script {
   formats = { "trace" },
   default_format = "trace",
   events = { "sched:sched_switch" },
-  record = { switch_events = true, optional_events = { "sched:sched_waking", "sched:sched_wakeup_new" } },
+  record = { switch_events = true, wakeups = true },
   applies = false,
 }
 

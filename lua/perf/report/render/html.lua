@@ -145,7 +145,9 @@ function html.page(out, title, subtitle, write_content)
     '<meta name="viewport" content="width=device-width, initial-scale=1">\n',
     "<title>", escape(title), "</title>\n<style>\n", asset.read "report.css", "</style>\n</head>\n<body>\n",
     "<header>", #title > LONG_TITLE and '<h1 class="long">' or "<h1>", escape(title), "</h1>")
-  for _, line in ipairs(type(subtitle) == "table" and subtitle or { subtitle }) do
+  local lines = type(subtitle) == "table" and subtitle or { subtitle }
+  ---@cast lines string[]
+  for _, line in ipairs(lines) do
     out:write('<p class="muted">', escape(line), "</p>")
   end
   out:write "</header>\n<main>\n"
