@@ -41,9 +41,9 @@ for name, open in browser.each() do
 
     it("has totals, which say when they cover more than is shown", function()
       page = open(pending, page_of(CALLS))
-      assert.equal("Total of all 20\t210,000\t20.000", page:text "tfoot tr")
+      assert.matches("^Total%s+of all 20%s+210,000%s+20.000$", page:text "tfoot tr")
       page:click ".more"
-      assert.equal("Total\t210,000\t20.000", page:text "tfoot tr")
+      assert.matches("^Total%s+210,000%s+20.000$", page:text "tfoot tr")
     end)
 
     it("filters whatever the thousands separators and spaces", function()
