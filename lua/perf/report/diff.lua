@@ -7,6 +7,7 @@ local merged_table = require "perf.report.merged_table"
 local pairing = require "perf.report.pairing"
 local sources = require "perf.report.sources"
 local tables = require "perf.report.table"
+local tasks = require "perf.report.tasks"
 
 local expect = columns.expect
 
@@ -159,6 +160,18 @@ local function note_renames(report, renames)
   if notes[1] then report:note(table.concat(notes, " "), false) end
 end
 
+---Whether a report has rows about tasks, or else any rows if it has no table of tasks.
+---@param report perf.Report
+---@return boolean
+local function has_tasks(report)
+  local has_table = false
+  for _, block in pairs(report.tables) do
+    if tasks.are_in(block) and #block.rows > 0 then return true end
+    has_table = has_table or tasks.are_in(block)
+  end
+  return not has_table and not report:is_idle()
+end
+
 ---@param report perf.Report
 ---@param base perf.Report
 local function check_comparable(report, base)
@@ -168,7 +181,8 @@ local function check_comparable(report, base)
     merge.check_selection(report.sources[1], source)
   end
   local selection = base.sources[1] and base.sources[1].selection or {}
-  expect(not ((selection["--pid"] or selection["--tid"]) and base:is_idle() and not report:is_idle()),
+  local has_ids = selection["--pid"] or selection["--tid"]
+  expect(not has_ids or has_tasks(base) or not has_tasks(report),
     "%s selects nothing in it; select by name with --comms, or give as the base a JSON result that has its own IDs",
     sources.selection_text(selection))
 end

@@ -5,6 +5,7 @@ local TAKES_VALUE = {}
 for flag in ([[
   -c -C -D -e -F -G -j -k -m -o -p -r -s -t -u --arg --call-graph --cgroup --clockid --cpu --diff --event --fail-if
   --filter --format --freq --output --pid --report --script --tid --uid --branch-filter --control --affinity --synth
+  --pfm-events --addr-filter --app --symfs --size-limit
 ]]):gmatch "%S+" do TAKES_VALUE[flag] = true end
 
 local ATTACHING = { ["-p"] = true, ["--pid"] = true, ["-t"] = true, ["--tid"] = true }

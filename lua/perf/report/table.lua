@@ -129,12 +129,12 @@ function tables.has_identity(self)
   return (tables.keys(self, "key")[1] or tables.keys(self, "sum")[1] or tables.keys(self, "histogram")[1]) ~= nil
 end
 
----What the numbers count, without what perf chooses by the machine: an event's precision, and leaving out guests.
+---What the numbers count, without what perf chooses by the machine: an event's precision, and whether guests count.
 ---@param self { measures: string? }
 ---@return string?
 function tables.measures(self)
   return self.measures and self.measures:gsub(":([ukhIGHpP]+)$", function(modifiers)
-    local rest = modifiers:gsub("[pPH]", "")
+    local rest = modifiers:gsub(modifiers:find "H" and "[pPHG]" or "[pP]", "")
     return rest == "" and "" or ":" .. rest
   end) or nil
 end

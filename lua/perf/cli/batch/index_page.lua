@@ -88,7 +88,7 @@ local function write_recordings(out, results, links)
     { heading = "recording" }, { heading = "status" }, { heading = "time" }, { heading = "host" },
     { heading = "duration", numeric = true }, { heading = "samples", numeric = true }, { heading = "reason" },
   }
-  out:write '<section class="card">\n'
+  out:write '<section class="card recordings">\n'
   html.grid(out, columns, #results, function(n)
     local facts, status, reason = results[n].facts, status_cells(results[n])
     return {
