@@ -112,6 +112,15 @@ describe("a folder of nightly recordings", function()
     assert.matches("^parse", findings[1].rows[1].name)
   end)
 
+  it("puts a step where its function has it, though the total rose a night early", function()
+    local folder = nights(6, function(night)
+      return { render = night == 8 and 420 or 300, parse = night >= 9 and 160 or 40, compress = 100 }
+    end)
+    local findings = site_of(folder).findings
+    assert.same({ 1, folder .. "/night-9.data" }, { #findings, findings[1].recording })
+    assert.equal("CPU time", findings[1].figures[1].name)
+  end)
+
   it("finds nothing in a function that has another name every night", function()
     assert.same({}, site_of(nights(5, function(night)
       return { render = 300, parse = 40, compress = 100, names = { parse = "lambda_" .. night } }

@@ -32,8 +32,10 @@ local steps = require "perf.cli.batch.steps"
 local findings = {}
 
 local FALSE_ALARMS = 0.002
-local LEAST_RATIO, LEAST_POINTS = 0.05, 2 -- the least step of a figure, and of a percentage
+-- A machine's speed drifts by several percent for many runs on end, which no test can tell from a step.
+local LEAST_RATIO, LEAST_POINTS = 0.1, 5 -- the least step of a figure, and of a percentage
 local LEAST_ROW_RATIO, LEAST_ROW_SHARE = 1.25, 0.02 -- that of a row, and as a share of its table's total
+local NEARBY = 5 -- recordings
 local MOST_ROWS, MOST_FINDINGS = 5, 20
 
 ---@param points perf.Point[]
@@ -81,9 +83,9 @@ local function scale_of(series, points)
   end
   local is_percentage = series.key:find "_pct$"
   local is_logarithmic = least > 0 and not is_percentage
-  local step = is_percentage and LEAST_POINTS or LEAST_RATIO * (is_logarithmic and 1 or most)
+  local step = is_percentage and LEAST_POINTS or is_logarithmic and math.log(1 + LEAST_RATIO) or LEAST_RATIO * most
   local one = is_count and (is_logarithmic and 1 / least or 1) or 0
-  local noise = { least = math.max(step / 10, one, 1e-9), least_step = step, false_alarms = FALSE_ALARMS }
+  local noise = { least = math.max(step / 20, one, 1e-9), least_step = step, false_alarms = FALSE_ALARMS }
   return is_logarithmic and function(point) return math.log(point.value) end or value_of_figure, noise
 end
 
@@ -227,6 +229,27 @@ local function verdict_of(finding)
   return verdict
 end
 
+---Noise can put a figure's step a few recordings off. The row that causes it has a sharper one.
+---@param before perf.Point[]
+---@param after perf.Point[]
+---@param position integer Where a row steps
+local function move_border(before, after, position)
+  if math.abs(after[1].position - position) > NEARBY then return end
+  while after[2] and after[1].position < position do table.insert(before, table.remove(after, 1)) end
+  while before[2] and before[#before].position >= position do table.insert(after, 1, table.remove(before)) end
+end
+
+---@param series perf.Series
+---@param stretches perf.Point[][]
+---@param row_steps table<string, integer[]> By a row's name, the positions at which it steps
+local function sharpen(series, stretches, row_steps)
+  for i = 2, #stretches do
+    local cause = main_rows(explanation(series, stretches[i - 1], stretches[i]))[1]
+    local positions = cause and row_steps[cause.name] or {}
+    if #positions == 1 then move_border(stretches[i - 1], stretches[i], positions[1]) end
+  end
+end
+
 ---Gives a series its levels. A recording that was cut short takes no part: all its totals are too low.
 ---@param series perf.Series
 ---@param finding_between fun(before: perf.Point[], after: perf.Point[]): perf.Finding
@@ -234,6 +257,12 @@ local function examine(series, finding_between)
   local points = {}
   for _, point in ipairs(series.points) do points[#points + 1] = not point.result.is_cut and point or nil end
   local stretches, outliers = split(points, scale_of(series, points))
+  local row_steps = {}
+  each_row_step(series, points, function(change, before, after)
+    table.insert(finding_between(before, after).rows, change)
+    row_steps[change.name] = { after[1].position, table.unpack(row_steps[change.name] or {}) }
+  end)
+  sharpen(series, stretches, row_steps)
   series.levels, series.outliers = {}, outliers
   for i, stretch in ipairs(stretches) do
     local before, after = series.levels[i - 1], { points = stretch, value = median(stretch, value_of_figure) }
@@ -247,9 +276,6 @@ local function examine(series, finding_between)
       table.move(rows, 1, #rows, #finding.rows + 1, finding.rows)
     end
   end
-  each_row_step(series, points, function(change, before, after)
-    table.insert(finding_between(before, after).rows, change)
-  end)
 end
 
 ---@param workload perf.Workload
