@@ -42,12 +42,13 @@ enum file_kind file_kind_of(struct bytes start)
             memcmp(start.data + magics[i].offset, magics[i].bytes, size) == 0)
             return magics[i].kind;
     }
-    return kind_of_text(start);
+    return start.size ? kind_of_text(start) : KIND_EMPTY;
 }
 
 const char *file_kind_text(enum file_kind kind)
 {
     static const char *const texts[] = {
+        [KIND_EMPTY] = "empty",
         [KIND_GZIP] = "compressed with gzip",
         [KIND_XZ] = "compressed with xz",
         [KIND_ZSTD] = "compressed with zstd",

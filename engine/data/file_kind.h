@@ -5,6 +5,7 @@
 
 enum file_kind {
     KIND_UNKNOWN,
+    KIND_EMPTY,
     KIND_GZIP,
     KIND_XZ,
     KIND_ZSTD,

@@ -174,9 +174,10 @@ static const char *shown_path(const struct known_image *known)
 /* A file that went with one process of a live recording may be found through the next. */
 static void allow_new_search(struct known_image *known)
 {
+    enum binary_kind kind = known->known.binary.kind;
     struct search *search = known->known.search;
 
-    if (known->known.binary.kind == BINARY_FILE && search && !search->header->modified &&
+    if ((kind == BINARY_FILE || kind == BINARY_VDSO) && search && !search->header->modified &&
         !search_has_found(search)) {
         g_array_set_size(search->attempts, 0);
         known->image = NULL;

@@ -266,8 +266,8 @@ const char *file_why_not_text(const struct file *file)
 {
     enum file_kind kind = file_kind(file);
 
-    if (kind == KIND_TEXT)
-        return NULL;
+    if (kind == KIND_TEXT || kind == KIND_EMPTY)
+        return kind == KIND_EMPTY ? "it is empty" : NULL;
 
     g_autofree char *why =
         g_strdup_printf("it is %s, and must be plain text", file_kind_text(kind) ?: "binary");

@@ -1,8 +1,5 @@
 #include "symbols/keep.h"
 
-#include <inttypes.h>
-#include <unistd.h>
-
 #include "base/copy.h"
 #include "base/place.h"
 #include "symbols/debug_info.h"
@@ -12,7 +9,6 @@
 
 enum {
     MOST_TRIES = 16, /* each through another process, for a binary that was not found */
-    LARGEST_VDSO = 1 << 20,
 };
 
 struct progress {
@@ -139,23 +135,6 @@ static bool save_files(struct store *store, const struct known_image *known, str
     return true;
 }
 
-/* That of a 32-bit process is not in ours. */
-static struct file *copy_vdso(const struct keep_mapping *mapping)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%" PRId32 "/mem", mapping->pid);
-    size_t size = MIN(mapping->size, LARGEST_VDSO);
-    g_autofree uint8_t *image = g_malloc(size);
-    struct file *memory = file_open(path), *copy = NULL;
-
-    if (memory && pread(memory->fd, image, size, mapping->start) == (ssize_t)size &&
-        file_kind_of((struct bytes){image, size}) == KIND_ELF)
-        copy = file_adopt(memory_file((struct bytes){image, size}), path);
-    if (copy)
-        copy->status.st_uid = memory->status.st_uid; /* a process can put anything there */
-    file_free(memory);
-    return copy;
-}
-
 /* The kernel */
 
 static void save_kallsyms(struct store *store, struct build_id id)
@@ -221,11 +200,7 @@ static bool save_image(struct keep *keep, struct search *search, struct known_im
     if (kind == BINARY_FILE)
         return save_files(keep->store, known, locate_file(search, &mmap), "elf");
     if (kind == BINARY_VDSO)
-        return save_files(keep->store, known,
-                          mmap.start > UINT32_MAX || sizeof(void *) == sizeof(uint32_t)
-                              ? locate_vdso(search, &mmap)
-                              : (struct elf_files){.code = copy_vdso(mapping)},
-                          "vdso");
+        return save_files(keep->store, known, locate_vdso(search, &mmap), "vdso");
     if (are_addresses_hidden)
         return true;
     if (kind == BINARY_KERNEL && mmap.build_id.size)

@@ -5,9 +5,10 @@
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
+/* Controls count too: above all, tabs and carriage returns. */
 static inline bool is_blank(uint8_t byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r';
+    return byte <= ' ';
 }
 
 static inline void cursor_trim(struct cursor *text)
@@ -33,7 +34,10 @@ static inline bool cursor_line(struct cursor *text, struct cursor *line)
     return true;
 }
 
-/* A hexadecimal number, perhaps after 0x, and the blanks that must follow it. */
+/*
+ * A hexadecimal number, perhaps after 0x, and the blanks that must follow it. The line is one of
+ * cursor_line(), so the byte after it can be read, and is no digit.
+ */
 static inline uint64_t cursor_hex(struct cursor *line)
 {
     /* Each digit's value plus one. */
@@ -45,12 +49,12 @@ static inline uint64_t cursor_hex(struct cursor *line)
     const uint8_t *at = line->at;
     uint64_t value = 0;
 
-    if (cursor_left(line) > 2 && at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
+    if (at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
         at += 2;
 
     const uint8_t *first = at;
 
-    for (; at < line->end && digits[*at]; at++)
+    for (; digits[*at]; at++)
         value = value << 4 | (digits[*at] - 1);
 
     const uint8_t *last = at;

@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "symbols/debug_info.h"
 #include "symbols/debuginfod.h"
@@ -387,13 +388,30 @@ static void *copy_own_vdso(G_GNUC_UNUSED void *unused)
     return g_strdup_printf("/proc/self/fd/%d", fd);
 }
 
+/* That of a 32-bit process is not in ours. The copy has its owner, who can put anything there. */
+static struct file *copy_vdso_of(struct search *search, const struct mmap_record *mmap)
+{
+    enum {
+        LARGEST_VDSO = 1 << 20
+    };
+    g_autofree char *path = g_strdup_printf("/proc/%" PRId32 "/mem", mmap->pid);
+    size_t size = MIN(mmap->size, LARGEST_VDSO);
+    g_autofree uint8_t *image = g_malloc(size);
+    struct file *memory = search_open(search, "code", path);
+
+    if (memory && (pread(memory->fd, image, size, mmap->start) != (ssize_t)size ||
+                   !file_replace(memory, (struct bytes){image, size})))
+        return search_refuse(search, memory, "it cannot be read");
+    return memory;
+}
+
 struct elf_files locate_vdso(struct search *search, const struct mmap_record *mmap)
 {
     struct wanted wanted = {.role = "code", .id = mmap->build_id};
     g_autofree char *cached = wanted.id.size ? symfs_cached(&wanted.id, "vdso") : NULL;
-    bool is_like_ours = (mmap->start > UINT32_MAX) == (sizeof(void *) == 8) &&
-                        (search_is_same_release(search) ||
-                         (!search->header->os_release && search_is_at_home(search)));
+    bool is_our_kernel =
+        search->header->os_release ? search_is_same_release(search) : search_is_at_home(search);
+    bool is_like_ours = is_our_kernel && (mmap->start > UINT32_MAX) == (sizeof(void *) == 8);
 
     wanted.symfs_path = cached;
 
@@ -402,6 +420,9 @@ struct elf_files locate_vdso(struct search *search, const struct mmap_record *mm
     try_cache(search, &wanted, &code, "vdso");
     if (!code && (wanted.id.size || is_like_ours))
         try_path(search, &wanted, &code, g_strdup(shared_get("vdso", copy_own_vdso, NULL)));
+    wanted.symfs_path = NULL;
+    if (!code && is_our_kernel && search_is_at_home(search) && !search->header->modified)
+        code = judge(search, &wanted, copy_vdso_of(search, mmap));
     /* That another kernel has another vDSO is no news. */
     g_clear_pointer(&search->problem, g_free);
     return complete(search, code, NULL, &mmap->build_id);

@@ -106,6 +106,8 @@ void store_finish(struct store *store, int fd, GPtrArray *warnings)
 
     g_autofree char *others = g_strdup_printf(" (nor %u more files)", store->failures - 1);
 
-    warnings_add(warnings, "%s%s. Names will last only as long as the files that they come from",
-                 store->first_failure, store->failures > 1 ? others : "");
+    warnings_add(warnings, "%s%s%s", store->first_failure, store->failures > 1 ? others : "",
+                 store->is_standalone
+                     ? ""
+                     : ". Names will last only as long as the files that they come from");
 }
