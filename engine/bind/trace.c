@@ -14,12 +14,6 @@ static struct trace *check_trace(lua_State *L)
     return *trace;
 }
 
-/* A pid, and a tid after it. */
-static struct trace_track check_track(lua_State *L, int index)
-{
-    return (struct trace_track){luaL_checkinteger(L, index), luaL_checkinteger(L, index + 1)};
-}
-
 static int new_trace(lua_State *L)
 {
     lua_Integer origin = luaL_checkinteger(L, 1);
@@ -54,26 +48,24 @@ static int define_style(lua_State *L)
 static int define_detail(lua_State *L)
 {
     lua_Integer number = luaL_checkinteger(L, 2);
-    bool has_cause = !lua_isnoneornil(L, 4);
-    struct trace_track cause = has_cause ? check_track(L, 4) : (struct trace_track){0};
 
     luaL_argcheck(L, number > 0 && number < DETAIL_LIMIT, 2, "not a detail");
-    trace_define_detail(check_trace(L), number, luaL_checkstring(L, 3), has_cause ? &cause : NULL);
+    trace_define_detail(check_trace(L), number, luaL_checkstring(L, 3), luaL_optstring(L, 4, NULL));
     return 0;
 }
 
 static int write_slices(lua_State *L)
 {
-    require_spans(L, trace_write_slices(check_trace(L), host_check_file(L, 2), check_track(L, 4),
-                                        check_spans(L, 3)));
+    require_spans(L, trace_write_slices(check_trace(L), host_check_file(L, 2),
+                                        luaL_checkstring(L, 4), check_spans(L, 3)));
     return 0;
 }
 
 static int write_counter(lua_State *L)
 {
-    require_spans(L, trace_write_counter(check_trace(L), host_check_file(L, 2), check_track(L, 6),
-                                         check_spans(L, 3), luaL_checkstring(L, 4),
-                                         luaL_checkstring(L, 5)));
+    require_spans(L, trace_write_counter(check_trace(L), host_check_file(L, 2),
+                                         luaL_checkstring(L, 6), check_spans(L, 3),
+                                         luaL_checkstring(L, 4), luaL_checkstring(L, 5)));
     return 0;
 }
 
@@ -94,10 +86,7 @@ static const char *check_arguments(lua_State *L, int index)
 
 static int write_instant(lua_State *L)
 {
-    bool has_track = !lua_isnoneornil(L, 6);
-    struct trace_track track = has_track ? check_track(L, 6) : (struct trace_track){0};
-
-    trace_write_instant(check_trace(L), host_check_file(L, 2), has_track ? &track : NULL,
+    trace_write_instant(check_trace(L), host_check_file(L, 2), luaL_optstring(L, 6, NULL),
                         luaL_checkinteger(L, 3), luaL_checkstring(L, 4), check_arguments(L, 5));
     return 0;
 }

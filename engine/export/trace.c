@@ -11,8 +11,7 @@ enum {
 
 struct detail {
     const char *text;
-    bool has_cause;
-    struct trace_track cause;
+    const char *cause;
 };
 
 struct trace {
@@ -59,15 +58,13 @@ void trace_define_style(struct trace *trace, unsigned number, const struct trace
     };
 }
 
-void trace_define_detail(struct trace *trace, unsigned number, const char *text,
-                         const struct trace_track *cause)
+void trace_define_detail(struct trace *trace, unsigned number, const char *text, const char *cause)
 {
     if (number >= trace->details->len)
         g_array_set_size(trace->details, number + 1);
     g_array_index(trace->details, struct detail, number) = (struct detail){
         .text = keep(trace, text),
-        .has_cause = cause != NULL,
-        .cause = cause ? *cause : (struct trace_track){0},
+        .cause = keep(trace, cause),
     };
 }
 
@@ -90,7 +87,7 @@ static void put_microseconds(GString *text, uint64_t ns)
 }
 
 /* Leaves the event's object open. */
-static inline void begin_event(struct trace *trace, const char *phase, struct trace_track track,
+static inline void begin_event(struct trace *trace, const char *phase, const char *track,
                                int64_t time, const char *name)
 {
     GString *text = trace->text;
@@ -98,10 +95,8 @@ static inline void begin_event(struct trace *trace, const char *phase, struct tr
 
     put(text, ",\n{\"ph\":\"");
     put(text, phase);
-    put(text, "\",\"pid\":");
-    put_signed(text, track.pid, 0);
-    put(text, ",\"tid\":");
-    put_signed(text, track.tid, 0);
+    put(text, "\",");
+    put(text, track);
     put(text, ",\"ts\":");
     if (time < trace->origin)
         put_char(text, '-');
@@ -116,7 +111,7 @@ static void put_key(GString *text, const char *key)
     put_char(text, ':');
 }
 
-static void put_slice(struct trace *trace, struct trace_track track, const struct span *span,
+static void put_slice(struct trace *trace, const char *track, const struct span *span,
                       const struct trace_style *style, const char *detail)
 {
     GString *text = trace->text;
@@ -148,8 +143,8 @@ static void end_flow_event(struct trace *trace)
     put_char(trace->text, '}');
 }
 
-static void put_flow(struct trace *trace, struct trace_track from, struct trace_track to,
-                     int64_t time, const char *name)
+static void put_flow(struct trace *trace, const char *from, const char *to, int64_t time,
+                     const char *name)
 {
     trace->flow_count++;
     begin_event(trace, "s", from, time, name);
@@ -167,7 +162,7 @@ static void flush(struct trace *trace, FILE *file, size_t least)
     g_string_truncate(trace->text, 0);
 }
 
-bool trace_write_slices(struct trace *trace, FILE *file, struct trace_track track,
+bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
                         struct span_store *spans)
 {
     for (size_t i = 0; i < span_store_count(spans); i++) {
@@ -184,7 +179,7 @@ bool trace_write_slices(struct trace *trace, FILE *file, struct trace_track trac
             return false;
         }
         put_slice(trace, track, span, style, detail.text);
-        if (style->flow_name && detail.has_cause)
+        if (style->flow_name && detail.cause)
             put_flow(trace, detail.cause, track, span->start, style->flow_name);
         flush(trace, file, FLUSH_SIZE);
     }
@@ -192,7 +187,7 @@ bool trace_write_slices(struct trace *trace, FILE *file, struct trace_track trac
     return true;
 }
 
-bool trace_write_counter(struct trace *trace, FILE *file, struct trace_track track,
+bool trace_write_counter(struct trace *trace, FILE *file, const char *track,
                          struct span_store *spans, const char *name, const char *unit)
 {
     for (size_t i = 0; i < span_store_count(spans); i++) {
@@ -211,10 +206,10 @@ bool trace_write_counter(struct trace *trace, FILE *file, struct trace_track tra
     return true;
 }
 
-void trace_write_instant(struct trace *trace, FILE *file, const struct trace_track *track,
-                         int64_t time, const char *name, const char *arguments)
+void trace_write_instant(struct trace *trace, FILE *file, const char *track, int64_t time,
+                         const char *name, const char *arguments)
 {
-    begin_event(trace, "i", track ? *track : (struct trace_track){0}, time, name);
+    begin_event(trace, "i", track ? track : "\"pid\":0,\"tid\":0", time, name);
     put(trace->text, track ? ",\"s\":\"t\",\"args\":" : ",\"s\":\"g\",\"args\":");
     put(trace->text, arguments);
     put_char(trace->text, '}');

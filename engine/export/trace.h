@@ -4,17 +4,13 @@
  *
  * Times count from an origin, because readers take them as microseconds in a double, which loses
  * nanoseconds after 102 days. Every name is given as a JSON string, with its quotes, so that it is
- * escaped once and not for each span.
+ * escaped once and not for each span. Likewise a track is the text `"pid":1,"tid":2`.
  */
 #pragma once
 
 #include "analysis/span_store.h"
 
 struct trace;
-
-struct trace_track {
-    int64_t pid, tid;
-};
 
 struct trace_style {
     const char *name;
@@ -28,16 +24,15 @@ void trace_free(struct trace *trace);
 
 /* These say what the numbers in spans stand for, and may be called again when that changes. */
 void trace_define_style(struct trace *trace, unsigned number, const struct trace_style *style);
-/* `cause` is where flows come from, or NULL. */
-void trace_define_detail(struct trace *trace, unsigned number, const char *text,
-                         const struct trace_track *cause);
+/* `cause` is the track that flows come from, or NULL. */
+void trace_define_detail(struct trace *trace, unsigned number, const char *text, const char *cause);
 
 /* False, with errno, if a span cannot be read or has no style. The file keeps its own errors. */
-bool trace_write_slices(struct trace *trace, FILE *file, struct trace_track track,
+bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
                         struct span_store *spans);
-bool trace_write_counter(struct trace *trace, FILE *file, struct trace_track track,
+bool trace_write_counter(struct trace *trace, FILE *file, const char *track,
                          struct span_store *spans, const char *name, const char *unit);
 
 /* `arguments` is a JSON object. Without a track, the instant belongs to the whole trace. */
-void trace_write_instant(struct trace *trace, FILE *file, const struct trace_track *track,
-                         int64_t time, const char *name, const char *arguments);
+void trace_write_instant(struct trace *trace, FILE *file, const char *track, int64_t time,
+                         const char *name, const char *arguments);

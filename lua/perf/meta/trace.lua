@@ -8,7 +8,7 @@
 ---@class perf.core.trace
 ---@field new fun(origin: integer): perf.core.Trace
 
----Every name, key and text is a JSON string, with its quotes.
+---Every name, key and text is a JSON string, with its quotes. A track is the text `"pid":1,"tid":2`.
 ---@class perf.core.Trace
 local Trace = {}
 
@@ -22,28 +22,24 @@ function Trace:define_style(number, name, detail_key, value_key, flow_name, is_n
 
 ---@param number integer
 ---@param text string
----@param pid? integer with `tid`, where flows come from
----@param tid? integer
-function Trace:define_detail(number, text, pid, tid) end
+---@param track? string where flows come from
+function Trace:define_detail(number, text, track) end
 
 ---@param out file*
 ---@param spans perf.core.Spans
----@param pid integer
----@param tid integer
-function Trace:write_slices(out, spans, pid, tid) end
+---@param track string
+function Trace:write_slices(out, spans, track) end
 
 ---@param out file*
 ---@param spans perf.core.Spans
 ---@param name string
 ---@param unit string
----@param pid integer
----@param tid integer
-function Trace:write_counter(out, spans, name, unit, pid, tid) end
+---@param track string
+function Trace:write_counter(out, spans, name, unit, track) end
 
 ---@param out file*
 ---@param time integer
 ---@param name string
 ---@param arguments string|perf.Event a JSON object, or a tracepoint for its fields
----@param pid? integer without it, the instant belongs to the whole trace
----@param tid? integer
-function Trace:write_instant(out, time, name, arguments, pid, tid) end
+---@param track? string without it, the instant belongs to the whole trace
+function Trace:write_instant(out, time, name, arguments, track) end

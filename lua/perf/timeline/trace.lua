@@ -14,7 +14,7 @@ local SECOND = 1000000000
 ---@field private earliest? fun(): integer
 ---@field private origin integer
 ---@field private events? perf.core.Trace once the origin is settled
----@field private used table<perf.Timeline.Lane, true>
+---@field private tracks table<perf.Timeline.Lane, string> of the lanes that have events
 ---@field private quoted table<string, string>
 local Writer = {}
 Writer.__index = Writer
@@ -24,7 +24,7 @@ local function pid_of(group)
 end
 
 local function track(lane)
-  return pid_of(lane.group), lane.tid or 2 * MADE_UP_IDS + lane.id
+  return ('"pid":%d,"tid":%d'):format(pid_of(lane.group), lane.tid or 2 * MADE_UP_IDS + lane.id)
 end
 
 local function is_hidden(lane)
@@ -40,7 +40,9 @@ end
 function trace.open(timeline, out, earliest)
   out:write('{"displayTimeUnit":"ns","traceEvents":[\n{"ph":"M","pid":0,"name":"trace_name","args":{"name":',
     quote(timeline.title), "}}")
-  return setmetatable({ timeline = timeline, out = out, earliest = earliest, used = {}, quoted = memo(quote) }, Writer)
+  return setmetatable({
+    timeline = timeline, out = out, earliest = earliest, tracks = memo(track), quoted = memo(quote),
+  }, Writer)
 end
 
 ---@private
@@ -62,11 +64,7 @@ local function define_numbers(events, timeline, quoted)
   end
   for number in ipairs(timeline.details) do
     local text, lane = timeline:detail(number)
-    if lane and not is_hidden(lane) then
-      events:define_detail(number, quoted[text], track(lane))
-    else
-      events:define_detail(number, quoted[text])
-    end
+    events:define_detail(number, quoted[text], lane and not is_hidden(lane) and track(lane) or nil)
   end
 end
 
@@ -82,11 +80,10 @@ function Writer:write_spans()
   define_numbers(events, self.timeline, self.quoted)
   for _, lane in ipairs(self.timeline.lanes) do
     if #lane.spans > 0 and not is_hidden(lane) then
-      self.used[lane] = true
       if lane.unit then
-        events:write_counter(self.out, lane.spans, quote(lane:full_name()), quote(lane.unit), track(lane))
+        events:write_counter(self.out, lane.spans, quote(lane:full_name()), quote(lane.unit), self.tracks[lane])
       else
-        events:write_slices(self.out, lane.spans, track(lane))
+        events:write_slices(self.out, lane.spans, self.tracks[lane])
       end
     end
   end
@@ -99,23 +96,22 @@ end
 ---@param args string|perf.Event a JSON object, or a tracepoint for its fields
 function Writer:instant(lane, time, name, args)
   local events = self.events or self:settle_origin()
-  self.used[lane] = true
-  events:write_instant(self.out, time, self.quoted[name], args, track(lane))
+  events:write_instant(self.out, time, self.quoted[name], args, self.tracks[lane])
 end
 
 ---@private
 function Writer:write_names()
   local named = {}
   for _, lane in ipairs(self.timeline.lanes) do
-    local pid, tid = track(lane)
-    if self.used[lane] and not named[lane.group] then
+    local is_used = rawget(self.tracks, lane)
+    if is_used and not named[lane.group] then
       named[lane.group] = true
       self.out:write((',\n{"ph":"M","pid":%d,"name":"process_name","args":{"name":%s}}'):format(
-        pid, quote(lane.group.name)))
+        pid_of(lane.group), quote(lane.group.name)))
     end
-    if self.used[lane] and not lane.unit then
-      self.out:write((',\n{"ph":"M","pid":%d,"tid":%d,"name":"thread_name","args":{"name":%s}}'):format(
-        pid, tid, quote(lane:full_name())))
+    if is_used and not lane.unit then
+      self.out:write((',\n{"ph":"M",%s,"name":"thread_name","args":{"name":%s}}'):format(
+        track(lane), quote(lane:full_name())))
     end
   end
 end
