@@ -16,17 +16,17 @@
 enum {
     SAMPLE_REGISTERS = 64,
     UNWIND_REGISTERS = 32, /* the DWARF numbers that we follow */
-    SAVED_PC = UINT8_MAX,  /* in a signal frame's list of registers */
-    MAX_CALL_SIZE = 8,     /* in bytes, of an instruction that calls */
+    SAVED_PC = UINT8_MAX,  /* these two in a signal frame's list of registers */
+    SAVED_OTHER = SAVED_PC - 1,
+    MAX_CALL_SIZE = 8, /* in bytes, of an instruction that calls */
     MAX_SIGRETURN_SIZE = 9,
 };
 
 /* The registers that the kernel saves on the stack before it runs a signal's handler. */
 struct signal_frame {
     struct bytes sigreturn; /* the code that the handler returns to */
-    bool is_in_vdso;        /* that code is, and a return into the vDSO can mean nothing else */
     unsigned offset;        /* of the registers, from sp as that code finds it */
-    struct bytes registers; /* the DWARF number of each word there, or SAVED_PC */
+    struct bytes registers; /* the DWARF number of each word there, or SAVED_* */
 };
 
 /* How functions call one another. Register numbers are DWARF's. */
@@ -44,6 +44,8 @@ struct call_convention {
     /* Whether the MAX_CALL_SIZE bytes before an address may end with a call. */
     bool (*ends_with_call)(const uint8_t *code);
     struct signal_frame signal;
+    struct signal_frame old_signal; /* where a handler without SA_SIGINFO gets another; or zeros */
+    bool vdso_means_signal;         /* a return into the vDSO from outside it is from a signal */
 };
 
 /* What a stub of the procedure linkage table jumps through. */

@@ -37,9 +37,9 @@ static const struct call_convention calls = {
     .ends_with_call = ends_with_call,
     /* mov x8, #SYS_rt_sigreturn; svc #0 */
     .signal.sigreturn = BYTES(0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4),
-    .signal.is_in_vdso = true,
     .signal.offset = 128 + 176 + 8, /* a siginfo, the head of a ucontext, and the fault address */
     .signal.registers = BYTES(X0_TO_SP, SAVED_PC),
+    .vdso_means_signal = true,
 };
 
 static const struct probe_operands probes = {

@@ -190,11 +190,12 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_
     return rule ? step_by_rule(unwinder, rule) : step_by_frame_pointer(unwinder);
 }
 
-enum unwind_result unwinder_leave_signal(struct unwinder *unwinder)
+enum unwind_result unwinder_leave_signal(struct unwinder *unwinder,
+                                         const struct signal_frame *frame)
 {
     const struct call_convention *calls = unwinder->calls;
-    struct bytes saved = calls->signal.registers;
-    uint64_t at = unwinder->registers.values[calls->sp] + calls->signal.offset, value, pc = 0;
+    struct bytes saved = frame->registers;
+    uint64_t at = unwinder->registers.values[calls->sp] + frame->offset, value, pc = 0;
 
     if (unwinder->sp_is_guess)
         return step_by_frame_pointer(unwinder);
@@ -203,7 +204,7 @@ enum unwind_result unwinder_leave_signal(struct unwinder *unwinder)
             return failure(unwinder);
         if (saved.data[i] == SAVED_PC)
             pc = value;
-        else
+        else if (saved.data[i] != SAVED_OTHER)
             register_put(&unwinder->registers, saved.data[i], value);
     }
     return arrive(unwinder, pc, false);

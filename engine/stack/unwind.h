@@ -43,7 +43,8 @@ bool unwinder_start(struct unwinder *unwinder, const struct architecture *archit
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule);
 
 /* Moves from a signal trampoline that has no rule to the code that was interrupted. */
-enum unwind_result unwinder_leave_signal(struct unwinder *unwinder);
+enum unwind_result unwinder_leave_signal(struct unwinder *unwinder,
+                                         const struct signal_frame *frame);
 
 /*
  * The index, in the callchain that the kernel collected, of the return address in the frame that fp

@@ -11,11 +11,21 @@ static enum return_origin origin_of(const struct unwinder *unwinder, const struc
     if (!unwinder->is_return)
         return RETURN_FROM_CALL;
     /* The vDSO calls nothing outside itself. This holds when we do not have its code. */
-    if (unwinder->calls->signal.is_in_vdso && here->site->frame.kind == BINARY_VDSO &&
+    if (unwinder->calls->vdso_means_signal && here->site->frame.kind == BINARY_VDSO &&
         callee->frame.kind != BINARY_VDSO)
         return RETURN_FROM_SIGNAL;
     /* What a frame pointer led to may be no return address at all. */
     return here->origin == RETURN_PLANTED && !unwinder->by_rule ? RETURN_FROM_CALL : here->origin;
+}
+
+static enum unwind_result leave_trampoline(struct unwinder *unwinder, enum return_origin origin)
+{
+    const struct call_convention *calls = unwinder->calls;
+
+    if (origin == RETURN_PLANTED)
+        return UNWIND_ROOT;
+    return unwinder_leave_signal(unwinder, origin == RETURN_FROM_SIGNAL ? &calls->signal
+                                                                        : &calls->old_signal);
 }
 
 /* Whether the kernel's walk of frame pointers finds the caller of code that has this rule. */
@@ -80,7 +90,7 @@ static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
             if (result == UNWIND_RAN_OUT)
                 return follow_kernel(walk, unwinder, fp, rule);
         } else {
-            result = origin == RETURN_FROM_SIGNAL ? unwinder_leave_signal(unwinder) : UNWIND_ROOT;
+            result = leave_trampoline(unwinder, origin);
         }
     }
     return result;

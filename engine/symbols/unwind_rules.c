@@ -206,12 +206,17 @@ const struct unwind_rule *unwind_rule_in_jit(const struct symbol *symbol,
     return rule;
 }
 
+static bool returns_from(const struct signal_frame *frame, const uint8_t *code)
+{
+    return frame->sigreturn.size && !memcmp(code, frame->sigreturn.data, frame->sigreturn.size);
+}
+
 static enum return_origin origin_by(const struct call_convention *calls, const uint8_t *code)
 {
-    struct bytes sigreturn = calls->signal.sigreturn;
-
-    if (sigreturn.size && !memcmp(code + MAX_CALL_SIZE, sigreturn.data, sigreturn.size))
+    if (returns_from(&calls->signal, code + MAX_CALL_SIZE))
         return RETURN_FROM_SIGNAL;
+    if (returns_from(&calls->old_signal, code + MAX_CALL_SIZE))
+        return RETURN_FROM_OLD_SIGNAL;
     return calls->ends_with_call(code) ? RETURN_FROM_CALL : RETURN_PLANTED;
 }
 

@@ -26,9 +26,10 @@ const struct unwind_rule *unwind_rule_in_jit(const struct symbol *symbol,
 
 /* How an address came to be on a stack as a return address. */
 enum return_origin {
-    RETURN_FROM_CALL,   /* or we cannot tell */
-    RETURN_FROM_SIGNAL, /* the kernel put it there, with the interrupted code's registers */
-    RETURN_PLANTED,     /* whoever made a fiber's stack did: nothing is above it */
+    RETURN_FROM_CALL,       /* or we cannot tell */
+    RETURN_FROM_SIGNAL,     /* the kernel put it there, with the interrupted code's registers */
+    RETURN_FROM_OLD_SIGNAL, /* the same, in the convention's other layout */
+    RETURN_PLANTED,         /* whoever made a fiber's stack did: nothing is above it */
 };
 
 /* Tells by the code around it, which has to be read from the file. */

@@ -27,7 +27,7 @@ static void unwind(const struct architecture *architecture, const struct sample 
     for (int i = 0; i < 8; i++)
         if (unwinder_step(&unwinder, i % 3 == 1 ? NULL : rule) != UNWIND_CALLER)
             break;
-    unwinder_leave_signal(&unwinder);
+    unwinder_leave_signal(&unwinder, &unwinder.calls->signal);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -45,10 +45,10 @@ describe("unwinding a copy of the stack", function()
   end)
 
   for name, cc in pairs {
-    tables = "",
-    ["frame pointers"] = "-fno-asynchronous-unwind-tables -fno-omit-frame-pointer",
+    tables = "-DSIGINFO=0",
+    ["frame pointers"] = "-DSIGINFO=1 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer",
   } do
-    it("unwinds a 32-bit x86 program by " .. name, function()
+    it("unwinds a 32-bit x86 program, through a signal, by " .. name, function()
       support.need(pending, "cc", "recording")
       local folder = support.scratch()
       local build = "cc -m32 -O1 -fno-pie -no-pie -static -nostdlib -Wl,--eh-frame-hdr %s -o app %s && ./app"
@@ -56,7 +56,8 @@ describe("unwinding a copy of the stack", function()
         return pending "32-bit x86 programs cannot be built or run here"
       end
       support.must("perf record -q -N -B --no-bpf-event -e cpu-clock:u --call-graph dwarf -o perf.data ./app", folder)
-      assert_callers(workload.folded(folder .. "/perf.data"), "^app;_start;outer;realigned")
+      assert_callers(workload.folded(folder .. "/perf.data"),
+        "^app;_start;outer;interrupted;restore[_rt]*;on_signal;realigned")
     end)
   end
 
