@@ -4,7 +4,7 @@ luadir = $(datadir)/lua/5.4
 
 # The libraries' headers are not ours to be warned about.
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(LUA_CFLAGS) $(TRACE_CFLAGS) $(ENGINE_CFLAGS))
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/engine $(LIBRARY_FLAGS) -DLUA_DIR='"$(luadir)"'
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/engine $(LIBRARY_FLAGS) -DLUA_DIR='"$(luadir)"' -DSHIM_DIR='"$(shimdir)"'
 AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fvisibility=hidden -fno-plt
 
 noinst_LTLIBRARIES = libengine.la
@@ -18,12 +18,13 @@ EXTRA_DIST = bootstrap .busted completion debian docs lua scripts tests \
 
 # A folder includes only from those above it in this list.
 include engine/base/sources.am
-include engine/data/sources.am
 include engine/arch/sources.am
+include engine/data/sources.am
 include engine/symbols/sources.am
 include engine/machine/sources.am
 include engine/stack/sources.am
 include engine/record/sources.am
+include engine/shim/sources.am
 include engine/python/sources.am
 include engine/session/sources.am
 include engine/sched/sources.am
@@ -84,6 +85,6 @@ bench: all
 	$(srcdir)/tests/bench/compare $(abs_builddir) $(BENCH_INPUTS) $(BENCH)
 
 print-tidy-flags:
-	@echo -std=c11 -Wno-unknown-attributes -D_GNU_SOURCE= -DLUA_DIR=\"\" -I$(abs_builddir) -I$(abs_srcdir)/engine $(LIBRARY_FLAGS)
+	@echo -std=c11 -Wno-unknown-attributes -D_GNU_SOURCE= -DLUA_DIR=\"\" -DSHIM_DIR=\"\" -I$(abs_builddir) -I$(abs_srcdir)/engine $(LIBRARY_FLAGS)
 
 .PHONY: bench install-module print-tidy-flags
