@@ -21,6 +21,7 @@ static const struct binding {
     {"keeper", bind_keeper},
     {"printing", bind_printing},
     {"profiles", bind_profiles},
+    {"python", bind_python},
     {"record", bind_record},
     {"rows", bind_rows},
     {"sched", bind_sched},

@@ -19,6 +19,7 @@ void bind_json_lines(lua_State *L);
 void bind_keeper(lua_State *L);
 void bind_printing(lua_State *L);
 void bind_profiles(lua_State *L);
+void bind_python(lua_State *L);
 void bind_record(lua_State *L);
 void bind_rows(lua_State *L);
 void bind_sched(lua_State *L);

@@ -1,0 +1,303 @@
+#include "python/process.h"
+
+#include "python/blame.h"
+#include "python/profile.h"
+#include "python/thread_names.h"
+
+enum {
+    SHIM_PATIENCE_NS = 200000000, /* for the journal of a process that has our library */
+    SURVEY_PAUSE_NS = 2000000,    /* at least, and a little more for each thread */
+    SURVEY_PAUSE_A_THREAD_NS = 20000,
+    DEFAULT_INTERVAL_US = 5000,
+    MAX_GILS = 1024,
+};
+
+static struct events *events_of(struct process *process)
+{
+    return &process->instruments->events;
+}
+
+static struct moment moment_at(const struct process *process, uint64_t time)
+{
+    return (struct moment){process->threads.pid, process->threads.pid, time};
+}
+
+struct process *process_new(struct instruments *instruments, struct runtime *runtime,
+                            enum finding finding)
+{
+    struct process *process = g_new0(struct process, 1);
+
+    process->instruments = instruments;
+    process->runtime = *runtime;
+    process->gils = g_ptr_array_new();
+    process->awaited_gils = g_ptr_array_new();
+    process->described_maps = g_array_new(false, false, sizeof(struct mapping));
+    process->found_at = instruments->events.now;
+    thread_list_init(&process->threads, runtime->memory.pid,
+                     finding == FOUND_PYTHON ? &process->runtime : NULL, &instruments->events);
+    return process;
+}
+
+void process_announce(struct process *process, uint64_t time)
+{
+    const struct runtime *runtime = &process->runtime;
+
+    events_add_comm(events_of(process), moment_at(process, time), process->threads.comm, true);
+    events_add(events_of(process), EVENT_PROCESS, moment_at(process, time),
+               (int64_t[]){runtime->minor, runtime->layout.is_free_threaded, true}, "");
+}
+
+/* GILs */
+
+static void describe_gil(struct process *process, const struct gil *gil, uint64_t time)
+{
+    if (process->instruments->watching == WATCH_GIL)
+        events_add(
+            events_of(process), EVENT_GIL_BEGIN, moment_at(process, time),
+            (int64_t[]){gil->intervals.address, gil->interval_us * 1000, !gil->delivery.journal},
+            NULL);
+}
+
+static void add_gil(struct process *process, uint64_t cond, const struct delivery *delivery,
+                    uint64_t time)
+{
+    struct gil *gil = g_new0(struct gil, 1);
+
+    gil->intervals =
+        (struct intervals){events_of(process), process->threads.pid, cond, time, .holder = NULL};
+    gil->delivery = delivery ? *delivery : (struct delivery){0};
+    gil->interval_us = DEFAULT_INTERVAL_US;
+    gil->alive_at = time;
+    g_ptr_array_add(process->gils, gil);
+    describe_gil(process, gil, time);
+}
+
+static struct gil *gil_at(const struct process *process, uint64_t cond)
+{
+    for (size_t i = 0; i < process->gils->len; i++) {
+        struct gil *gil = process->gils->pdata[i];
+
+        if (gil->intervals.address == cond)
+            return gil;
+    }
+    return NULL;
+}
+
+static bool play_journal(struct process *process, struct gil *gil)
+{
+    return gil->delivery.journal &&
+           replay_journal(&gil->replay, gil->delivery.journal, &gil->intervals, &process->threads);
+}
+
+static void end_gil(struct process *process, struct gil *gil, bool has_exited)
+{
+    play_journal(process, gil);
+    intervals_forget(&gil->intervals);
+
+    uint64_t end = MAX(gil->intervals.now, gil->alive_at);
+
+    for (size_t i = 0; i < process->threads.all->len; i++) {
+        struct contender *thread = process->threads.all->pdata[i];
+
+        if (thread->gil != &gil->intervals)
+            continue;
+        end = MAX(end, thread->active_at);
+        contender_flush(thread);
+        thread->gil = NULL;
+    }
+    for (size_t i = 0; i < process->threads.all->len; i++) /* none has ended before its GIL */
+        ((struct contender *)process->threads.all->pdata[i])->active_at = end;
+    if (process->instruments->watching == WATCH_GIL)
+        events_add(events_of(process), EVENT_GIL_END, moment_at(process, end),
+                   (int64_t[]){gil->intervals.address, has_exited}, NULL);
+    if (gil->delivery.journal)
+        delivery_close(&gil->delivery);
+    ip_sampler_close(&gil->hold.sampler);
+    g_ptr_array_remove(process->gils, gil);
+    g_free(gil);
+}
+
+void process_add_journal(struct process *process, const struct delivery *delivery)
+{
+    uint64_t cond = delivery->journal->cond;
+    uint64_t start = replay_start(delivery->journal, events_of(process)->now);
+    struct gil *earlier = gil_at(process, cond);
+
+    if (earlier)
+        end_gil(process, earlier, true);
+    add_gil(process, cond, delivery, MAX(start, events_of(process)->complete_until));
+    if (process->gils->len > MAX_GILS)
+        end_gil(process, process->gils->pdata[0], true);
+}
+
+/*
+ * A shim sends its journal before the GIL exists, so one look later it has arrived. But the child
+ * of a fork has its parent's GIL until it makes its own.
+ */
+static bool may_yet_get_journal(const struct process *process, uint64_t cond)
+{
+    uint64_t age = process->instruments->events.now - process->found_at;
+
+    return process->instruments->has_listener &&
+           (!g_ptr_array_find(process->awaited_gils, GSIZE_TO_POINTER(cond), NULL) ||
+            (process->runtime.has_shim && age < SHIM_PATIENCE_NS));
+}
+
+/* Begins to poll each GIL that gets no journal, and ends those whose interpreter has gone. */
+static void match_gils_to_interpreters(struct process *process)
+{
+    const GArray *interpreters = process->threads.interpreters;
+    g_autoptr(GPtrArray) unused = g_ptr_array_copy(process->gils, NULL, NULL);
+    GPtrArray *awaited = g_ptr_array_new();
+    struct gil_state state;
+
+    for (size_t i = 0; i < interpreters->len; i++) {
+        uint64_t interpreter = g_array_index(interpreters, uint64_t, i);
+        uint64_t cond = gil_of_interpreter(&process->runtime, interpreter);
+        struct gil *gil = gil_at(process, cond);
+
+        if (gil)
+            g_ptr_array_remove(unused, gil);
+        else if (process->gils->len >= MAX_GILS || !gil_state_read(&state, &process->runtime, cond))
+            continue;
+        else if (may_yet_get_journal(process, cond))
+            g_ptr_array_add(awaited, GSIZE_TO_POINTER(cond));
+        else
+            add_gil(process, cond, NULL, events_of(process)->now);
+    }
+    for (size_t i = 0; i < unused->len; i++)
+        if (!((struct gil *)unused->pdata[i])->delivery.journal)
+            end_gil(process, unused->pdata[i], true);
+    g_ptr_array_unref(process->awaited_gils);
+    process->awaited_gils = awaited;
+}
+
+/* Looking */
+
+static bool is_alive(const struct process *process)
+{
+    return process->threads.runtime ? !process->runtime.memory.is_gone : process->gils->len > 0;
+}
+
+void process_survey(struct process *process)
+{
+    if (process->surveyed_at == events_of(process)->now)
+        return;
+    process->surveyed_at = events_of(process)->now;
+    thread_list_take_census(&process->threads);
+    if (process->threads.runtime && is_alive(process))
+        match_gils_to_interpreters(process);
+}
+
+/* Returns its holder, if it has one. */
+static struct python_thread *look_at_gil(struct process *process, struct gil *gil)
+{
+    enum watching watching = process->instruments->watching;
+    struct gil_state state;
+
+    if (!process->threads.runtime ||
+        !gil_state_read(&state, &process->runtime, gil->intervals.address))
+        return NULL;
+
+    struct python_thread *holder =
+        state.locked ? thread_by_state(&process->threads, state.last_holder) : NULL;
+
+    if (watching == WATCH_STACKS)
+        return holder;
+    if (state.interval_us != gil->interval_us) {
+        gil->interval_us = state.interval_us;
+        describe_gil(process, gil, events_of(process)->now);
+    }
+    if (watching == WATCH_GIL && !gil->delivery.journal) {
+        gil->alive_at = events_of(process)->now;
+        if (!poll_gil(&gil->polling, &state, holder, &gil->intervals, &process->threads))
+            process->has_strangers = true;
+    }
+    sample_holder(process, gil, &state, holder);
+    if (!sample_waiters(process, gil))
+        process->has_strangers = true;
+    return holder;
+}
+
+bool process_is_alive(struct process *process)
+{
+    if (process->threads.runtime)
+        memory_word(&process->runtime.memory, process->runtime.address);
+    return is_alive(process);
+}
+
+static void survey_if_needed(struct process *process)
+{
+    uint64_t pause = SURVEY_PAUSE_NS + process->threads.all->len * SURVEY_PAUSE_A_THREAD_NS;
+
+    if ((process->has_strangers || process->awaited_gils->len) &&
+        events_of(process)->now - process->surveyed_at >= pause)
+        process_survey(process);
+    process->has_strangers = false;
+}
+
+bool process_look(struct process *process)
+{
+    struct python_thread *holder = NULL;
+
+    survey_if_needed(process);
+    for (size_t i = process->gils->len; i--;) {
+        struct gil *gil = process->gils->pdata[i];
+
+        if (gil->delivery.journal && !play_journal(process, gil) &&
+            delivery_is_over(&gil->delivery)) {
+            end_gil(process, gil, true);
+            continue;
+        }
+        if (gil->delivery.journal)
+            gil->alive_at = events_of(process)->now;
+        holder = look_at_gil(process, gil) ?: holder;
+    }
+    if (process->instruments->watching == WATCH_STACKS)
+        sample_running_threads(process, holder);
+    return is_alive(process);
+}
+
+bool process_flush(struct process *process)
+{
+    process_survey(process);
+    if (!is_alive(process))
+        return false;
+
+    /* A thread is known to have gone before its last entries are read. */
+    g_autoptr(GPtrArray) exited = thread_list_exited(&process->threads);
+
+    for (size_t i = 0; i < process->gils->len; i++)
+        play_journal(process, process->gils->pdata[i]);
+    for (size_t i = 0; i < exited->len; i++)
+        thread_list_remove(&process->threads, exited->pdata[i]);
+    refresh_thread_names(&process->threads);
+    for (size_t i = 0; i < process->gils->len; i++)
+        intervals_flush(&((struct gil *)process->gils->pdata[i])->intervals);
+    for (size_t i = 0; i < process->threads.all->len; i++)
+        contender_flush(process->threads.all->pdata[i]);
+    return true;
+}
+
+void process_end(struct process *process, bool has_exited)
+{
+    GPtrArray *threads = process->threads.all;
+
+    while (process->gils->len)
+        end_gil(process, process->gils->pdata[process->gils->len - 1], has_exited);
+    if (has_exited) /* readers wait for the main thread, which need not have run Python */
+        thread_by_own_tid(&process->threads, process->threads.own_pid, events_of(process)->now);
+    while (has_exited && threads->len)
+        thread_list_remove(&process->threads, threads->pdata[0]);
+}
+
+void process_free(struct process *process)
+{
+    thread_list_clear(&process->threads);
+    codes_clear(&process->codes);
+    memory_close(&process->runtime.memory);
+    g_ptr_array_unref(process->gils);
+    g_ptr_array_unref(process->awaited_gils);
+    g_array_unref(process->described_maps);
+    g_free(process);
+}
