@@ -4,33 +4,43 @@ local gil = require "perf.gil"
 
 local options = perf.script {
   summary = "Who holds Python's GIL, who waits for it, and in which functions",
-  description = "Record and report in one step: perfscript record -s gil.lua -- python3 app.py",
+  description = "Record and report in one step: perfscript record -s gil -- python3 app.py",
   options = {
-    { "--top", argument = "N", type = "integer", default = 5, help = "show this many rows of each list" },
-    { "--switch-interval", argument = "MS", type = "number", default = 5,
+    { "--top", argument = "N", type = "integer", minimum = 0, default = 5, help = "show this many rows of each list" },
+    { "--stall", argument = "MS", type = "number", minimum = 0, default = 20,
+      help = "a hold of this length, while another thread waits, is a stall" },
+    { "--switch-interval", argument = "MS", type = "number", minimum = 0, default = 5,
       help = "the program's sys.getswitchinterval(), if the recording does not have it" },
   },
   formats = { "svg", "trace" },
-  record = { switch_events = true, probes = gil.probes },
+  record = gil.record,
   applies = gil.present,
 }
 
 local DRAWN = { html = true, svg = true, trace = true }
 
+-- On a page, the flame graphs follow the range that is selected in the timeline.
+local function timed_profiles()
+  local profile = require "perf.profile"
+  local profiles = { hold = profile.new("ns", { timed = true }), wait = profile.new("ns", { timed = true }) }
+  return profiles, function(kind, place, ns, time) profiles[kind]:add("", place.stack, math.floor(ns + 0.5), time) end
+end
+
 perf.on("begin", function(session)
   if not gil.present(session) then
-    perf.fail(session.path .. " has no GIL events. To record them: perfscript record -s gil.lua -- python3 app.py")
+    perf.fail(session.path .. " has no GIL events. To record them: perfscript record -s gil -- python3 app.py")
   end
-  local context, costs = perf.context(), {}
+  local context, costs, profiles, on_charge = perf.context(), {}, nil, nil
+  if context.format == "html" and not context.live then profiles, on_charge = timed_profiles() end
   local timeline = DRAWN[context.format] and require("perf.timeline").new { title = "Timeline" }
   local model = gil.attach(
-    gil.has_places(session) and require "perf.gil.costs"(costs),
+    gil.has_places(session) and require "perf.gil.costs"(costs, gil.has_samples(session), on_charge),
     timeline and require "perf.gil.lanes"(timeline))
+  model:configure { stall = options.stall * 1e6, switch_interval = options.switch_interval * 1e6 }
   local top = context.live and require "perf.gil.top"(model, options.top)
 
   perf.on("report", function(report)
     if top and not model.ended then return top(report) end
-    local settings = { top = options.top, switch_interval = options.switch_interval * 1e6, timeline = timeline }
-    require "perf.gil.report"(report, model, costs, settings)
+    require "perf.gil.report"(report, model, costs, { top = options.top, timeline = timeline, profiles = profiles })
   end)
 end)

@@ -100,7 +100,9 @@ describe("the GIL model", function()
         take(8, 1, { func = "work" }), taken(10, 1), drop(11, 1),
       }
       assert.equal("work", report.longest_holds[1].func)
-      assert.same({ 1, 7, 2 }, { #report.functions, report.functions[1].hold_ms, report.functions[1].wait_ms })
+      local work, unknown = table.unpack(report.functions)
+      assert.same({ "work", 7, 2 }, { work.func, work.hold_ms, work.wait_ms })
+      assert.same({ "(unknown)", 1 }, { unknown.func, unknown.hold_ms }) -- no take follows the last hold
     end)
 
     it("adds up a function's stacks exactly, in whatever order it finds them", function()

@@ -1,86 +1,184 @@
+-- perfscript record -s gil -- COMMAND, which needs no privilege.
 local json = require "dkjson"
+local python = require "python"
+local recording = require "recording"
 local support = require "support"
 
-local WORKLOAD = support.data "gil/selftimed.py"
-local SYSTEM_PYTHON = "/usr/bin/python3"
+local row = python.row
 
-local function need_probes(pending)
-  support.need(pending, "tracepoints", SYSTEM_PYTHON)
-  if support.sh("test -w /sys/kernel/tracing/uprobe_events").status ~= 0 then pending "needs root, for uprobes" end
+local function finds_the_stall(commands, accuracy, folder)
+  local report, facts = python.run(commands, nil, folder)
+  return python.has_the_stall(assert, report, facts, accuracy or "exact"), report
 end
 
-local function row_of(rows, comm)
-  for _, row in ipairs(rows) do
-    if row.comm == comm then return row end
-  end
-end
+describe("recording the GIL of a command", function()
+  before_each(function() support.need(pending, python.SYSTEM) end)
 
--- The report of a recorded command, and what that printed.
-local function record(folder, ...)
-  local result = support.must({ support.perfscript, "record", "-s", "gil", "--report", "r.json", "--", ... }, folder)
-  return json.decode(support.read(folder .. "/r.json")), json.decode(result.stdout)
-end
+  for _, path in ipairs(python.all()) do
+    it("gives the stack, the line and the victim of a stall on " .. path, function()
+      local hold, report = finds_the_stall("gil -- env PYTHON_GIL=1 " .. path .. " scenes.py")
+      assert.equal(support.must({ path, "-c", "import sys; print('3.%d' % sys.version_info[1], end='')" }).stdout,
+        report.gils[1].python)
+      assert.is_true(hold.off_cpu_pct > 90)
+      assert.matches("nanosleep", hold.cause or "nanosleep, in a C library without symbols")
+    end)
 
--- The workload's clocks bracket the truth however busy the machine is.
-local function agrees_with_workload(report, clocks)
-  local hold, napper = row_of(report.longest_holds, "keeper"), row_of(report.threads, "napper")
-  assert.equal("keeps_the_gil", hold.func)
-  assert.is_true(hold.duration_ms >= 150 and hold.duration_ms <= clocks.between_releases_ms)
-  assert.is_true(napper.longest_wait_ms > 0 and napper.longest_wait_ms <= clocks.longest_nap_ms)
-  assert.same({ 1, "exact" }, { #report.gils, report.gils[1].accuracy })
-end
-
-local function executable(path, text)
-  support.must { "chmod", "+x", support.write(path, text) }
-  return path
-end
-
-describe("recording the GIL", function()
-  -- More interpreters can be named in PERFSCRIPT_PYTHONS, with spaces between.
-  for python in (SYSTEM_PYTHON .. " " .. (os.getenv "PERFSCRIPT_PYTHONS" or "")):gmatch "%S+" do
-    it("agrees with a self-timed workload on " .. python, function()
-      need_probes(pending)
-      agrees_with_workload(record(support.scratch(), "env", "PYTHON_GIL=1", python, WORKLOAD))
+    it("has Unicode names, a collection and a forked child on " .. path, function()
+      local report = python.run("gil -- env PYTHON_GIL=1 " .. path .. " app.py", [[
+import gc
+def расчёт(): crunch(0.3)
+def 整理(): gc.collect()
+if os.fork() == 0:
+    thread = threading.Thread(target=расчёт, name="größe 🐍"); thread.start(); thread.join(); os._exit(0)
+os.wait()
+threading.current_thread().name = "renamed"
+gc.disable(); heap = [ [] for _ in range(1500000) ]
+stall(整理); os._exit(0)]])
+      assert.same({ 2, "exact", "exact" }, { #report.gils, report.gils[1].accuracy, report.gils[2].accuracy })
+      assert.equal("crunch", row(report.threads, "name", "größe 🐍").func)
+      assert.matches("run;расчёт;crunch", json.encode(report.hold_stacks))
+      local collection = row(report.stalls, "func", "整理")
+      assert.same({ "gc", "renamed" }, { collection.cause, collection.name })
     end)
   end
 
-  it("finds the interpreter of a venv's script", function()
-    need_probes(pending)
-    local folder = support.scratch()
-    support.must({ SYSTEM_PYTHON, "-m", "venv", "--copies", "--without-pip", "venv" }, folder)
-    local tool = executable(folder .. "/tool", ("#!%s/venv/bin/python\n%s"):format(folder, support.read(WORKLOAD)))
-    agrees_with_workload(record(folder, tool))
-  end)
-
-  it("finds the interpreter in a wrapper, which it runs only once", function()
-    need_probes(pending)
-    local folder = support.scratch()
-    local wrapper = executable(folder .. "/run", ('#!/bin/sh\necho ran >>log\nexec %s "$@"\n'):format(SYSTEM_PYTHON))
-    agrees_with_workload(record(folder, wrapper, WORKLOAD))
+  it("finds Python behind wrappers, a venv and a C library of its own", function()
+    local folder = python.folder()
+    support.must({ python.SYSTEM, "-m", "venv", "--copies", "--without-pip", "venv" }, folder)
+    support.must("mkdir lib && cp $(ldd venv/bin/python | grep -o '/[^ ]*/libc[.-][^ ]*') lib", folder)
+    support.write(folder .. "/run", ". venv/bin/activate; echo ran >>log; LD_LIBRARY_PATH=$PWD/lib python scenes.py")
+    finds_the_stall("gil -- timeout 60 sh run", "exact", folder)
     assert.equal("ran\n", support.read(folder .. "/log"))
   end)
 
-  it("attaches to a running process", function()
-    need_probes(pending)
-    local folder = support.scratch()
-    -- It starts the workload once the recorder has written the head of its file.
-    support.write(folder .. "/later.py", [[
-import os, runpy, sys, time
-open("ready", "w").close()
-while not (os.path.exists("perf.data") and os.path.getsize("perf.data")):
-    time.sleep(0.05)
-time.sleep(0.5)
-runpy.run_path(sys.argv[1])
-]])
-    local result = support.must(("%s later.py %s & until [ -e ready ]; do sleep 0.05; done; "
-      .. "%s record -s gil.lua --report r.json -p $!"):format(
-      SYSTEM_PYTHON, support.quote(WORKLOAD), support.quote(support.perfscript)), folder)
-    agrees_with_workload(json.decode(support.read(folder .. "/r.json")), (json.decode(result.stdout)))
+  it("finds a Python that a program loads late", function()
+    local library = support.sh("ls /usr/lib/*/libpython3.*.so.1").stdout:match "[^\n]+"
+    if not library then return pending "needs libpython" end
+    local folder = python.folder()
+    support.must({ "cc", "-o", "embed", support.data "python/embed.c", "-ldl" }, folder)
+    finds_the_stall("PYTHONHOME=/usr gil -- ./embed " .. library .. " scenes.py", "exact", folder)
   end)
 
-  it("says so when the command runs no Python", function()
-    need_probes(pending)
-    local result = support.must({ support.perfscript, "record", "-s", "gil.lua", "--", "true" }, support.scratch())
-    assert.is_truthy(result.stdout:find "No thread took or released a GIL")
+  it("needs no perf events", function()
+    local hold = finds_the_stall "refusing all=1 perfscript record -q -s gil --report report.json -- $python scenes.py"
+    assert.is_true(hold.off_cpu_pct > 90)
+  end)
+
+  it("samples a process whose environment was cleared", function()
+    finds_the_stall("gil -- env -i $python -B -c 'import time, scenes; time.sleep(0.5); scenes.tell(scenes.stall())'",
+      "sampled")
+  end)
+
+  it("blames the call that was running, not the next one", function()
+    local report = python.run("gil -- $python app.py", [[
+def power():
+    return 7 ** 900000
+def log(): return 1
+stall(lambda: (power(), log()))]])
+    assert.equal(3, row(report.stalls, "func", "power").line)
+  end)
+
+  it("names the program's own function beside the library's", function()
+    local report = python.run("gil -- $python app.py", [[
+import json
+document = [ {"key": i} for i in range(500000) ]
+def respond(): return json.dumps(document)
+stall(respond)]])
+    assert.equal("JSONEncoder.iterencode", row(report.stalls, "call", "respond → json.dumps").func)
+  end)
+
+  it("counts every hold of every child, forked or spawned", function()
+    for _, method in ipairs { "fork", "spawn" } do
+      local report = python.run("gil -- $python app.py", ([[
+import multiprocessing
+def work(calls):
+    def call():
+        for _ in range(calls): os.stat(".")
+        time.sleep(0.3) # long enough to be named
+    thread = threading.Thread(target=call, name=str(calls)); thread.start(); thread.join()
+if __name__ == "__main__":
+    workers = [multiprocessing.get_context(%q).Process(target=work, args=(n,)) for n in (50, 5000, 200000)]
+    for worker in workers: worker.start()
+    for worker in workers: worker.join()]]):format(method))
+      for _, calls in ipairs { 50, 5000, 200000 } do
+        local thread = row(report.threads, "name", tostring(calls))
+        assert.is_true(thread.holds > calls and thread.holds < calls + 20, ("%d of %d"):format(thread.holds, calls))
+      end
+    end
+  end)
+
+  it("keeps its totals whole when it must sum what it cannot write", function()
+    local report, facts, result = python.run("gil -- $python app.py", [[
+import socket
+def talk(end, speaks_first):
+    if speaks_first: end.send(b"?")
+    for _ in range(20000): end.send(end.recv(1))
+start = time.monotonic(); pairs = [socket.socketpair() for _ in range(2)]
+together(*[lambda end=end, first=end is pair[0]: talk(end, first) for pair in pairs for end in pair])
+tell({"seconds": time.monotonic() - start})]])
+    local talkers, hold_ms, placed_ms = 0, 0, 0
+    for _, thread in ipairs(report.threads) do
+      talkers, hold_ms = talkers + (thread.holds >= 40000 and 1 or 0), hold_ms + thread.hold_ms
+    end
+    for _, func in ipairs(report.functions) do placed_ms = placed_ms + func.hold_ms end
+    assert.same({ 4, "exact" }, { talkers, report.gils[1].accuracy })
+    assert.near(report.gils[1].hold_ms, hold_ms, 1e-3)
+    assert.near(hold_ms, placed_ms, 0.1)
+    assert.is_true(#support.read(result.data) < 1e6 + 5e6 * facts.seconds)
+  end)
+
+  it("sees a bottleneck in two spinning threads, and none in two that compute without the GIL", function()
+    assert.equal("bottleneck", python.run("gil -- $python app.py", "contend(2, 2)").gils[1].verdict)
+    local report = python.run("gil -- $python app.py", [[
+import hashlib
+data = bytes(30 << 20)
+together(*[lambda: [hashlib.sha512(data) for _ in range(5)] ] * 2)]])
+    assert.is_true(report.gils[1].contended_pct < 25)
+  end)
+
+  it("takes --stall for what a stall is", function()
+    local report, _, result = python.run("gil -- $python app.py", "stall(lambda: culprit(40)); time.sleep(0.5)")
+    assert.equal("stalls", report.gils[1].verdict)
+    assert.same({}, support.report("gil", "--stall", "60000", result.data).stalls)
+  end)
+
+  it("leaves the program its own libraries, descriptors and signals", function()
+    local code = [[
+import signal
+tell({"preload": os.environ["LD_PRELOAD"].split(":")[0], "descriptors": sorted(os.listdir("/proc/self/fd")),
+      "threads": len(os.listdir("/proc/self/task")),
+      "signals": [line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "SigCgt"))]})]]
+    local _, alone = python.run("LD_PRELOAD=libm.so.6 $python app.py", code)
+    local report, recorded = python.run(
+      "export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=libm.so.6; gil -- $python app.py", code)
+    assert.same(alone, recorded)
+    assert.equal("exact", report.gils[1].accuracy)
+  end)
+
+  it("lets the program run on when the recorder is killed, and keeps what it had", function()
+    local _, _, result = python.run([[
+      perfscript record -q -s gil -- $python app.py & recorder=$!
+      await sh -c 'perfscript -s gil perf.data 2>/dev/null | grep -q culprit'
+      kill -9 $recorder; touch killed; await test -e finished]], [[
+stall()
+while not os.path.exists("killed"): time.sleep(0.01)
+together(*[lambda: [(os.stat("."), crunch(0.00006)) for _ in range(20000)] ] * 2)
+os.system(sys.executable + " -c pass")
+open("finished", "w")]])
+    row(support.report("gil", result.data).stalls, "func", "culprit")
+  end)
+
+  it("passes no gate when no GIL was measured", function()
+    local result = recording.sh "perfscript record -q -s gil --fail-if '#stalls > 0' -- true"
+    assert.equal(1, result.status)
+    assert.matches("no GIL was measured", result.stderr)
+  end)
+
+  it("writes a file that gives the same report again, and whose functions perf names", function()
+    local report, _, result = python.run "gil -- $python scenes.py"
+    local again = support.report("gil", result.data)
+    for _, key in ipairs { "gils", "threads", "longest_holds", "functions" } do assert.same(report[key], again[key]) end
+    support.need(pending, "perf")
+    assert.matches("py::culprit:", support.must({ "perf", "script", "-i", result.data }).stdout)
   end)
 end)

@@ -34,32 +34,84 @@ local function nth(rows, key, value, n)
   return {}
 end
 
-local function measure(report, metric, tid)
-  local thread = nth(report.threads, "tid", tid, 1)
-  local first, second = nth(report.longest_holds, "tid", tid, 1), nth(report.longest_holds, "tid", tid, 2)
-  local holder = nth(report.blocking, "waiter_tid", tid, 1).holder
-  return ({
-    gils = { #report.gils }, holds = { thread.holds or 0 }, hold_ms = { thread.hold_ms or 0 },
-    wait_ms = { thread.wait_ms or 0 }, longest_hold_ms = { thread.longest_hold_ms },
-    longest_wait_ms = { thread.longest_wait_ms }, blocked_by = { holder },
-    longest_hold_function = { first.func }, second_longest_hold_function = { second.func },
-    second_longest_hold_ms = { second.duration_ms },
-    longest_hold_off_cpu_ms = { first.off_cpu_pct and first.off_cpu_pct * first.duration_ms / 100 },
-  })[metric]
+-- How long each thread used the GIL, from its first event to its last, which is what the truth's shares are of.
+local function active_ms(name)
+  local printed = support.lua([[
+    local first, last = {}, {}
+    perf.on("sample", function(e)
+      if e.name:find "^sched:" then return end
+      first[e.tid] = first[e.tid] or e.time
+      if not e.name:find "take_gil$" then last[e.tid] = e.time end -- a daemon thread's last request is never answered
+    end)
+    perf.on("end", function() for tid in pairs(first) do print(tid, (last[tid] - first[tid]) / 1e6) end end)]],
+    recording(name))
+  local spans = {}
+  for tid, ms in printed:gmatch "(%d+)\t(%S+)" do spans[tonumber(tid)] = tonumber(ms) end
+  return spans
+end
+
+-- What each expected warning must say.
+local WARNINGS = {
+  ["has no return probe"] = "a copy of take_gil has no return probe",
+  ["most releases are unprobed"] = "drop_gil is probably inlined",
+  ["events lost"] = "events were lost, so the GIL's totals are lower bounds",
+}
+
+-- A function for each metric of the truth tables, of the thread's id.
+local function metrics(name, report)
+  local spans, timechart = active_ms(name), nil
+  local function thread(tid) return nth(report.threads, "tid", tid, 1) end
+  local function hold(tid, n) return nth(report.longest_holds, "tid", tid, n) end
+  local function irregular(sequence) return nth(report.irregular, "sequence", sequence, 1).count end
+  local function scheduled()
+    timechart = timechart or support.report("timechart", recording(name))
+    return timechart.threads
+  end
+  return {
+    gils = function() return #report.gils end,
+    holds = function(tid) return thread(tid).holds or 0 end,
+    hold_ms = function(tid) return thread(tid).hold_ms or 0 end,
+    wait_ms = function(tid) return thread(tid).wait_ms or 0 end,
+    hold_pct = function(tid) return 100 * thread(tid).hold_ms / spans[tid] end,
+    wait_pct = function(tid) return 100 * thread(tid).wait_ms / spans[tid] end,
+    mean_wait_ms = function(tid) return thread(tid).wait_ms / thread(tid).waits end,
+    longest_hold_ms = function(tid) return thread(tid).longest_hold_ms end,
+    longest_wait_ms = function(tid) return thread(tid).longest_wait_ms end,
+    blocked_handover_ms = function(tid) return thread(tid).handover_ms end,
+    blocked_by = function(tid) return nth(report.blocking, "waiter_tid", tid, 1).holder end,
+    longest_hold_function = function(tid) return hold(tid, 1).func end,
+    second_longest_hold_function = function(tid) return hold(tid, 2).func end,
+    second_longest_hold_ms = function(tid) return hold(tid, 2).duration_ms end,
+    longest_hold_off_cpu_ms = function(tid) return hold(tid, 1).off_cpu_pct * hold(tid, 1).duration_ms / 100 end,
+    take_gil_without_return = function() return (irregular "abandoned_wait" or 0) + (irregular "nested_drop" or 0) end,
+    lost_samples = function() return irregular "lost" end,
+    threads = function() return #scheduled() end,
+    run_ms = function(tid) return nth(scheduled(), "tid", tid, 1).run_ms end,
+    runnable_ms = function(tid) return nth(scheduled(), "tid", tid, 1).runnable_ms end,
+    sleeps = function(tid) return thread(tid).holds - 1 end, -- each ends one of its holds
+  }
+end
+
+local function has_warning(report, expected)
+  for clue, wording in pairs(WARNINGS) do
+    if expected:find(clue, 1, true) then return has(table.concat(report.warnings, "\n"), wording) end
+  end
+  error("no wording is known for the warning that " .. expected)
 end
 
 describe("gil.lua", function()
   for _, name in ipairs(support.lines(support.must("ls -d [0-9]*", support.data "gil").stdout)) do
     it("agrees with what was measured independently in " .. name, function()
       local report = support.report("gil.lua", recording(name))
+      local measures = metrics(name, report)
       for _, truth in ipairs(truths(name)) do
-        local got, label = measure(report, truth.metric, truth.tid), ("%s of %s"):format(truth.metric, truth.tid)
+        local measure, label = measures[truth.metric], ("%s of %s"):format(truth.metric, truth.tid)
         if truth.metric == "expected_warning" then
-          assert.is_true(#report.warnings > 0, truth.expected)
-        elseif got and truth.tolerance then
-          assert.near(tonumber(truth.expected), got[1], truth.tolerance, label)
-        elseif got then
-          assert.equal(truth.expected, got[1], label)
+          has_warning(report, truth.expected)
+        elseif truth.tolerance then
+          assert.near(tonumber(truth.expected), assert(measure, label)(truth.tid), truth.tolerance, label)
+        else
+          assert.equal(truth.expected, assert(measure, label)(truth.tid), label)
         end
       end
       for _, row in ipairs(report.threads) do
@@ -104,13 +156,13 @@ describe("gil.lua", function()
     for i = 1, 15000 do
       events[2 * i - 1], events[2 * i] = made.acquires(i / 100, 1), made.releases(i / 100 + 0.005, 1)
     end
-    has(made.report(events).warnings[1], "the probes cost at least 40%")
+    has(made.report(events).warnings[1], "the probes cost at least 100%")
   end)
 
   it("says how to record when there are no GIL events", function()
     local result = support.run("-s", "gil.lua", made.write { { "cpu-clock", period = 1 } })
     assert.equal(1, result.status)
-    has(result.stderr, "perfscript record -s gil.lua -- python3")
+    has(result.stderr, "perfscript record -s gil -- python3")
   end)
 
   it("writes a trace in which the holds add up", function()
@@ -132,13 +184,25 @@ describe("gil.lua", function()
     has(report.hold_stacks[1].stack, "blocker;sleeps_in_c")
   end)
 
-  it("merges with itself", function()
-    local result = support.scratch() .. "/result.json"
-    support.output("-s", "gil.lua", "-o", result, recording "01-spin4-py312")
-    local once = json.decode(support.read(result))
-    local twice = json.decode(support.output("merge", "--format", "json", result, result))
-    assert.near(2 * once.threads[1].hold_ms, twice.threads[1].hold_ms, 1e-6)
-    assert.near(once.gils[1].held_pct, twice.gils[1].held_pct, 1e-6)
+  it("draws the owner for as long as the GIL was held", function()
+    for _, name in ipairs { "01-spin4-py312", "09-convoy-py38-unpaired-clone", "12-churn-py39-lost" } do
+      local owned_us, trace = 0, json.decode(support.output("-s", "gil", "--format", "trace", recording(name)))
+      for _, slice in ipairs(trace.traceEvents) do
+        if slice.cat == "GIL owner" then owned_us = owned_us + slice.dur end
+      end
+      assert.near(support.report("gil", recording(name)).gils[1].hold_ms, owned_us / 1000, 1e-3, name)
+    end
+  end)
+
+  it("merges the results of two recordings", function()
+    local paths, hold_ms = {}, 0
+    for i, name in ipairs { "01-spin4-py312", "03-longhold-py312-funcarg" } do
+      paths[i] = support.scratch() .. "/result.json"
+      support.output("-s", "gil.lua", "-o", paths[i], recording(name))
+      hold_ms = hold_ms + json.decode(support.read(paths[i])).gils[1].hold_ms
+    end
+    local gils = json.decode(support.output("merge", "--format", "json", table.unpack(paths))).gils
+    assert.near(hold_ms, gils[1].hold_ms + gils[2].hold_ms, 1e-6)
   end)
 end)
 

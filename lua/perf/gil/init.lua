@@ -1,17 +1,20 @@
--- The GIL model: who held CPython's global interpreter lock and who waited, from either set of probes.
+-- The GIL model: who held CPython's global interpreter lock and who waited, from any source of events.
 -- docs/gil.md describes it. Data flows through this folder from the top down:
 --
---   recording   probes chooses where to probe the Python that interpreter finds
---   decoding    signals reads the probes in libc, calls those in the interpreter, places their names and stacks
---   the model   ledger is the state machine, roster has who exists, queue shares out the blame for waiting
+--   recording   probes chooses where to probe the Python that interpreter finds; engine/python needs no probes
+--   decoding    reader takes the events of engine/python, signals the probes in libc, calls those in the interpreter;
+--               places reads their names and stacks
+--   the model   ledger is the state machine, roster has who exists, queue shares out the blame for waiting,
+--               evidence sums what was seen of one hold, ranking keeps the longest, silence notices probes that stop
 --   listeners   costs charges time to places, lanes draws it
---   output      report lays out the tables of rows, the words of verdict and the warnings of trust; top is live
+--   output      report lays out rows in columns, the words of verdict and the warnings of trust; top is live
 local perf = require "perf"
 local calls = require "perf.gil.calls"
 local places = require "perf.gil.places"
 local signals = require "perf.gil.signals"
+local silence = require "perf.gil.silence"
 
-local gil = { LONGEST_HOLDS = 100 }
+local gil = {}
 
 local KEEP, KEEP_LIVE = 2000, 100 -- exited threads and processes
 
@@ -26,6 +29,9 @@ local KEEP, KEEP_LIVE = 2000, 100 -- exited threads and processes
 ---@field hits_per_hold integer of the probes whose hits are not counted one by one
 ---@field has_addresses boolean? whether take_gil has a `gil` argument
 ---@field has_switches boolean?
+---@field has_samples boolean? whether perfscript's reader took the holders' stacks
+---@field shortest_gap number between two hits of a probe in one thread
+---@field problems perf.gil.Problem[] the processes that the reader could not read
 ---@field free_threaded boolean? whether the probes were chosen for a free-threaded build
 ---@field unpaired integer? the address of a take_gil that has no return probe
 ---@field is_selected? fun(pid: integer, tid: integer, comm: string): boolean the threads of --tid and --comms
@@ -34,7 +40,7 @@ local Model = {}
 Model.__index = Model
 
 local function catch_up(model, thread)
-  model.now = math.max(model.now, thread.since, thread.switched_outside)
+  model.now = math.max(model.now, thread.since, thread.switched_outside, thread.active_until)
 end
 
 ---Brings `now` up to the latest event. Looking for it here spares most handlers the work.
@@ -42,6 +48,12 @@ end
 function Model:advance()
   for _, thread in pairs(self.roster.threads) do catch_up(self, thread) end
   return self.now
+end
+
+---@param settings { stall: number?, switch_interval: number? } in nanoseconds
+function Model:configure(settings)
+  self.ledger.stall = settings.stall or self.ledger.stall
+  self.ledger.interval = settings.switch_interval or self.ledger.interval
 end
 
 ---@return perf.gil.Thread[]
@@ -52,20 +64,29 @@ function Model:gils() return self.roster:all_gils() end
 
 local function role_of(event_type) return calls.role(event_type) or signals.role(event_type) end
 
----Whether the recording has GIL probes.
+---Whether the recording has the stacks that perfscript's reader takes of each holder.
+---@param session table
+---@return boolean
+function gil.has_samples(session)
+  return session:find "python:gil_holder" ~= nil
+end
+
+---Whether the recording has GIL events.
 ---@param session table
 ---@return boolean
 function gil.present(session)
+  if gil.has_samples(session) then return true end
   for _, event_type in ipairs(session.events) do
     if calls.role(event_type) or signals.role(event_type) == "signal" then return true end
   end
   return false
 end
 
----Whether its probes tell where in the program a thread was.
+---Whether they tell where in the program a thread was.
 ---@param session table
 ---@return boolean
 function gil.has_places(session)
+  if gil.has_samples(session) then return true end
   for _, event_type in ipairs(session.events) do
     if role_of(event_type) and places.present(event_type) then return true end
   end
@@ -78,6 +99,9 @@ end
 function gil.probes(target)
   return require "perf.gil.probes"(target)
 end
+
+---For a declaration's `record`: the shim or sampling, and under --exact the probes.
+gil.record = { python = "gil", exact = { probes = gil.probes, switch_events = true } }
 
 local function follow_probes(model, session)
   for _, event_type in ipairs(session.events) do
@@ -101,11 +125,10 @@ local function follow_probes(model, session)
   end
 end
 
--- A hold that is cut short has no release to name its function, but a waiter may have seen it.
+-- What a thread was doing when its probes went silent did not last until now.
 local function close(model, thread, time, exited)
-  local place = thread.state == "holding" and places.of_holder(thread.gil)
+  if silence.since(thread.process, time) then return model.ledger.forget(thread, time) end
   model.ledger.close(thread, time, exited)
-  if place and model.listener.place then model.listener.place(thread, place) end
 end
 
 local function follow_lives(model)
@@ -126,7 +149,10 @@ local function follow_lives(model)
     roster:note_birth(f.tid, e.time)
   end
 
-  perf.on("fork", begin)
+  perf.on("fork", function(e, f)
+    begin(e, f)
+    if f.pid ~= f.ppid and roster:uses_musl(f.ppid) then roster:note_musl(f.pid) end
+  end)
   perf.on("exit", function(e, f) leave(f.pid, f.tid, e.time or model.now) end)
   perf.on("comm", function(e, f)
     if f.exec then return begin(e, f) end
@@ -136,6 +162,7 @@ local function follow_lives(model)
   end)
   perf.on("mmap", function(_, f)
     if f.path:find "python3%.%d+t%f[%W]" then roster:note_free_threaded(f.pid) end
+    if f.path:find "musl[^/]*%.so" or f.path:find "musl/libc%.so$" then roster:note_musl(f.pid) end
   end)
 end
 
@@ -187,15 +214,20 @@ local function finish(model)
       if thread.state == state then close(model, thread, now, false) end
     end
   end
+  roster:end_all(now)
   model.ended = true
   if model.listener.finish then model.listener.finish() end
 end
+
+local LISTENER_FUNCTIONS = {
+  "hold", "wait", "handover", "place", "sums", "sample", "thread_end", "process_end", "lost", "finish",
+}
 
 -- One listener that calls all of these.
 local function combine(listeners)
   local combined = {}
   for i = 1, listeners.n do
-    for _, name in ipairs { "hold", "wait", "handover", "place", "lost", "finish" } do
+    for _, name in ipairs(LISTENER_FUNCTIONS) do
       local first, second = combined[name], listeners[i] and listeners[i][name] or nil
       combined[name] = first and second and function(...)
         first(...)
@@ -212,14 +244,16 @@ end
 function gil.attach(...)
   local context, listener = perf.context(), combine(table.pack(...))
   local model = setmetatable({
-    roster = require "perf.gil.roster"(context.live and KEEP_LIVE or KEEP),
-    ledger = require "perf.gil.ledger"(listener, gil.LONGEST_HOLDS),
+    roster = require "perf.gil.roster"(context.live and KEEP_LIVE or KEEP, listener),
+    ledger = require "perf.gil.ledger"(listener),
     listener = listener,
     roles = {},
     hits_per_hold = 0,
+    shortest_gap = math.huge,
+    problems = {},
     now = 0,
   }, Model)
-  model.place_reader, model.place_named = places.reader()
+  model.place_reader, model.place_named = places.probe_reader()
 
   local function begin(session)
     if not gil.present(session) then return end
@@ -227,7 +261,11 @@ function gil.attach(...)
     -- A process has GILs of its own, so --pid hides nothing that matters; but one thread's waits depend on all.
     local selection = context.settings.session or {}
     if selection.tid or selection.comms then model.is_selected = session:take_thread_selection() end
+    model.has_samples = gil.has_samples(session)
+    if session:find "python:gil_begin" then model.roster:expect_no_births() end
+    if model.has_samples then require("perf.gil.reader").follow(model, session) end
     follow_probes(model, session)
+    if next(model.roles) then silence.follow(model) end
     follow_lives(model)
     follow_switches(model)
     follow_losses(model)

@@ -56,19 +56,11 @@ local function words_of(text)
   return words
 end
 
--- The programs that may be the command's Python, the likeliest first, and how many of them are more than a guess.
-local function candidates(command, environment)
-  local found = {}
+-- The Python that the command names: among its words, or in the first line of the script that it is.
+local function named_python(command, environment)
   local program = output_of(environment .. "command -v -- " .. quote(command[1])):match "[^\n]+" or command[1]
-  local text = not is_python(program) and read(program, 8192) or ""
-  local script = text:match "^#!(.*)"
-  found[#found + 1] = script and first_python(words_of(script:match "[^\n]*"))
-  found[#found + 1] = first_python(command)
-  found[#found + 1] = script and first_python(words_of(script:gsub("\n%s*#[^\n]*", "")))
-  found[#found + 1] = script and program:gsub("[^/]*$", "python3") -- a tool's shim lies beside Python's
-  local likely = #found
-  found[#found + 1] = "python3"
-  return found, likely
+  local first_line = not is_python(program) and (read(program, 256) or ""):match "^#!([^\n]*)"
+  return first_line and first_python(words_of(first_line)) or first_python(command)
 end
 
 -- The settings of a leading `env NAME=VALUE`, which may choose the Python, as shell assignments.
@@ -83,15 +75,12 @@ local function split_environment(command)
 end
 
 ---@param command string[]
----@return perf.gil.Files? files nil if no Python answers
----@return boolean? guessed true if nothing in the command points to this one
+---@return perf.gil.Files? files nil if it names no Python that answers
 function interpreter.of_command(command)
   local environment, words = split_environment(command)
-  local programs, likely = candidates(words, environment)
-  for i, program in ipairs(programs) do
-    local files = mapped_files(output_of(environment .. quote(program) .. " -S -c " .. quote(SHOW_MAPS)))
-    if files[1] then return files, i > likely end
-  end
+  local python = named_python(words, environment)
+  local files = python and mapped_files(output_of(environment .. quote(python) .. " -S -c " .. quote(SHOW_MAPS)))
+  return files and files[1] and files
 end
 
 return interpreter

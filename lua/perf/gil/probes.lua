@@ -1,12 +1,14 @@
--- Chooses the probes that measure the GIL of one interpreter exactly.
+-- Chooses the uprobes that measure the GIL of one interpreter exactly, for --exact and for perf itself.
 --
 -- From 3.7 those are the three in libc. Optimized builds inline and clone drop_gil where no symbol shows it, but every
 -- copy signals the GIL's condition variable, and the GIL's record of its last holder leads from there to the function.
+local core = require "perf.core"
 local perf = require "perf"
 local interpreter = require "perf.gil.interpreter"
 
--- By ELF machine: the first two arguments of a call.
-local REGISTERS = { [62] = { "%di", "%si" }, [183] = { "%x0", "%x1" } }
+local X86_64, ARM64 = 62, 183
+local MACHINES = { [X86_64] = true, [ARM64] = true }
+local LIBC_NAMES = { "^libpthread", "^libc[.-]", "^ld%-musl" }
 
 -- Members of the GIL, relative to its `cond`.
 local INTERVAL, LAST_HOLDER, LOCKED = -32, -24, -16
@@ -26,10 +28,10 @@ local BUILDS = {
 
 -- A binary with the file offsets of its functions by name. Of a name's versions, programs use the default one.
 local function load(file)
-  local elf = require("perf.core").elf.read(file.path) or { functions = {} }
-  local binary = { path = file.path, machine = elf.machine, offsets = {} }
-  for _, symbol in ipairs(elf.functions) do
-    if symbol.default or not binary.offsets[symbol.name] then binary.offsets[symbol.name] = symbol.offset end
+  local elf <close> = core.elf.open(file.path)
+  local binary = { path = file.path, machine = elf and elf:describe().machine, offsets = {} }
+  for _, found in ipairs(elf and elf:functions "*" or {}) do
+    if not (found.is_old_version and binary.offsets[found.symbol]) then binary.offsets[found.symbol] = found.offset end
   end
   return binary
 end
@@ -62,10 +64,11 @@ local function name_arguments(build, cond)
 end
 
 local function libc_probes(files, build)
-  local libc = definer(files, "pthread_cond_signal", "^libpthread", "^libc[.-]", "^ld%-musl")
+  local libc = definer(files, "pthread_cond_signal", table.unpack(LIBC_NAMES))
   if not libc then perf.fail "cannot find pthread_cond_signal in the target, so there is nowhere to put GIL probes" end
-  if not REGISTERS[libc.machine] then perf.fail "GIL probes are chosen only for 64-bit x86 and Arm programs" end
-  local first, second = table.unpack(REGISTERS[libc.machine])
+  local arch = core.arch.find(libc.machine)
+  if not MACHINES[libc.machine] then perf.fail "GIL probes are chosen only for 64-bit x86 and Arm programs" end
+  local first, second = table.unpack(arch.arguments)
   local cond = ("cond=%s:x64"):format(first)
   local interval = (" interval=%s:u64"):format(fetch(first, INTERVAL))
   local lock = (" mutex=%s:x64 locked=%s:s32"):format(second, fetch(first, LOCKED))
@@ -93,29 +96,24 @@ local function interpreter_probes(python)
   return probes
 end
 
+-- A Python that is not known yet most likely uses the C library that we do.
 local function files_of(target)
-  if target.pid then
-    return interpreter.of_process(target.pid) or perf.fail(("cannot read the maps of process %d"):format(target.pid))
-  end
-  local files, guessed = interpreter.of_command(target.command or { "python3" })
-  return files or interpreter.of_process "self", guessed or target.all
+  if target.pid then return interpreter.of_process(target.pid) end
+  return target.command and interpreter.of_command(target.command) or interpreter.of_process "self"
 end
 
 ---@param target { command: string[]?, pid: integer?, all: boolean? }
 ---@return { name: string, path: string, offset: integer, returns: boolean, arguments: string? }[]
 return function(target)
-  local files, guessed = files_of(target)
+  local files = files_of(target) or {}
   local python = definer(files, "PyEval_SaveThread", "^libpython")
-  if not python then
-    perf.warn "found no CPython in the target: any that it starts is measured, but without function names"
-    return libc_probes(files)
+  if not python then -- yet: it may start one
+    local has_libc = not target.pid or definer(files, "pthread_cond_signal", table.unpack(LIBC_NAMES))
+    return has_libc and libc_probes(files) or {}
   end
   local free_threaded = python.offsets._Py_DecRefShared and true
   for _, build in ipairs(BUILDS) do
-    if python.offsets[build.exports] and build.free_threaded == free_threaded then
-      if guessed then perf.warn("functions are named only in Pythons of the same version as " .. python.path) end
-      return libc_probes(files, build)
-    end
+    if python.offsets[build.exports] and build.free_threaded == free_threaded then return libc_probes(files, build) end
   end
-  return guessed and libc_probes(files) or interpreter_probes(python)
+  return interpreter_probes(python)
 end

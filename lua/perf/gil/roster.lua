@@ -8,6 +8,8 @@ local perf = require "perf"
 ---@field pid integer?
 ---@field tid integer? nil for the sum of the threads that were folded together
 ---@field comm string
+---@field name string? Python's name for it
+---@field serial integer the order in which threads were met
 ---@field process perf.gil.Process
 ---@field gil perf.gil.Gil the one that it last asked for, once it has
 ---@field state perf.gil.State "displaced": another thread took the GIL while this one seemed to hold it
@@ -25,7 +27,11 @@ local perf = require "perf"
 ---@field longest_handover integer
 ---@field waits perf.Histogram? a histogram of the waits in which another thread held the GIL
 ---@field ranked perf.gil.Hold? its latest entry among the longest holds
----@field blocked_by table<perf.gil.Thread, integer>
+---@field blocked_by table<perf.gil.Thread, integer> its waiting, by the holders that caused most of it
+---@field blocked_others integer the waiting that it caused and that no `blocked_by` has
+---@field convoy_waits perf.Histogram? those in which it sat out the switch interval for a brief hold
+---@field wants_since integer while it waits: `since`, or when it was made to yield
+---@field active_until integer the end of its latest sums
 ---@field [string] any what the ledger and the decoders keep between events
 
 ---@class perf.gil.Gil
@@ -46,8 +52,13 @@ local perf = require "perf"
 ---@field wait integer
 ---@field longest_wait integer
 ---@field contended integer the time for which it was held while a thread waited
----@field sighting { time: integer, place: perf.gil.Place? }? where a waiter last saw the holder
----@field interval integer? the switch interval, if the probes give it
+---@field stalls integer
+---@field stalled_until integer the end of the latest
+---@field seen perf.gil.Evidence|false what has been seen of the hold that is open
+---@field interval integer? the switch interval, if the recording has it
+---@field is_announced boolean? perfscript's reader watched it, from `first` until `ended`
+---@field is_sampled boolean?
+---@field ended integer?
 
 ---@class perf.gil.Process
 ---@field pid integer
@@ -57,6 +68,8 @@ local perf = require "perf"
 ---@field gils perf.gil.Gil[]
 ---@field hits integer of the probes, apart from those that the model reckons by the hold
 ---@field free_threaded boolean?
+---@field version string? of Python
+---@field is_announced boolean? perfscript's reader found Python in it
 ---@field [string] any what the decoders keep between events
 
 ---@class perf.gil.Roster
@@ -68,20 +81,26 @@ local perf = require "perf"
 ---@field forgotten integer how many processes were let go
 ---@field start integer? the time of the first GIL event
 ---@field private keep integer
+---@field private listener perf.gil.Listener
+---@field private met integer how many threads there have been
+---@field private has_births boolean whether the kernel tells of every thread that starts
 ---@field private births table<integer, integer>
 ---@field private free_threaded table<integer, boolean>
+---@field private musl table<integer, boolean>
 local Roster = {}
 Roster.__index = Roster
 
-local SUMS = { "life", "holds", "hold", "bounded", "inferred", "wait", "handover" }
+local SUMS = { "life", "holds", "hold", "bounded", "inferred", "wait", "handover", "blocked_others" }
 local MAXIMA = { "longest_hold", "longest_wait", "longest_handover" }
 
-local function new_thread(process, tid, comm, born)
+local function new_thread(process, tid, comm, born, serial)
   return {
     process = process, pid = process.pid, tid = tid, comm = comm, born = born, state = "unknown", since = born,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, handover = 0,
     longest_hold = 0, longest_wait = 0, longest_handover = 0, blocked_by = {},
     contended = false, paired = false, unpaired = false, switched_outside = 0,
+    serial = serial, holder_count = 0, blocked_others = 0, active_until = 0, slot = 0, wants_since = born,
+    asked_to_yield = false, long_wait = false,
   }
 end
 
@@ -90,14 +109,15 @@ end
 function Roster:enter()
   local e = assert(perf.event())
   local pid, tid = e.pid, e.tid
-  self.start = self.start or e.time
+  self.start, self.met = self.start or e.time, self.met + 1
+  local unseen_birth = self.has_births and self.start or e.time
   local process = self.processes[pid] or {
-    pid = pid, comm = (perf.context().session:thread(pid) or e).comm, born = self.births[pid] or self.start,
+    pid = pid, comm = (perf.context().session:thread(pid) or e).comm, born = self.births[pid] or unseen_birth,
     free_threaded = self.free_threaded[pid], gils = {}, by_address = {}, paired = {}, alive = 0, hits = 0,
   }
   process.alive = process.alive + 1
   self.processes[pid] = process
-  self.threads[tid] = new_thread(process, tid, e.comm, self.births[tid] or self.start)
+  self.threads[tid] = new_thread(process, tid, e.comm, self.births[tid] or unseen_birth, self.met)
   return self.threads[tid]
 end
 
@@ -115,9 +135,27 @@ function Roster:gil(process, address, time)
     process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
     holder = false, waiters = {}, waiting = 0, streak = false, owed = 0,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
+    stalls = 0, stalled_until = 0, seen = false,
   }
   process.by_address[address], process.gils[number] = gil, gil
   return gil
+end
+
+---From now on, a thread that was not seen to start is taken to start with its first event.
+function Roster:expect_no_births()
+  self.has_births = false
+end
+
+---Tells the listener of the end of each thread and process that is still there, in a fixed order.
+---@param time integer
+function Roster:end_all(time)
+  local listener, threads, processes = self.listener, {}, {}
+  for _, thread in pairs(self.threads) do threads[#threads + 1] = thread end
+  for _, process in pairs(self.processes) do processes[#processes + 1] = process end
+  table.sort(threads, function(a, b) return a.serial < b.serial end)
+  table.sort(processes, function(a, b) return a.pid < b.pid end)
+  for _, thread in ipairs(listener.thread_end and threads or {}) do listener.thread_end(thread, time) end
+  for _, process in ipairs(listener.process_end and processes or {}) do listener.process_end(process, time) end
 end
 
 ---@param tid integer
@@ -130,6 +168,17 @@ end
 function Roster:note_free_threaded(pid)
   self.free_threaded[pid] = true
   if self.processes[pid] then self.processes[pid].free_threaded = true end
+end
+
+---@param pid integer
+function Roster:note_musl(pid)
+  self.musl[pid] = true
+end
+
+---@param pid integer
+---@return boolean
+function Roster:uses_musl(pid)
+  return self.musl[pid] == true
 end
 
 local function used_a_gil(thread)
@@ -151,14 +200,31 @@ function Roster:all_threads()
   return all
 end
 
----Every GIL that has been used.
+local function is_known(gil)
+  return gil.is_announced or gil.holds > 0 or gil.wait > 0 or gil.holder or gil.waiting > 0
+end
+
+---The processes in which Python was found, but no GIL.
+---@return perf.gil.Process[]
+function Roster:unheard_processes()
+  local all = {}
+  for _, processes in ipairs { self.past_processes, self.processes } do
+    for _, process in pairs(processes) do
+      if process.is_announced and not process.gils[1] then all[#all + 1] = process end
+    end
+  end
+  table.sort(all, function(a, b) return a.pid < b.pid end)
+  return all
+end
+
+---Every GIL that has been used or watched.
 ---@return perf.gil.Gil[]
 function Roster:all_gils()
   local all = {}
   for _, processes in ipairs { self.past_processes, self.processes } do
     for _, process in pairs(processes) do
       for _, gil in ipairs(process.gils) do
-        if gil.holds > 0 or gil.wait > 0 or gil.holder or gil.waiting > 0 then all[#all + 1] = gil end
+        if is_known(gil) then all[#all + 1] = gil end
       end
     end
   end
@@ -199,7 +265,7 @@ end
 
 ---@private
 function Roster:fold_threads()
-  self.others = self.others or new_thread({}, nil, "(other exited threads)", 0)
+  self.others = self.others or new_thread({}, nil, "(other exited threads)", 0, 0)
   for _, thread in ipairs(cut(self.past_threads, self.keep, function(t) return t.hold + t.wait end)) do
     absorb(self.others, thread)
   end
@@ -215,7 +281,8 @@ end
 ---@private
 function Roster:end_process(process, time)
   self.processes[process.pid], process.ended, process.backlog = nil, time, nil
-  if not process.gils[1] then return end
+  if self.listener.process_end then self.listener.process_end(process, time) end
+  if not (process.gils[1] or process.is_announced) then return end
   table.insert(self.past_processes, process)
   if #self.past_processes > 2 * self.keep then
     self.forgotten = self.forgotten + #cut(self.past_processes, self.keep, process_weight)
@@ -229,9 +296,10 @@ end
 function Roster:leave(pid, tid, time)
   local thread = self.threads[tid]
   local process = thread and thread.process or self.processes[pid]
-  self.threads[tid], self.births[tid], self.free_threaded[tid] = nil, nil, nil
+  self.threads[tid], self.births[tid], self.free_threaded[tid], self.musl[tid] = nil, nil, nil, nil
   if thread then
-    thread.life, process.alive = math.max(time, thread.since) - thread.born, process.alive - 1
+    thread.life, process.alive = math.max(time, thread.since, thread.active_until) - thread.born, process.alive - 1
+    if self.listener.thread_end then self.listener.thread_end(thread, time) end
     if used_a_gil(thread) then table.insert(self.past_threads, thread) end
     if #self.past_threads > 2 * self.keep then self:fold_threads() end
   end
@@ -241,10 +309,11 @@ function Roster:leave(pid, tid, time)
 end
 
 ---@param keep integer how many exited threads, and processes, to keep at least
+---@param listener perf.gil.Listener
 ---@return perf.gil.Roster
-return function(keep)
+return function(keep, listener)
   return setmetatable({
-    threads = {}, processes = {}, past_threads = {}, past_processes = {}, births = {}, free_threaded = {},
-    keep = keep, forgotten = 0,
+    threads = {}, processes = {}, past_threads = {}, past_processes = {}, births = {}, free_threaded = {}, musl = {},
+    keep = keep, listener = listener, forgotten = 0, met = 0, has_births = true,
   }, Roster)
 end

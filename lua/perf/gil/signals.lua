@@ -13,7 +13,8 @@ local places = require "perf.gil.places"
 local signals = {}
 
 local COND_SIZE = 48
-local MUTEX_SIZE = { aarch64 = 48, default = 40 }
+-- From `cond` to `switch_cond`, past a mutex: of 40 bytes, or of 48 in glibc for arm64.
+local DISTANCE, ARM64_GLIBC_DISTANCE = COND_SIZE + 40, COND_SIZE + 48
 local BACKLOG = 1024
 local LONGEST_INTERVAL = 10000000 -- microseconds
 -- A thread that is preempted this soon after a release is still in drop_gil, displaced by the thread that it woke.
@@ -96,21 +97,22 @@ local function evidence(role, fields)
   return f.mutex == f.cond + COND_SIZE and f.locked == 1 and f.interval <= LONGEST_INTERVAL or nil
 end
 
-local function note_state(gil, time, interval, holder_place)
-  gil.interval, gil.sighting = interval * 1000, gil.sighting or {}
-  gil.sighting.time, gil.sighting.place = time, holder_place
-end
-
 ---@param model perf.gil.Model
 ---@param session table
 ---@return fun(event_type: table, role: string) follow
 function signals.decoder(model, session)
   local roster, meaning = model.roster, meanings(model)
   local threads = roster.threads
-  local distance = COND_SIZE + (MUTEX_SIZE[session.header.arch] or MUTEX_SIZE.default)
+  local is_arm64 = session.header.arch == "aarch64"
+
+  local function distance_in(process)
+    local is_glibc = not roster:uses_musl(process.pid)
+    process.distance = is_arm64 and is_glibc and ARM64_GLIBC_DISTANCE or DISTANCE
+    return process.distance
+  end
 
   local function recognize(process, cond)
-    local gil
+    local gil, distance = nil, process.distance
     for _, call in ipairs(process.backlog) do
       if call.address == cond or call.address == cond + distance then
         gil = gil or roster:gil(process, cond, call.time)
@@ -122,7 +124,7 @@ function signals.decoder(model, session)
 
   -- An array of mutexes and variables has the same spacing, but nobody waits on a GIL's two in these ways.
   local function completes_pair(backlog, call)
-    local cond, switch_cond = call.address, call.address + distance
+    local cond, switch_cond = call.address, call.address + call.thread.process.distance
     return call.role == "signal" and backlog.signaller[switch_cond] == call.thread
       and not backlog.waited.wait[cond] and not backlog.waited.timedwait[switch_cond]
   end
@@ -153,9 +155,11 @@ function signals.decoder(model, session)
     perf.on(event_type, keys, function(tid, time, address, interval, func, file)
       local thread = threads[tid] or roster:enter()
       local process = thread.process
-      process.hits = process.hits + 1
+      local gap = time - (thread.hit_at or 0)
+      if gap < model.shortest_gap and gap > 0 then model.shortest_gap = gap end
+      process.hits, process.hit_at, thread.hit_at = process.hits + 1, time, time
       if time > model.now then model.now = time end
-      local gil = process.by_address[address - distance]
+      local gil = process.by_address[address - (process.distance or distance_in(process))]
       if gil then return act(thread, gil, true, time) end
       gil = process.by_address[address]
       local place = read_place and read_place(func, file)
@@ -163,7 +167,12 @@ function signals.decoder(model, session)
         local call = { role = role, thread = thread, address = address, time = time, place = place }
         return consider(call, evidence(role, fields))
       end
-      if reads_gil then note_state(gil, time, interval, model.place_named(func, file)) end
+      if reads_gil then
+        -- Each waiter's call names what the holder is in, while the hold lasts.
+        local holder_place = (gil.holder or gil.holds == 0) and not model.has_samples and model.place_named(func, file)
+        if holder_place then model.ledger.see(gil, holder_place, 1) end
+        gil.interval = interval * 1000
+      end
       act(thread, gil, false, time, place)
     end)
   end

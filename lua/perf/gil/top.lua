@@ -1,7 +1,8 @@
 -- The live view: what each GIL and thread did in the last second, with the intervals that are still open.
+local columns = require "perf.gil.columns"
 local core = require "perf.core"
 local perf = require "perf"
-local places = require "perf.gil.places"
+local rows = require "perf.gil.rows"
 local trust = require "perf.gil.trust"
 
 local PERIOD = 1
@@ -24,7 +25,7 @@ local function gil_totals(gil, now)
     local wait = open(gil.waiters[i], "waiting", now)
     waiting, longest = waiting + wait, math.max(longest, wait)
   end
-  if gil.holds == 0 and not gil.holder then holding = longest end -- by a thread that has not been seen yet
+  if gil.holds == 0 and not gil.holder and not gil.is_announced then holding = longest end -- by an unseen thread
   return {
     holds = gil.holds, hold = gil.hold + gil.bounded + holding, wait = gil.wait + waiting,
     contended = gil.contended + math.min(holding, longest),
@@ -41,12 +42,13 @@ local function sample(model, now, before)
     return rate
   end
   local function percent(rate) return math.min(100 * rate, 100) end
+  local function holds_per_second(gil, rate) return not gil.is_sampled and math.floor(rate.holds * 1e9 + 0.5) or nil end
 
   for _, gil in ipairs(model:gils()) do
-    if not gil.process.ended then
+    if not (gil.process.ended or gil.ended) then
       local rate = rates(gil, gil_totals(gil, now))
       table.insert(after.gils, {
-        pid = gil.process.pid, comm = gil.process.comm, holds_per_second = math.floor(rate.holds * 1e9 + 0.5),
+        pid = gil.process.pid, comm = gil.process.comm, holds_per_second = holds_per_second(gil, rate),
         held_pct = percent(rate.hold), contended_pct = percent(rate.contended), mean_waiters = rate.wait,
       })
     end
@@ -54,12 +56,15 @@ local function sample(model, now, before)
   for _, thread in ipairs(model:threads()) do
     if not thread.life then
       local rate = rates(thread, thread_totals(thread, now))
-      local place = thread.state == "holding" and places.of_holder(thread.gil) or thread.place
+      local seen = thread.state == "holding" and thread.gil.seen
+      local place = seen and seen.latest or thread.last_seen_in or thread.place
       table.insert(after.threads, {
-        pid = thread.pid, tid = thread.tid, comm = thread.comm, holds_per_second = math.floor(rate.holds * 1e9 + 0.5),
+        pid = thread.pid, tid = thread.tid, label = rows.label(thread),
+        holds_per_second = holds_per_second(thread.gil, rate),
         hold_pct = percent(rate.hold), wait_pct = percent(rate.wait), handover_pct = percent(rate.handover),
-        state = STATES[thread.state] or "outside", for_ms = math.max(now - thread.since, 0) / 1e6,
-        func = place and place.func or nil,
+        state = STATES[thread.state] or "outside",
+        for_ms = math.max(now - math.max(thread.since, thread.active_until), 0) / 1e6,
+        func = place and (place.call or place.func) or nil,
       })
     end
   end
@@ -67,7 +72,7 @@ local function sample(model, now, before)
 end
 
 local function add_tables(report, latest, top)
-  local holds = { "holds_per_second", title = "holds/s" }
+  local holds = columns.optional(latest.gils, { "holds_per_second", title = "holds/s" })
   report:table {
     key = "gils", title = "GILs in the last second", rows = latest.gils, sort = { "contended_pct", "held_pct" },
     limit = top,
@@ -77,9 +82,18 @@ local function add_tables(report, latest, top)
     key = "threads", title = "Threads in the last second", rows = latest.threads, sort = { "hold_pct", "wait_pct" },
     limit = 2 * top,
     columns = {
-      "pid", "tid", { "comm", title = "thread" }, "hold_pct", "wait_pct", { "handover_pct", title = "hand-over" },
+      "pid", "tid", { "label", title = "thread" }, "hold_pct", "wait_pct", { "handover_pct", title = "hand-over" },
       holds, { "state", title = "now" }, { "for_ms", format = "%.0f" }, { "func", title = "last seen in" },
     },
+  }
+end
+
+local function add_stalls(report, model, top)
+  local stalls = rows.holds(model, model.ledger.latest_stalls)
+  if not stalls[1] then return end
+  report:table {
+    key = "stalls", title = "Latest stalls", rows = stalls, sort = "at_ms", limit = top,
+    columns = columns.of_holds(stalls, true),
   }
 end
 
@@ -101,6 +115,7 @@ return function(model, top)
   end)
   return function(report)
     add_tables(report, latest, top)
+    add_stalls(report, model, top)
     for _, warning in ipairs(trust.warnings(model)) do report:warn(warning) end
   end
 end

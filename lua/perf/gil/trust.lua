@@ -1,8 +1,12 @@
 -- How far a recording can be believed: its irregular sequences, lost events and the cost of the probes themselves.
+local quantity = require("perf.report.render.display").quantity
+local silence = require "perf.gil.silence"
+
 local trust = {}
 
--- What one probe hit adds to the program, at least and at most.
-local HIT_COST = { 2000, 7000 }
+-- What one probe hit adds to the program, at least and at most. Two hits in a thread cannot come closer together than
+-- the cost of one, so the shortest gap measures it; but cold caches make the usual hit dearer than the cheapest.
+local HIT_COST, USUAL_OVER_CHEAPEST, DEAREST_HIT = { 2000, 7000 }, 2, 50000
 local LARGE_SHARE, LARGE_TIME = 0.15, 50e6
 
 -- Those with a consequence are warned of. The others occur at the edges of any recording.
@@ -47,11 +51,13 @@ end
 ---The time that the probes added to a process, as a range.
 ---@param model perf.gil.Model
 ---@param process perf.gil.Process
----@return integer least
----@return integer most
+---@return number? least nil without probes
+---@return number? most
 function trust.distortion(model, process)
-  local hits = process.hits
+  if not next(model.roles) then return nil end
+  local hits, gap = process.hits, model.shortest_gap
   for _, gil in ipairs(process.gils) do hits = hits + gil.holds * model.hits_per_hold end
+  if gap < DEAREST_HIT then return hits * gap, hits * gap * USUAL_OVER_CHEAPEST end
   return hits * HIT_COST[1], hits * HIT_COST[2]
 end
 
@@ -59,13 +65,31 @@ local function distortion_warning(model)
   local worst, worst_share = nil, LARGE_SHARE
   for _, gil in ipairs(model:gils()) do
     local process = gil.process
-    local least = trust.distortion(model, process)
+    local least = trust.distortion(model, process) or 0
     local share = least / math.max((process.ended or model.now) - process.born, 1)
     if least > LARGE_TIME and share > worst_share then worst, worst_share = process, share end
   end
   if not worst then return nil end
   return ("%s (pid %d) takes the GIL so often that the probes cost at least %.0f%% of its time: without them it runs "
     .. "faster and contends less"):format(worst.comm, worst.pid, math.min(100 * worst_share, 100))
+end
+
+-- Of each process that was measured, but not wholly.
+local function add_process_warnings(warnings, model)
+  local problems, told = {}, {}
+  for _, problem in ipairs(model.problems) do problems[problem.pid] = problem.reason end
+  for _, gil in ipairs(model:gils()) do
+    local process = gil.process
+    local name, silent_since = ("%s (pid %d)"):format(process.comm, process.pid), silence.since(process, model.now)
+    if silent_since and not told[process] then
+      table.insert(warnings, ("the probes in %s went silent after %s while it kept running, so its figures are lower "
+        .. "bounds: the kernel can lose the probes of a child process"):format(
+        name, quantity(silent_since - model.roster.start, "ns")))
+    elseif problems[process.pid] and not told[process] then
+      table.insert(warnings, ("%s has no function names: %s"):format(name, problems[process.pid]))
+    end
+    told[process] = true
+  end
 end
 
 ---@param model perf.gil.Model
@@ -83,7 +107,8 @@ function trust.warnings(model)
       incomplete = incomplete or INCOMPLETE[row.sequence]
     end
   end
-  if incomplete then warnings[#warnings + 1] = "`perfscript record -s gil.lua` chooses probes that miss nothing" end
+  if incomplete then warnings[#warnings + 1] = "`perfscript record -s gil` misses nothing" end
+  add_process_warnings(warnings, model)
   warnings[#warnings + 1] = distortion_warning(model)
   if model.roster.forgotten > 0 and model.ended then
     table.insert(warnings, ("the GILs of the %d least busy processes are not listed"):format(model.roster.forgotten))

@@ -1,0 +1,75 @@
+-- What was seen of a GIL's holder while one hold lasted, and what that adds up to.
+
+local UNKNOWN = -1
+
+-- A native function is the cause if it has this share of the samples that have any address.
+local NATIVE_SHARE = 0.25
+
+---@class perf.gil.Evidence
+---@field places table<perf.gil.Place, integer> the weight of each
+---@field order perf.gil.Place[] as they were first seen
+---@field weight integer of them all
+---@field place perf.gil.Place? the heaviest that has a function
+---@field latest perf.gil.Place?
+---@field private examined integer the weight of the samples that say whether a collection was on
+---@field private collecting integer
+---@field private watched integer the weight of those that say whether the thread slept
+---@field private asleep integer
+---@field private queued integer? the time that it waited for a CPU meanwhile
+---@field private natives table<string|false, integer> false for an address without a name
+local Evidence = {}
+Evidence.__index = Evidence
+
+---@param place perf.gil.Place
+---@param weight integer
+function Evidence:add(place, weight)
+  local places = self.places
+  if not places[place] then table.insert(self.order, place) end
+  places[place], self.weight, self.latest = (places[place] or 0) + weight, self.weight + weight, place
+  if place.func and places[place] > (places[self.place] or 0) then self.place = place end
+end
+
+---Adds the rest of a python:gil_holder sample.
+---@param weight integer
+---@param native string|false|nil
+---@param collecting integer
+---@param asleep integer
+---@param queued integer
+function Evidence:scrutinize(weight, native, collecting, asleep, queued)
+  if collecting ~= UNKNOWN then
+    self.examined, self.collecting = self.examined + weight, self.collecting + collecting * weight
+  end
+  if asleep ~= UNKNOWN then self.watched, self.asleep = self.watched + weight, self.asleep + asleep * weight end
+  if queued ~= UNKNOWN then self.queued = (self.queued or 0) + queued end
+  if native ~= nil then self.natives[native] = (self.natives[native] or 0) + weight end
+end
+
+---"gc", or the native function in which the hold was mostly seen.
+---@return string?
+function Evidence:cause()
+  if self.collecting > self.examined / 2 then return "gc" end
+  local best, most, all = nil, 0, 0
+  for name, weight in pairs(self.natives) do
+    all = all + weight
+    if name and (weight > most or weight == most and name < best) then best, most = name, weight end
+  end
+  local is_bytecode = best and best:find "^_PyEval_EvalFrame"
+  return most >= NATIVE_SHARE * all and not is_bytecode and best or nil
+end
+
+---The shares of the time that the holder was off the CPU, and that it was waiting for one.
+---@return number? off_cpu
+---@return number? preempted
+function Evidence:off_cpu()
+  if self.watched == 0 or not self.queued then return nil end
+  local asleep = self.asleep / self.watched
+  local preempted = math.min(self.queued / self.watched, 1 - asleep)
+  return asleep + preempted, preempted
+end
+
+---@return perf.gil.Evidence
+return function()
+  return setmetatable({
+    places = {}, order = {}, natives = {}, weight = 0, examined = 0, collecting = 0, watched = 0, asleep = 0,
+  }, Evidence)
+end
