@@ -30,7 +30,7 @@ struct decoder {
 static void refuse(const struct decoder *decoder, const char *problem)
 {
     lua_pushfstring(decoder->L, "%s, at byte %I", problem,
-                    (lua_Integer)(decoder->at - decoder->start + 1));
+                    (lua_Integer)(decoder->at - decoder->start) + 1);
     lua_error(decoder->L);
 }
 

@@ -70,7 +70,8 @@ local function formula(rule, rows)
     local above, below = rows:column(rule.ratio[1]), rows:column(rule.ratio[2])
     return function(n) return quotient(above[n], below[n], rule.scale or 1) end
   elseif rule.share then
-    local parts, wholes, whole = rows:column(rule.share), rows:column(rule.of or rule.share), 0
+    local parts, whole = rows:column(rule.share), 0
+    local wholes = rule.of and rows:column(rule.of) or parts
     for n = 1, rows.count do
       if type(wholes[n]) == "number" then whole = add(whole, wholes[n]) end
     end
@@ -79,7 +80,7 @@ local function formula(rule, rows)
     local values, bases = rows:column(rule.change), rows:column(rule.of)
     return function(n) return derive.change(values[n], bases[n], rule.relative) end
   end
-  local histograms = rows:column(rule.mean or rule.of)
+  local histograms = rows:column(assert(rule.mean or rule.of))
   if rule.mean then return function(n) return scaled(histograms[n] and histograms[n]:mean(), rule.scale) end end
   return function(n) return scaled(histograms[n] and histograms[n]:percentile(rule.percentile), rule.scale) end
 end

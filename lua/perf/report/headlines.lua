@@ -60,7 +60,7 @@ local FROM = {
 ---@param place any
 ---@return perf.Column
 local function column_at(report, place)
-  local block = type(place) == "table" and report.tables[place.table]
+  local block = report.tables[optional(place, "table", "explain").table]
   expect(block, "it comes after the table that it names")
   local column = tables.column(block, place.column)
   expect(column and column.merge ~= "histogram", "the table '%s' has no column '%s'", place.table, place.column)

@@ -59,8 +59,8 @@ local function tasks_of(rows, list)
     local node = root
     for _, column in ipairs(list) do
       local value = value_at(column, n) or false
-      node[value] = node[value] or {}
-      node = node[value]
+      local child = node[value] or {}
+      node[value], node = child, child
     end
     if not node[root] then
       local values = {}

@@ -242,18 +242,23 @@ end
 ---@param series perf.Series
 ---@param stretches perf.Point[][]
 ---@param row_steps table<string, integer[]> By a row's name, the positions at which it steps
-local function sharpen(series, stretches, row_steps)
+---@param moved table<integer, integer> Where other figures' steps went; one that has no rows goes with them
+local function sharpen(series, stretches, row_steps, moved)
   for i = 2, #stretches do
     local cause = main_rows(explanation(series, stretches[i - 1], stretches[i]))[1]
     local positions = cause and row_steps[cause.name] or {}
-    if #positions == 1 then move_border(stretches[i - 1], stretches[i], positions[1]) end
+    local from = stretches[i][1].position
+    local to = #positions == 1 and positions[1] or not cause and moved[from]
+    if to then move_border(stretches[i - 1], stretches[i], to) end
+    moved[from] = moved[from] or to or nil
   end
 end
 
 ---Gives a series its levels. A recording that was cut short takes no part: all its totals are too low.
 ---@param series perf.Series
 ---@param finding_between fun(before: perf.Point[], after: perf.Point[]): perf.Finding
-local function examine(series, finding_between)
+---@param moved table<integer, integer>
+local function examine(series, finding_between, moved)
   local points = {}
   for _, point in ipairs(series.points) do points[#points + 1] = not point.result.is_cut and point or nil end
   local stretches, outliers = split(points, scale_of(series, points))
@@ -262,7 +267,7 @@ local function examine(series, finding_between)
     table.insert(finding_between(before, after).rows, change)
     row_steps[change.name] = { after[1].position, table.unpack(row_steps[change.name] or {}) }
   end)
-  sharpen(series, stretches, row_steps)
+  sharpen(series, stretches, row_steps, moved)
   series.levels, series.outliers = {}, outliers
   for i, stretch in ipairs(stretches) do
     local before, after = series.levels[i - 1], { points = stretch, value = median(stretch, value_of_figure) }
@@ -281,7 +286,7 @@ end
 ---@param workload perf.Workload
 ---@return perf.Finding[] The latest first
 function findings.of(workload)
-  local all, at_position = {}, {}
+  local all, at_position, moved = {}, {}, {}
   local function finding_between(before, after)
     local finding = at_position[after[1].position]
     if finding then return finding end
@@ -289,7 +294,7 @@ function findings.of(workload)
     all[#all + 1], at_position[after[1].position] = finding, finding
     return finding
   end
-  for _, series in ipairs(workload.series) do examine(series, finding_between) end
+  for _, series in ipairs(workload.series) do examine(series, finding_between, moved) end
   for _, finding in ipairs(all) do
     finding.rows = main_rows(finding.rows)
     finding.verdict = verdict_of(finding)

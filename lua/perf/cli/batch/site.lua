@@ -135,8 +135,8 @@ function site.remove_orphans(folder, results)
   for _, name in ipairs(left_over(core.system.list(folder) or {}, current)) do
     local path = folder .. "/" .. name
     local earlier = name:find "%-%x+$" and site.earlier_result(path) or {}
-    local recording = type(earlier.real_path) == "string" and earlier.real_path
-    local is_its_folder = recording and require("perf.cli.batch.inputs").folder_for(recording) == name
+    local recording = tostring(earlier.real_path)
+    local is_its_folder = require("perf.cli.batch.inputs").folder_for(recording) == name
     if is_its_folder and select(3, core.system.stat(recording)) == ENOENT then
       remove_files(path, site.files_of(earlier))
       remove_files(path, { "index.json" })

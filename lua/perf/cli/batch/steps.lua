@@ -13,6 +13,8 @@ local steps = {}
 
 -- With fewer values in the runs than this beside their means, nothing is known of the noise.
 local LEAST_FREEDOM = 2
+-- With so many, Student's t is as good as normal.
+local KNOWN_NOISE_FREEDOM = 100
 local LONGEST_OUTLIER = 2
 
 ---The chance that Student's t is at least this far from 0. Abramowitz and Stegun, 26.7.3 and 26.7.4.
@@ -64,9 +66,11 @@ local function false_border(runs, count, squares, noise)
   local weakest, cost = weakest_border(runs)
   local freedom = count - #runs
   if freedom < math.max(LEAST_FREEDOM, count // 2) then return weakest end
-  local t = math.sqrt(cost / math.max(squares / freedom, noise.least ^ 2))
+  if cost == 0 then return weakest end
+  local by_scatter = steps.chance(math.sqrt(cost * freedom / squares), freedom)
+  local chance = math.max(by_scatter, steps.chance(math.sqrt(cost) / noise.least, KNOWN_NOISE_FREEDOM))
   -- Each border was chosen among all, and with more of them the scatter that is left looks smaller than it is.
-  if steps.chance(t, freedom) * count ^ math.min(#runs - 1, 2) >= noise.false_alarms then return weakest end
+  if chance * count ^ math.min(#runs - 1, 2) >= noise.false_alarms then return weakest end
   for i = 1, #runs - 1 do
     if math.abs(runs[i].mean - runs[i + 1].mean) < noise.least_step then return i end
   end

@@ -167,7 +167,8 @@ end
 ---@return string?
 function display.change(value, base, key)
   local change = derive.change(value, base)
-  if not change or change == 0 then return change and "no change" end
+  if not (base and change) then return nil end
+  if change == 0 then return "no change" end
   local sign, size = change > 0 and "+" or "-", math.abs(change)
   if key:find "_pct$" then return sign .. display.quantity(size, "points") end
   return sign .. (base == 0 and display.figure(size, key) or display.quantity(size * 100.0 / math.abs(base), "pct"))
