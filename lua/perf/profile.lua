@@ -153,8 +153,8 @@ function Profile:report(report, settings)
   report:view("folded", { table = self:table(report, settings), as_text = settings.as_text })
 end
 
---- For a declaration's `record`: whole stacks, also of code without frame pointers.
-profile.record = { call_graph = "unwind" }
+--- For a declaration's `record`: whole stacks, also of code without frame pointers, and Python's.
+profile.record = { call_graph = "unwind", python = "stacks" }
 
 --- Options that reshape stacks, for `profile.new` and `profile.filter`, followed by the script's own.
 ---@param own perf.Option[]
@@ -260,10 +260,10 @@ function profile.attach(options, more)
   local self, group = profile.new(nil, given), given.group
   self.grouped, self.labelled = group ~= "none", GROUPINGS[group] ~= nil
   local keys = (group == "comm" or group == "none") and { "comm" } or { "comm", "pid", "tid" }
-  profile.follow(given, keys, function(type, session)
-    self.tally, self.event = core.profiles.tally(given.timed), type.name
+  profile.follow(given, keys, function(type, session, name)
+    self.tally, self.event = core.profiles.tally(given.timed), name
     self.is_cpu_time = events.is_clock(type) or type.name == events.PYTHON
-    self.unit = given.count and "samples" or events.unit(type)
+    self.unit = given.count and "samples" or events.weighs_time(type) and "ns" or name
     return grouped(self.tally:sampler(session, given.count, given.detail, self.filter), group, session)
   end)
   perf.on("end", function()

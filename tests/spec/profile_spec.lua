@@ -79,6 +79,16 @@ describe("stackcollapse.lua", function()
     end
   end)
 
+  it("adds up an event over the kinds of core", function()
+    local data = recording {
+      { "cpu_atom/cycles/P", period = 1, comm = "app", callchain = { "small" } },
+      { "cpu_core/cycles/P", period = 9, comm = "app", callchain = { "big" } },
+    }
+    assert.same({ { ["app;small"] = 1, ["app;big"] = 9 }, "" }, { workload.folded(data) })
+    assert.same({ ["app;big"] = 9 }, (workload.folded("--event", "cpu_core/cycles/P", data)))
+    assert.matches("Hot spots of cycles:P\n", support.output("-s", "hotspots", data))
+  end)
+
   it("merges", function()
     local function result(data) return written("result.json", "-s", "stackcollapse", "--format", "json", data) end
     local first, second = result(usual()), result(recording { sample("app", 9, 1, "parse", "main") })

@@ -31,11 +31,11 @@ function events.is_clock(type)
   return attr.type == PERF_TYPE_SOFTWARE and (attr.config == CPU_CLOCK or attr.config == TASK_CLOCK)
 end
 
----What its periods count.
+---Whether its periods are nanoseconds.
 ---@param type perf.EventType
----@return string
-function events.unit(type)
-  return (events.is_clock(type) or SAMPLES_PYTHON[type.name]) and "ns" or type.name
+---@return boolean
+function events.weighs_time(type)
+  return SAMPLES_PYTHON[type.name] or events.is_clock(type)
 end
 
 ---@param type perf.EventType
@@ -50,7 +50,7 @@ end
 function events.interval(type)
   local frequency, period = type.attr.sample_freq or 0, type.attr.sample_period or 0
   if frequency > 0 then return 1e9 / frequency end
-  return events.unit(type) == "ns" and period >= SHORTEST_CLOCK_PERIOD and period or nil
+  return events.weighs_time(type) and period >= SHORTEST_CLOCK_PERIOD and period or nil
 end
 
 ---An event's name without its precision, which perf chooses by the machine: "cpu-clock:ppp" is "cpu-clock".
@@ -61,6 +61,16 @@ function events.plain_name(name)
     local rest = modifiers:gsub("[pP]", "")
     return rest == "" and "" or ":" .. rest
   end))
+end
+
+---A CPU with several kinds of core has an event for each kind. This is the name of them all: "cpu_atom/cycles/P" and
+---"cpu_core/cycles/P" are "cycles:P". Any other name stays as it is.
+---@param name string
+---@return string
+function events.name_on_any_core(name)
+  local pmu, event, modifiers = name:match "^([%w_]+)/([^/]+)/(%a*)$"
+  if not (pmu and (pmu:find "^cpu_" or pmu:find "^armv%d" or pmu:find "^apple_")) then return name end
+  return modifiers == "" and event or event .. ":" .. modifiers
 end
 
 return events

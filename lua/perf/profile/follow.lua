@@ -24,40 +24,47 @@ local function refuse(session, pattern)
   perf.fail(("%s has no event '%s'; it has %s"):format(session.path, pattern, table.concat(names, ", ")))
 end
 
----The event types that may be profiled, and a rank for each name: the lowest is the most likely wanted.
+---@class perf.Candidate an event that may be profiled
+---@field name string
+---@field types perf.EventType[] one for each kind of core
+---@field rank integer the lowest is the most likely wanted
+
 ---@param session perf.Session
 ---@param options perf.FollowOptions
----@return perf.EventType[]
----@return table<string, integer>
+---@return perf.Candidate[]
 local function candidates(session, options)
-  local types, ranks = {}, {}
+  local list, by_name = {}, {}
   for i, type in ipairs(session.events) do
     if is_wanted(type, options.event) and not (options.native and type.name == events.PYTHON) then
-      local tier = (events.has_stacks(type) and 0 or 2) + (type.tracepoint and 1 or 0)
-      types[#types + 1] = type
-      ranks[type.name] = ranks[type.name] or tier * #session.events + i
+      local name = events.name_on_any_core(type.name)
+      if by_name[name] then
+        by_name[name].name = name
+      else
+        local tier = (events.has_stacks(type) and 0 or 2) + (type.tracepoint and 1 or 0)
+        by_name[name] = { name = type.name, types = {}, rank = tier * #session.events + i }
+        table.insert(list, by_name[name])
+      end
+      table.insert(by_name[name].types, type)
     end
   end
-  if options.event and not types[1] then refuse(session, options.event) end
-  if not types[1] and session:find(events.PYTHON) and not options.quiet then
-    perf.warn "the recording has no native samples, only Python's"
-  end
-  return types, ranks
+  if options.event and not list[1] then refuse(session, options.event) end
+  return list
 end
 
----@param types perf.EventType[]
----@param ranks table<string, integer>
----@return perf.EventType?
-local function best_native_clock(types, ranks)
-  local best
-  for _, type in ipairs(types) do
-    local is_better = not best or ranks[type.name] < ranks[best.name]
-    if is_better and events.is_clock(type) then best = type end
+---Takes the Python samples out of the contest, if they can count as those of a clock.
+---@param list perf.Candidate[]
+---@return perf.Candidate? carrier the one that gets them
+local function assign_python(list)
+  local clock, python_index
+  for i, candidate in ipairs(list) do
+    if candidate.name == events.PYTHON then python_index = i end
+    if events.is_clock(candidate.types[1]) and not (clock and clock.rank < candidate.rank) then clock = candidate end
   end
-  return best
+  if clock and python_index then clock.rank = math.min(clock.rank, table.remove(list, python_index).rank) end
+  return clock or list[python_index]
 end
 
----@param chosen perf.EventType
+---@param chosen perf.Candidate
 ---@param seen table<string, true>
 local function explain(chosen, seen)
   local others = {}
@@ -66,7 +73,7 @@ local function explain(chosen, seen)
   if others[1] then
     perf.warn(("this profile is of %s; --event chooses another: %s"):format(chosen.name, table.concat(others, ", ")))
   end
-  if not events.has_stacks(chosen) then
+  if not events.has_stacks(chosen.types[1]) then
     perf.warn(("%s was recorded without call stacks, so no callers are known: record with --call-graph dwarf")
       :format(chosen.name))
   end
@@ -86,37 +93,40 @@ end
 
 ---@param options perf.FollowOptions
 ---@param keys string[] of the values that the handler takes. If `e` follows them, that sample is not the current one.
----@param start fun(type: perf.EventType, session: perf.Session): function returns a fresh handler
+---@param start fun(type: perf.EventType, session: perf.Session, name: string): function returns a fresh handler
 return function(options, keys, start)
-  local seen, best_rank = {}, math.huge
-  local chosen ---@type perf.EventType?
+  local seen = {}
+  local chosen ---@type perf.Candidate?
   local handle ---@type function
   local python_samples ---@type perf.PythonSamples?
 
-  local function competing(type, rank, session)
+  local function choose(candidate, session)
+    chosen, handle = candidate, start(candidate.types[1], session, candidate.name)
+    return handle
+  end
+
+  local function competing(candidate, session)
     return function(...)
-      if rank == best_rank then return handle(...) end
-      seen[type.name] = true
-      if rank > best_rank then return end
-      best_rank, chosen, handle = rank, type, start(type, session)
-      handle(...)
+      if candidate == chosen then return handle(...) end
+      seen[candidate.name] = true
+      if not chosen or candidate.rank < chosen.rank then choose(candidate, session)(...) end
     end
   end
 
   perf.on("begin", function(session)
-    local types, ranks = candidates(session, options)
-    local python = not options.native and session:find(events.PYTHON) or nil
-    local clock = python and best_native_clock(types, ranks)
-    -- Python samples count as those of the clock, if there is one.
-    if clock then ranks[clock.name] = math.min(ranks[clock.name], ranks[events.PYTHON] or math.huge) end
-    for _, type in ipairs(types) do
-      local handler = competing(type, ranks[type.name], session)
-      if #types == 1 then chosen, handler = type, start(type, session) end
-      if python and type == (clock or python) then
-        local interval = options.interval and options.interval(type)
-        python_samples = require "perf.profile.python"(python, clock, interval, with_values(keys, handler))
-      elseif type ~= python then
-        perf.on(type, keys, handler)
+    local list, python = candidates(session, options), session:find(events.PYTHON)
+    local carrier = python and not options.native and assign_python(list)
+    if python and not list[1] and not options.quiet then
+      perf.warn "the recording has no native samples, only Python's"
+    end
+    for _, candidate in ipairs(list) do
+      local handler = list[2] and competing(candidate, session) or choose(candidate, session)
+      if python and candidate == carrier then
+        local interval = options.interval and options.interval(candidate.types[1])
+        local native = candidate.name ~= events.PYTHON and candidate.types or {}
+        python_samples = require "perf.profile.python"(python, native, interval, with_values(keys, handler))
+      else
+        for _, type in ipairs(candidate.types) do perf.on(type, keys, handler) end
       end
     end
   end)

@@ -87,17 +87,16 @@ function Samples:finish()
   for _, pid in ipairs(sorted_keys(self.processes)) do self:forget(pid) end
 end
 
----Follows the two events in a recording that has begun.
+---Follows the samples of a recording that has begun.
 ---@param python perf.EventType
----@param native perf.EventType?
+---@param native perf.EventType[] the clock that it stands in for, if any
 ---@param interval number? deliver a Python sample once for each of these nanoseconds, and not just once
 ---@param deliver fun(e: perf.Event)
 ---@return perf.PythonSamples
 return function(python, native, interval, deliver)
   local self = setmetatable({ processes = {}, deliver = deliver, interval = interval }, Samples)
   perf.on(python, function(e) self:add_python(e) end)
-  if not native then return self end
-  perf.on(native, function(e) self:add_native(e) end)
+  for _, type in ipairs(native) do perf.on(type, function(e) self:add_native(e) end) end
   perf.on("comm", function(_, f)
     if f.exec then self:forget(f.pid) end
   end)
