@@ -78,5 +78,5 @@ void file_parse_last_line(const struct file *file, uint64_t offset, file_parser 
 
 enum file_kind file_kind(const struct file *file);
 
-/* Why a file that should have lines of text gave none, if its kind explains that; else NULL. */
+/* What is wrong with a file that should be plain text; NULL if it is. */
 const char *file_why_not_text(const struct file *file);

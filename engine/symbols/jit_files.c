@@ -147,6 +147,12 @@ static const char *why_not_parsed(const struct finding *finding, const struct fi
     if (size <= 0)
         return NULL;
 
+    bool is_dump = finding->parse == jit_parse_dump;
+
+    /* A name may have any bytes in it. */
+    if (!is_dump && file_kind(file) != KIND_UNKNOWN && file_why_not_text(file))
+        return file_why_not_text(file);
+
     struct jit_table *table = jit_table_new();
 
     start[size] = '\n';
@@ -157,9 +163,7 @@ static const char *why_not_parsed(const struct finding *finding, const struct fi
     jit_table_free(table);
     if (is_parsed)
         return NULL;
-    return finding->parse == jit_parse_dump
-               ? "it is not a jitdump"
-               : file_why_not_text(file) ?: "it has no lines of the form START SIZE NAME";
+    return is_dump ? "it is not a jitdump" : "it has no lines of the form START SIZE NAME";
 }
 
 /* Frees path. What the user put under --symfs needs no proof. */

@@ -108,9 +108,13 @@ enum trust {
 static const char *why_useless(const struct file *file, const struct kallsyms *kallsyms,
                                const struct wanted *wanted, enum trust trust)
 {
+    /* Bytes of any kind may hold a few lines that parse. */
+    const char *not_text = g_str_equal(file->path, OWN_KALLSYMS) ? NULL : file_why_not_text(file);
+
+    if (not_text)
+        return not_text;
     if (!symbol_table_count(kallsyms_kernel(kallsyms)))
-        return file_why_not_text(file)
-                   ?: "it has no addresses (see the kernel.kptr_restrict setting)";
+        return "it has no addresses (see the kernel.kptr_restrict setting)";
     if (trust == TRUST_GIVEN && has_other_extent(kallsyms, wanted->kernel))
         return "it is of another kernel, whose code has another size";
     if (trust == TRUST_UNKNOWN && !has_recorded_extent(kallsyms, wanted->kernel))
