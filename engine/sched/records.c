@@ -50,6 +50,13 @@ static bool is_followed(const struct scheduler *scheduler, int64_t time)
            time <= scheduler->window_stop;
 }
 
+/* With `record -i`, a fork is reported but nothing of the child. */
+static bool is_child_recorded(const struct scheduler *scheduler, const struct record *fork)
+{
+    return fork->type->attr.inherit || !fork->type->attr.task || scheduler->is_system_wide ||
+           !scheduler->options.has_switch_records;
+}
+
 static void follow_fork(struct scheduler *scheduler, const struct event *event,
                         const struct task_record *fork, int64_t time)
 {
@@ -57,7 +64,8 @@ static void follow_fork(struct scheduler *scheduler, const struct event *event,
     bool has_begun = scheduler->recorded->len || scheduler->latest_switch != NEVER;
     struct sched_thread *former = table_get(&scheduler->by_tid, fork->tid);
 
-    if (!is_followed(scheduler, time) || fork->tid <= 0 || !has_begun)
+    if (!is_followed(scheduler, time) || fork->tid <= 0 || !has_begun ||
+        !is_child_recorded(scheduler, &event->record))
         return;
     if (former) {
         states_finish(scheduler, former, time);

@@ -67,6 +67,11 @@ describe("of a thread that a child starts,", function()
 end)
 
 describe("of other tasks,", function()
+  it("the children that -i leaves out have no figures", function()
+    support.need(pending, "cc", "recording")
+    assert.equal(1, #json.decode(must "perfscript record -i -s timechart --format json workload spin 5".stdout).threads)
+  end)
+
   it("only the waker is recorded, by name", function()
     support.need(pending, "cc", "tracepoints")
     local run = must(([[

@@ -129,6 +129,7 @@ describe("record", function()
     ["-e sched:sched_swich"] = "did you mean sched:sched_switch",
     ["-k realtime -e sched:sched_switch"] = "the clock realtime only for software events",
     ["-b -e cpu-clock"] = "cannot record branch stacks",
+    ["-e cs/period=0/"] = "'period=0' is not understood",
     ["-j sideways"] = "%-j takes",
     ["-u no-such-user"] = "there is no user no%-such%-user",
     ["--duration soon"] = "%-%-duration takes",

@@ -47,6 +47,10 @@ local function number(text)
   return text == "" and 1 or math.tointeger(tonumber(text))
 end
 
+local function positive(text)
+  return (number(text) or 0) > 0 and number(text) or nil
+end
+
 local function call_graph(text)
   return terms.CALL_GRAPHS[text] and text or nil
 end
@@ -54,8 +58,8 @@ end
 -- By term: the event's key, and what reads the value.
 local GENERAL = {
   name = { "name", tostring },
-  period = { "period", number },
-  freq = { "frequency", number },
+  period = { "period", positive },
+  freq = { "frequency", positive },
   config = { "config", number },
   config1 = { "config1", number },
   config2 = { "config2", number },
