@@ -42,7 +42,8 @@ end
 -- What --focus and --hide leave of a stack, or nil. Time that no stack explains has an empty one.
 local function reshaped(stack)
   if #stack == 0 then return not options.focus[1] and stack or nil end
-  return not filter and stack or filter:apply(stack)
+  if filter then return filter:apply(stack) end
+  return stack
 end
 
 perf.on("report", function(report)

@@ -30,9 +30,9 @@ end
 
 ---@return perf.record.Pmu[] in order of name
 function pmus.all()
-  local list = core.system.list(FOLDER) or {}
-  table.sort(list)
-  for i, name in ipairs(list) do
+  local names, list = core.system.list(FOLDER) or {}, {}
+  table.sort(names)
+  for i, name in ipairs(names) do
     local function read(file) return system.line(FOLDER .. name .. "/" .. file) end
     local pmu = { name = name, type = tonumber(read "type" or ""), cpumask = read "cpumask" }
     pmu.cpus = read "cpus" and (system.ranges(read "cpus" or "") or {})

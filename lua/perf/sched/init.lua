@@ -222,7 +222,7 @@ end
 
 -- The engine's handlers take no values: they read the event where it lies.
 local function listen(what, handler)
-  perf.context():listen(what, handler, false, {})
+  perf.context():listen(what, handler, nil, {})
 end
 
 local function begin(model, session, options)
