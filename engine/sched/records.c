@@ -64,9 +64,12 @@ static void follow_fork(struct scheduler *scheduler, const struct event *event,
     bool has_begun = scheduler->recorded->len || scheduler->latest_switch != NEVER;
     struct sched_thread *former = table_get(&scheduler->by_tid, fork->tid);
 
-    if (!is_followed(scheduler, time) || fork->tid <= 0 || !has_begun ||
-        !is_child_recorded(scheduler, &event->record))
+    if (!is_followed(scheduler, time) || fork->tid <= 0 || !has_begun)
         return;
+    if (!is_child_recorded(scheduler, &event->record)) {
+        threads_stranger(scheduler, fork->tid, event->task->comm);
+        return;
+    }
     if (former) {
         states_finish(scheduler, former, time);
         threads_forget(scheduler, former);

@@ -130,6 +130,7 @@ describe("record", function()
     ["-k realtime -e sched:sched_switch"] = "the clock realtime only for software events",
     ["-b -e cpu-clock"] = "cannot record branch stacks",
     ["-e cs/period=0/"] = "'period=0' is not understood",
+    ["-s gil -D 5"] = "the GIL cannot be recorded with %-D",
     ["-j sideways"] = "%-j takes",
     ["-u no-such-user"] = "there is no user no%-such%-user",
     ["--duration soon"] = "%-%-duration takes",

@@ -177,6 +177,16 @@ local function choose_processes(self)
   return failure.check(pids[1] and pids, ("the user %s has no processes"):format(self.user))
 end
 
+-- The reader of Python watches whole processes, from the start.
+local function check_python(self)
+  local flag = self.tids and "-t" or self.cgroups and "-G" or self.delay_ms and "-D"
+  if self.python == "gil" and (flag or self.user) then
+    failure.usage(("the GIL cannot be recorded with %s: give -p, -a or a command"):format(flag or "-u"))
+  elseif self.python and flag then
+    self.python = nil
+  end
+end
+
 local function handles_switches(script)
   for _, listener in ipairs(script.listeners) do
     if listener.what == "switch" then return true end
@@ -220,6 +230,7 @@ function plan.new(settings, script)
     for key, value in pairs(layer) do self[key] = value end
   end
 
+  check_python(self)
   self.pids = choose_processes(self)
   if self.python then require("perf.record.python").add_children(self) end
   self.cpus, self.only_some_cpus = choose_cpus(self), self.cpus ~= nil

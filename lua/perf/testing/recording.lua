@@ -2,7 +2,7 @@
 local abi = require "perf.format.abi"
 local new_encoder = require "perf.format.encoder"
 local new_binary = require "perf.testing.binary"
-local tracepoint = require "perf.testing.tracepoint"
+local tracepoint = require "perf.format.tracepoint"
 
 local recording = {}
 
