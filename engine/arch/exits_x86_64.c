@@ -155,11 +155,9 @@ static size_t immediate_size(const struct decoded *decoded, char operands)
     switch (operands) {
     case 'b':
     case 'B':
-    case 'j':
         return 1;
     case 'w':
         return 2;
-    case 'J':
     case 'c':
         return 4;
     case 'z':
@@ -208,12 +206,11 @@ struct instruction x86_64_instruction(struct cursor *code, uint32_t *sum)
         return (struct instruction){FLOW_UNKNOWN, 0};
     if (strchr("mBZ", operands))
         read_modrm(code, &decoded);
-
-    size_t size = immediate_size(&decoded, operands);
-
-    if (operands == 'j' || operands == 'J')
-        return (struct instruction){FLOW_JUMP, sign_extend(cursor_sized(code, size), size)};
-    cursor_take(code, size);
+    if (operands == 'j')
+        return (struct instruction){FLOW_JUMP, (int8_t)cursor_u8(code)};
+    if (operands == 'J')
+        return (struct instruction){FLOW_JUMP, (int32_t)cursor_u32(code)};
+    cursor_take(code, immediate_size(&decoded, operands));
     return (struct instruction){decoded.map == MAP_ONE_BYTE ? flow_of(&decoded, sum) : FLOW_ONWARD,
                                 0};
 }

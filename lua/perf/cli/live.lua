@@ -64,7 +64,7 @@ local function show_reports(context, screen)
 
   context:every(REFRESH_SECONDS, function()
     local columns, rows = core.system.terminal(screen)
-    if not rows or not context:listens_to "report" then return end
+    if not (columns and rows) or not context:listens_to "report" then return end
     local lines = { status_line(context, core.timers.now() - started), "" }
     if context.session then add_report(lines, context:report(), rows - 1) end
     for i, line in ipairs(lines) do lines[i] = cut(line, columns) end

@@ -45,8 +45,9 @@ options.symbols = {
 local function check_paths(values)
   for _, key in ipairs { "symfs", "kallsyms", "vmlinux", "formats" } do
     local status, problem = core.system.stat(values[key] or "/")
-    if not status then failure.usage(("--%s %s"):format(key, problem)) end
-    if key == "symfs" and status.type ~= "directory" then
+    if not status then
+      failure.usage(("--%s %s"):format(key, problem))
+    elseif key == "symfs" and status.type ~= "directory" then
       failure.usage(("--symfs %s: it is not a folder"):format(values.symfs))
     end
   end

@@ -136,7 +136,9 @@ return function(words, adjust, input)
   local groups = { main, options.selection, options.symbols }
   local flag, name = find_script(groups, words)
   local started, source
-  if name then started, source = require "perf.cli.start"(flag, name, groups, words, words_after_dashes(words)) end
+  if flag and name then
+    started, source = require "perf.cli.start"(flag, name, groups, words, words_after_dashes(words))
+  end
   local declaration = started and started.declaration or {}
   local own = options.unclaimed("Script", declaration.options or {}, groups)
   table.insert(groups, own)

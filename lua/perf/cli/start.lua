@@ -12,7 +12,7 @@ local function arg_words(groups, words)
   return args
 end
 
----@param flag "-s"|"--script"|"--eval"
+---@param flag string one of -s, --script and --eval
 ---@param value string
 ---@param groups perf.OptionGroup[] the engine's options
 ---@param words string[]

@@ -13,10 +13,7 @@ local binaries = {}
 ---@field name string its path as the target sees it
 ---@field root? string the target's root folder, if that is not ours
 
----@class perf.record.ProbeTarget
----@field command? string[]
----@field pids? integer[]
----@field all? boolean
+---@alias perf.record.ProbeTarget perf.record.Plan|{ command: string[]?, pids: integer[]?, all: boolean? }
 
 local LIBRARY_FOLDERS = "/lib:/usr/lib:/lib64:/usr/lib64:/usr/local/lib"
 local MAX_LINKS = 40

@@ -87,10 +87,12 @@ function functions.sites(elf, wanted)
     -- Reading DWARF takes time, and a list says all that is needed.
     local signature = places and (found.is_clone or not wanted.list) and elf:signature(found.address) or nil
     local is_inlined = signature and signature.is_also_inlined and not found.is_clone
-    for _, site in ipairs(places or { { refusal = refusal } }) do
-      site.name, site.fields = name, places and fields_of(found, wanted, machine, signature) or {}
-      site.caveat = is_inlined and "the compiler has also inlined it, and those calls are not seen" or nil
-      sites[#sites + 1] = site
+    for _, place in ipairs(places or { {} }) do
+      sites[#sites + 1] = {
+        name = name, offset = place.offset, returns = place.returns, refusal = refusal,
+        fields = places and fields_of(found, wanted, machine, signature) or {},
+        caveat = is_inlined and "the compiler has also inlined it, and those calls are not seen" or nil,
+      }
     end
   end
   return sites

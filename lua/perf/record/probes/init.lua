@@ -148,6 +148,12 @@ local function free_name(wish, is_taken)
   return name
 end
 
+local function copy_of(event)
+  local copy = {}
+  for key, value in pairs(event) do copy[key] = value end
+  return copy
+end
+
 ---Adds the probes of the events that were asked for by name. Places whose fields differ, such as overloads, cannot be
 ---one event to the kernel, so they become several of one name.
 ---@param wanted perf.record.Event[]
@@ -161,12 +167,8 @@ local function add_named(wanted, list)
     for _, site in ipairs(event.probe or {}) do
       local shape = fields.describe(site.fields) .. tostring(site.returns)
       if not names[shape] then
-        local own = event
-        if next(names) then
-          own = {}
-          for key, value in pairs(event) do own[key] = value end
-          table.insert(wanted, own)
-        end
+        local own = next(names) and copy_of(event) or event
+        if own ~= event then table.insert(wanted, own) end
         names[shape] = free_name(site.name, is_taken)
         by_name[names[shape]] = own
       end

@@ -58,7 +58,7 @@ local function operands_of(elf, note)
   local operands = { numbered = {}, count = 0, named = {}, word_size = machine.word_size }
   for argument in note.arguments:gsub(", ", ","):gmatch "%S+" do
     local sign, size, operand = argument:match "^(%-?)(%d+)@(.+)$"
-    local type = size and fields.type_of(sign == "-" and "signed" or "unsigned", tonumber(size))
+    local type = size and fields.type_of(sign == "-" and "signed" or "unsigned", tonumber(size, 10))
     local fetch = type and fetch_of(elf, machine, note, operand)
     operands.count = operands.count + 1
     operands.numbered[operands.count] = fetch and { fetch = fetch, type = type } or nil
