@@ -236,27 +236,6 @@ static int usdts(lua_State *L)
     return 1;
 }
 
-/* core.elf.read(path): { machine, functions = { { name, offset, default }... } }, or nil. */
-static int read_elf(lua_State *L)
-{
-    lua_settop(L, 1);
-    if (!open_elf(L))
-        return 0;
-    lua_replace(L, 1);
-    lua_pushliteral(L, "*");
-    describe(L);
-    functions(L);
-    for (int i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
-        lua_getfield(L, -1, "is_old_version");
-        lua_pushboolean(L, !lua_toboolean(L, -1));
-        lua_setfield(L, -3, "default");
-        lua_pop(L, 2);
-    }
-    lua_pop(L, 1);
-    lua_setfield(L, -2, "functions");
-    return 1;
-}
-
 void bind_elf(lua_State *L)
 {
     static const luaL_Reg methods[] = {
@@ -276,6 +255,4 @@ void bind_elf(lua_State *L)
     host_register_methods(L, ELF_TYPE, methods);
     lua_pushcfunction(L, open_elf);
     lua_setfield(L, -2, "open");
-    lua_pushcfunction(L, read_elf);
-    lua_setfield(L, -2, "read");
 }

@@ -41,9 +41,10 @@ describe("the output", function()
 
   it("never replaces any other file that the run reads, by whatever name", function()
     local folder = support.scratch()
-    support.must(("cp %s read; ln read hard; ln -s read soft"):format(RESULT), folder)
+    support.must(("cp %s read; ln read hard; ln -s read soft; touch script"):format(RESULT), folder)
     for _, command in ipairs {
-      "merge read -o hard", "merge read -o soft", "merge soft -o read", "merge - -o read <read", "-s read -o hard",
+      "merge read -o hard", "merge read -o soft", "merge soft -o read", "merge - -o read <read",
+      "-s script -o script",
       PIPE .. " --kallsyms read -o soft", PIPE .. " -s hotspots -k read -o read", PIPE .. " -c a,file://read -o read",
       PIPE .. " -s mem-phys-addr --iomem read -o hard",
     } do
