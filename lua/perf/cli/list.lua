@@ -24,8 +24,9 @@ end
 ---@return perf.Listed[]
 ---@return string? reason
 local function kernel_events(pattern)
-  local listed = {}
-  local events, reason = require("perf.record.events").find(pattern)
+  local listed, find = {}, require("perf.record.events").find
+  local events, reason = find(pattern)
+  if not events[1] and not pattern:find ":" then events = find("*:" .. pattern) end
   for i, event in ipairs(events) do
     local declarations = {}
     for declaration in (event.format or ""):gmatch "\tfield:%s*(.-);" do
