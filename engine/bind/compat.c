@@ -1,4 +1,5 @@
 /* What the Lua layer with perf's handler names needs in perf's own shape. */
+#include "base/prefetch.h"
 #include "bind/bindings.h"
 #include "text/print_format.h"
 #include "text/printer.h"
@@ -60,6 +61,16 @@ static bool push_entry(lua_State *L, struct link link)
     return true;
 }
 
+/* So that the cache misses of a walk overlap. A table's keys usually lie just after it. */
+static void prefetch_table(lua_State *L)
+{
+    const char *table = lua_topointer(L, -1);
+
+    __builtin_prefetch(table);
+    __builtin_prefetch(table + CACHE_LINE);
+    __builtin_prefetch(table + 2 * CACHE_LINE);
+}
+
 static int callchain_entries(lua_State *L)
 {
     struct session *session;
@@ -77,6 +88,7 @@ static int callchain_entries(lua_State *L)
             serial = chain->serial;
         }
         made += push_entry(L, chain->links[i]);
+        prefetch_table(L);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_pushinteger(L, (lua_Integer)made);

@@ -10,7 +10,8 @@
 
 enum {
     MAX_DEPTH = 200,
-    STACK_PER_LEVEL = 8,
+    VALUES_KEPT = 8,
+    STACK_PER_LEVEL = 2 * VALUES_KEPT + LUA_MINSTACK,
     KEPT_BUFFER_SIZE = 1 << 20
 };
 
@@ -24,26 +25,37 @@ struct member {
     const char *name; /* NULL for an integer key */
     size_t length;
     lua_Integer index;
+    int value; /* its stack index, or 0 if it must be looked up again */
 };
 
-/* Writes the value on top of the stack, and pops it. */
-static void put_value(lua_State *L, struct encoder *encoder, int depth);
+enum shape {
+    SHAPE_BY_CONTENT, /* an array if it has an element 1 or is empty */
+    SHAPE_ARRAY,
+    SHAPE_OBJECT,
+};
 
-static void put_array(lua_State *L, struct encoder *encoder, int depth)
+/* All of these take a positive stack index, and may leave values above it. */
+static void put_value(lua_State *L, struct encoder *encoder, int index, int depth);
+
+static void put_array(lua_State *L, struct encoder *encoder, int index, int depth)
 {
-    put(encoder->out, "[");
-    for (lua_Integer i = 1, length = lua_rawlen(L, -1); i <= length; i++) {
+    int top = lua_gettop(L);
+
+    put_char(encoder->out, '[');
+    for (lua_Integer i = 1, length = lua_rawlen(L, index); i <= length; i++) {
         if (i > 1)
-            put(encoder->out, ",");
-        lua_rawgeti(L, -1, i);
-        put_value(L, encoder, depth);
+            put_char(encoder->out, ',');
+        lua_rawgeti(L, index, i);
+        put_value(L, encoder, top + 1, depth);
+        lua_settop(L, top);
     }
-    put(encoder->out, "]");
+    put_char(encoder->out, ']');
 }
 
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
+
     if (a->name && b->name)
         return strcmp(a->name, b->name);
     if (a->name || b->name)
@@ -51,135 +63,157 @@ static int compare_members(const void *left, const void *right)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-static void collect_members(lua_State *L, GString *members)
+/* Leaves the first few values on the stack, and returns how many members there are. */
+static size_t collect_members(lua_State *L, GString *members, int index)
 {
-    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    size_t count = 0;
+
+    for (lua_pushnil(L); lua_next(L, index); count++) {
         struct member member = {0};
+
         if (lua_type(L, -2) == LUA_TSTRING)
             member.name = lua_tolstring(L, -2, &member.length);
         else if (lua_isinteger(L, -2))
             member.index = lua_tointeger(L, -2);
         else
             luaL_error(L, "JSON has no form for a key that is a %s", luaL_typename(L, -2));
+        if (count < VALUES_KEPT) {
+            member.value = lua_gettop(L);
+            lua_pushvalue(L, -2);
+        } else {
+            lua_pop(L, 1);
+        }
         put_bytes(members, &member, sizeof(member));
     }
+    return count;
 }
 
-/* Writes a member's key, and pushes its value. */
-static void put_key(lua_State *L, GString *out, struct member member)
+static void put_member(lua_State *L, struct encoder *encoder, int index, struct member member,
+                       int depth)
 {
     if (member.name) {
-        json_put_string(out, member.name, member.length);
-        put(out, ":");
-        lua_pushlstring(L, member.name, member.length);
+        json_put_string(encoder->out, member.name, member.length);
     } else {
-        put(out, "\"");
-        put_signed(out, member.index, 0);
-        put(out, "\":");
-        lua_pushinteger(L, member.index);
+        put_char(encoder->out, '"');
+        put_signed(encoder->out, member.index, 0);
+        put_char(encoder->out, '"');
     }
-    lua_rawget(L, -2);
+    put_char(encoder->out, ':');
+    if (!member.value) {
+        member.name ? (void)lua_pushlstring(L, member.name, member.length)
+                    : lua_pushinteger(L, member.index);
+        lua_rawget(L, index);
+        member.value = lua_gettop(L);
+    }
+    put_value(L, encoder, member.value, depth);
 }
 
-static void put_object(lua_State *L, struct encoder *encoder, int depth)
+static void put_table(lua_State *L, struct encoder *encoder, int index, enum shape shape, int depth)
 {
+    if (shape == SHAPE_ARRAY || (shape == SHAPE_BY_CONTENT && lua_rawgeti(L, index, 1))) {
+        put_array(L, encoder, index, depth);
+        return;
+    }
+
     GString *members = encoder->members;
-    size_t first = members->len;
-
-    collect_members(L, members);
-
-    size_t end = members->len, count = (end - first) / sizeof(struct member);
+    size_t first = members->len, count = collect_members(L, members, index);
+    bool is_object = count || shape == SHAPE_OBJECT;
+    int top = lua_gettop(L);
 
     if (count > 1)
         qsort(members->str + first, count, sizeof(struct member), compare_members);
-    put(encoder->out, "{");
-    for (size_t at = first; at < end; at += sizeof(struct member)) {
-        if (at > first)
-            put(encoder->out, ",");
-        put_key(L, encoder->out, *(struct member *)(members->str + at));
-        put_value(L, encoder, depth);
+    put_char(encoder->out, is_object ? '{' : '[');
+    for (size_t i = 0; i < count; i++) {
+        if (i) {
+            put_char(encoder->out, ',');
+            lua_settop(L, top);
+        }
+        put_member(L, encoder, index, ((struct member *)(members->str + first))[i], depth);
     }
-    put(encoder->out, "}");
+    put_char(encoder->out, is_object ? '}' : ']');
     members->len = first;
-}
-
-/* A table is an array if it has an element 1 or is empty, unless dkjson's mark says otherwise. */
-static bool is_array(lua_State *L)
-{
-    int top = lua_gettop(L);
-    bool array;
-    if (luaL_getmetafield(L, top, "__jsontype") == LUA_TSTRING) {
-        array = strcmp(lua_tostring(L, -1), "array") == 0;
-    } else {
-        array = lua_rawgeti(L, top, 1) != LUA_TNIL || !lua_next(L, top); /* from that nil */
-    }
-    lua_settop(L, top);
-    return array;
 }
 
 /* Replaces a value that works its keys out when they are read with a table of what `pairs` gives.
  */
-static void make_plain(lua_State *L)
+static void make_plain(lua_State *L, int index)
 {
-    if (luaL_getmetafield(L, -1, "__pairs") == LUA_TNIL)
+    if (luaL_getmetafield(L, index, "__pairs") == LUA_TNIL)
         return;
-    lua_pop(L, 1);
     host_require(L, "perf.runtime.plain");
-    lua_insert(L, -2);
+    lua_pushvalue(L, index);
     lua_call(L, 1, 1);
+    lua_replace(L, index);
 }
 
-static void put_value(lua_State *L, struct encoder *encoder, int depth)
+/* The mark is dkjson's. */
+static enum shape marked_shape(lua_State *L, int index)
+{
+    if (luaL_getmetafield(L, index, "__jsontype") != LUA_TSTRING)
+        return SHAPE_BY_CONTENT;
+    return g_str_equal(lua_tostring(L, -1), "array") ? SHAPE_ARRAY : SHAPE_OBJECT;
+}
+
+static void put_compound(lua_State *L, struct encoder *encoder, int index, int depth)
+{
+    enum shape shape = SHAPE_BY_CONTENT;
+
+    if (depth == MAX_DEPTH || !lua_checkstack(L, STACK_PER_LEVEL))
+        luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
+    if (lua_getmetatable(L, index)) {
+        shape = marked_shape(L, index);
+        make_plain(L, index);
+    }
+    if (!lua_istable(L, index))
+        luaL_error(L, "JSON has no form for a %s", luaL_typename(L, index));
+    put_table(L, encoder, index, shape, depth + 1);
+}
+
+static void put_value(lua_State *L, struct encoder *encoder, int index, int depth)
 {
     GString *out = encoder->out;
     size_t length;
-    switch (lua_type(L, -1)) {
+
+    switch (lua_type(L, index)) {
     case LUA_TNUMBER:
-        lua_isinteger(L, -1) ? put_signed(out, lua_tointeger(L, -1), 0)
-                             : json_put_float(out, lua_tonumber(L, -1));
+        lua_isinteger(L, index) ? put_signed(out, lua_tointeger(L, index), 0)
+                                : json_put_float(out, lua_tonumber(L, index));
         break;
     case LUA_TSTRING: {
-        const char *text = lua_tolstring(L, -1, &length);
+        const char *text = lua_tolstring(L, index, &length);
+
         json_put_string(out, text, length);
         break;
     }
     case LUA_TBOOLEAN:
-        lua_toboolean(L, -1) ? put(out, "true") : put(out, "false");
+        put(out, lua_toboolean(L, index) ? "true" : "false");
         break;
     case LUA_TNIL:
     case LUA_TLIGHTUSERDATA:
         put(out, "null");
         break;
     default:
-        if (depth == MAX_DEPTH || !lua_checkstack(L, STACK_PER_LEVEL))
-            luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
-        make_plain(L);
-        if (!lua_istable(L, -1))
-            luaL_error(L, "JSON has no form for a %s", luaL_typename(L, -1));
-        (is_array(L) ? put_array : put_object)(L, encoder, depth + 1);
+        put_compound(L, encoder, index, depth);
     }
-    lua_pop(L, 1);
 }
 
 /* The table at stack index 1 as an object with the keys at index 2, in their order. */
 static void put_row(lua_State *L, struct encoder *encoder)
 {
-    lua_pushvalue(L, 1);
-    make_plain(L);
-    lua_replace(L, 1);
+    make_plain(L, 1);
     luaL_checktype(L, 1, LUA_TTABLE);
-    put(encoder->out, "{");
-    for (lua_Integer i = 1; lua_rawgeti(L, 2, i) == LUA_TSTRING; i++) {
-        size_t length;
-        const char *name = lua_tolstring(L, -1, &length);
-        if (i > 1)
-            put(encoder->out, ",");
-        json_put_string(encoder->out, name, length);
-        put(encoder->out, ":");
+    put_char(encoder->out, '{');
+    for (int i = 1, top = lua_gettop(L); lua_rawgeti(L, 2, i) == LUA_TSTRING; i++) {
+        struct member member = {.value = top + 1};
+
+        member.name = lua_tolstring(L, -1, &member.length);
         lua_rawget(L, 1);
-        put_value(L, encoder, 1);
+        if (i > 1)
+            put_char(encoder->out, ',');
+        put_member(L, encoder, 1, member, 1);
+        lua_settop(L, top);
     }
-    put(encoder->out, "}");
+    put_char(encoder->out, '}');
 }
 
 static int encoder_gc(lua_State *L)
@@ -219,12 +253,10 @@ static int encode(lua_State *L)
     lua_settop(L, 2);
 
     struct encoder *encoder = take_encoder(L);
-    if (lua_istable(L, 2)) {
+    if (lua_istable(L, 2))
         put_row(L, encoder);
-    } else {
-        lua_pushvalue(L, 1);
-        put_value(L, encoder, 0);
-    }
+    else
+        put_value(L, encoder, 1, 0);
     lua_pushlstring(L, encoder->out->str, encoder->out->len);
     if (encoder->out->allocated_len > KEPT_BUFFER_SIZE) {
         g_string_free(encoder->out, true);

@@ -43,9 +43,16 @@ void json_put_float(GString *out, double value)
         put(out, ".0");
 }
 
-static bool is_plain(unsigned char c)
+static inline bool is_plain(unsigned char c)
 {
-    return c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '<';
+    static const bool plain[256] = {
+        [' ' ... '"' - 1] = true,
+        ['"' + 1 ... '<' - 1] = true,
+        ['<' + 1 ... '\\' - 1] = true,
+        ['\\' + 1 ... '~'] = true,
+    };
+
+    return plain[c];
 }
 
 static void put_special(GString *out, gunichar c)
@@ -60,14 +67,21 @@ static void put_special(GString *out, gunichar c)
 
 void json_put_string(GString *out, const char *at, size_t length)
 {
-    put_char(out, '"');
-    for (const char *end = at + length; at < end;) {
-        const char *start = at;
-        while (at < end && is_plain(*at))
-            at++;
-        put_bytes(out, start, at - start);
-        if (at < end)
+    /* Most strings are plain, and are copied as they are checked. */
+    char *to = put_room(out, length + 2);
+    const char *end = at + length;
+
+    *to++ = '"';
+    while (at < end && is_plain(*at))
+        *to++ = *at++;
+    *to = '"';
+    if (at == end)
+        return;
+    out->len = to - out->str;
+    while (at < end)
+        if (is_plain(*at))
+            put_char(out, *at++);
+        else
             put_special(out, utf8_take(&at, end));
-    }
     put_char(out, '"');
 }

@@ -35,6 +35,7 @@ static inline void *take(struct pool *pool, size_t size)
         struct block *block = pool->free[class];
 
         pool->free[class] = block->next;
+        __builtin_prefetch(block->next); /* the collector freed them in no order */
         return block;
     }
     if (size <= LARGEST && owns(pool, pool->unused + rounded)) {

@@ -4,7 +4,7 @@
 #include <lualib.h>
 
 #include "host/allocator.h"
-#include "host/format.h"
+#include "host/strings.h"
 
 static const char host_key;
 
@@ -106,7 +106,7 @@ lua_State *host_open_state(lua_CFunction open_core)
     allocator_install(L);
     lua_gc(L, LUA_GCGEN, 50, 0); /* nearly every event dies young */
     luaL_openlibs(L);
-    format_install(L);
+    strings_install(L);
     set_search_paths(L);
     luaL_requiref(L, "perf.core", open_core, false);
     lua_pop(L, 1);

@@ -21,7 +21,7 @@ void host_unlock(struct host *host);
 
 /*
  * A state of our own, for a front or a worker: with the standard libraries, ours on its path and
- * perf.core loaded. Only such a state gets the faster allocator and string.format.
+ * perf.core loaded. Only such a state gets the faster allocator and string functions.
  */
 lua_State *host_open_state(lua_CFunction open_core);
 lua_State *host_new_state(void); /* the former name of core_new_state() */

@@ -100,11 +100,19 @@ describe("an event", function()
     "local t = {} t[1] = e keep(t[1])", "keep(({ e })[1])", "last = e keep(last)", "Last = e keep(Last)",
     "keep((function() return e end)())", "keep(e.time and e)", "keep(e or 0)", "keep(next { [e] = 1 })",
     "return keep(e)", "keep(spy + e)", "keep(spy .. e)", "keep(spy[e])", "local _ = spy < e",
+    "keep(same(e))", "relay(1, e)", "(e.time > 0 and keep or read)(e)", "changed(e)", "keep(same(e, read(e)))",
+    "local alias for _ = 1, 2 do if alias then keep(alias) end alias = e end",
+    "for _, x in ipairs { e } do keep(x) end",
   } do
     it("is a fresh one for a handler that does: " .. body, function()
       assert.equal("10 20 30 ", on_three(([[
         local kept, last = {}
         local function keep(e) kept[#kept + 1] = e end
+        local function same(e) return e end
+        local function read(e) return e.time end
+        local function relay(_, e) keep(e) end
+        local changed = read
+        perf.on("sample", function() changed = keep end)
         local function second(_, e) return e end
         local spy = setmetatable({}, { __add = second, __concat = second, __index = second,
           __lt = function(_, e) keep(e) end })
@@ -112,6 +120,15 @@ describe("an event", function()
         perf.on("end", function() for _, e in ipairs(kept) do io.write(e.time, " ") end end)]]):format(body)))
     end)
   end
+
+  it("has its fields as one value, which is the handler's f", function()
+    assert.equal("true\ttrue\ntrue\n", on_three [[
+      perf.on("a:one", function(e, f) print(e.fields == f, e.fields == e.fields) end)
+      perf.on("end", function()
+        local e, f = perf.open():samples "a:two"()
+        print(e.fields == f)
+      end)]])
+  end)
 
   it("gives a handler that only reads the same values as one that keeps it", function()
     local code = [[perf.on("sched:sched_switch", function(e, f) %s

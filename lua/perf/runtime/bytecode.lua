@@ -59,6 +59,7 @@ define("CLOSURE VARARG VARARGPREP EXTRAARG", {})
 
 local HEADER_SIZE = 32 -- with the number of upvalues that follows it
 local NUMBER_CONSTANT, STRING_CONSTANT = 3, 4
+local UPVALUE_SIZE = 3
 local JUMP_BIAS = (1 << 24) - 1
 
 ---@class perf.Instruction
@@ -74,51 +75,88 @@ local JUMP_BIAS = (1 << 24) - 1
 ---@return perf.Instruction
 local function decode(word, position)
   local opcode, after, bx = OPCODES[word & 0x7f], position + 1, word >> 15
-  local successors = {
-    skips = { after, after + 1 },
-    jumps = { after + (word >> 7) - JUMP_BIAS },
-    forward = { after, after + bx, after + bx + 1 },
-    back = { after, after - bx },
-    returns = {},
-  }
+  local flow = opcode.flow
+  local successors = flow == "skips" and { after, after + 1 }
+    or flow == "jumps" and { after + (word >> 7) - JUMP_BIAS }
+    or flow == "forward" and { after, after + bx, after + bx + 1 }
+    or flow == "back" and { after, after - bx }
+    or flow == "returns" and {}
+    or { after }
   return {
     opcode = opcode, a = word >> 7 & 0xff, b = word >> 16 & 0xff, c = word >> 24, c_is_constant = word & 0x8000 ~= 0,
-    next = successors[opcode.flow] or { after },
+    next = successors,
   }
 end
 
----@param action function written in Lua
----@return perf.Instruction[] code
----@return table<integer, string> strings those of its constants that are, by their number
-function bytecode.of(action)
-  local dump, at = string.dump(action, true), HEADER_SIZE + 1
-  local function take(format)
-    local value
-    value, at = string.unpack(format, dump, at)
-    return value
-  end
-  local function take_size()
-    local value = 0
-    repeat
-      local byte = take "B"
-      value = value << 7 | byte & 0x7f
-    until byte >= 0x80
-    return value
-  end
+---@class perf.Prototype
+---@field code perf.Instruction[]
+---@field strings table<integer, string> those of its constants that are, by their number
+---@field upvalues table<integer, string> their names, by their number
+---@field inner perf.Prototype[] the functions that are defined in it
 
-  for _ = 1, 3 do take_size() end -- the source's name, and its first and last line
-  take "c3" -- the counts of parameters and registers, and whether it has varargs
-  local code, strings = {}, {}
-  for position = 1, take_size() do code[position] = decode(take "=I4", position) end
-  for number = 0, take_size() - 1 do
-    local kind = take "B" & 0xf
-    if kind == STRING_CONSTANT then
-      strings[number] = take("c" .. take_size() - 1)
-    elseif kind == NUMBER_CONSTANT then
-      take "c8"
-    end
+---@class perf.Dump
+---@field bytes string
+---@field at integer
+local Dump = {}
+Dump.__index = Dump
+
+---@param format string
+function Dump:take(format)
+  local value
+  value, self.at = string.unpack(format, self.bytes, self.at)
+  return value
+end
+
+---@return integer
+function Dump:size()
+  local value = 0
+  repeat
+    local byte = self:take "B"
+    value = value << 7 | byte & 0x7f
+  until byte >= 0x80
+  return value
+end
+
+---@return string?
+function Dump:string()
+  local size = self:size()
+  return size > 0 and self:take("c" .. size - 1) or nil
+end
+
+---@param prototype perf.Prototype
+function Dump:debug_information(prototype)
+  self:take("c" .. self:size()) -- each instruction's line
+  for _ = 1, 2 * self:size() do self:size() end -- and absolute lines
+  for _ = 1, self:size() do local _, _, _ = self:string(), self:size(), self:size() end -- the local variables
+  for number = 0, self:size() - 1 do prototype.upvalues[number] = self:string() end
+end
+
+---@return perf.Prototype
+function Dump:prototype()
+  local prototype = { code = {}, strings = {}, upvalues = {}, inner = {} }
+  local _, _, _ = self:string(), self:size(), self:size() -- the source's name, and its first and last line
+  self:take "c3" -- the counts of parameters and registers, and whether it has varargs
+  for position = 1, self:size() do prototype.code[position] = decode(self:take "=I4", position) end
+  for number = 0, self:size() - 1 do
+    local kind = self:take "B" & 0xf
+    if kind == STRING_CONSTANT then prototype.strings[number] = self:string() end
+    if kind == NUMBER_CONSTANT then self:take "c8" end
   end
-  return code, strings
+  self:take("c" .. UPVALUE_SIZE * self:size())
+  for i = 1, self:size() do prototype.inner[i] = self:prototype() end
+  self:debug_information(prototype)
+  return prototype
+end
+
+local prototypes = setmetatable({}, { __mode = "k" })
+
+---@param action function
+---@return perf.Prototype? prototype nil unless it is written in Lua
+function bytecode.of(action)
+  if not prototypes[action] and debug.getinfo(action, "S").what ~= "C" and string.packsize "jn" == 16 then
+    prototypes[action] = setmetatable({ bytes = string.dump(action), at = HEADER_SIZE + 1 }, Dump):prototype()
+  end
+  return prototypes[action]
 end
 
 ---@param instruction perf.Instruction

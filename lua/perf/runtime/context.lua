@@ -29,6 +29,7 @@ local running = require "perf.runtime.running"
 ---@field peers perf.Context[] those that share its session, itself among them
 ---@field selects_threads? boolean it has taken the selection of threads over
 ---@field is_selected? function the selection, once any script has taken it from the session
+---@field chunk? function its code
 ---@field top_level? thread while it has no settings
 ---@field could_not_pause? boolean its top level needed settings where it could not wait for them
 ---@field package awaits_input? boolean

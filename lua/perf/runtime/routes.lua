@@ -26,12 +26,13 @@ end
 
 ---@param listener perf.Listener
 ---@param source perf.EventType|string
----@param session perf.Session
+---@param context perf.Context
 ---@return perf.Value[]
-local function values_for(listener, source, session)
+local function values_for(listener, source, context)
+  local session = assert(context.session)
   local view = core.events.view(session)
   if listener.keys then return listed(listener.keys, source, view) end
-  local usages = usage_of(listener.call)
+  local usages = usage_of(listener.call --[[@as function]], context.chunk)
   if listener.form then return require("perf.runtime.compat.forms")[listener.form](usages, source, session) end
   if not usages then return { values.EVENT, values.FIELDS } end
   return { values.event(usages[1], source, view), values.fields(usages[2], source) }
@@ -53,7 +54,7 @@ end
 ---@param context perf.Context
 ---@return perf.Handler
 local function handler_for(listener, source, context)
-  local call, list = listener.call, values_for(listener, source, context.session)
+  local call, list = listener.call, values_for(listener, source, context)
   if type(call) == "table" then -- an aggregate
     table.insert(list, 1, { kind = "constant", value = call })
     call = call.add

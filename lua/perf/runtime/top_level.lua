@@ -34,9 +34,9 @@ end
 local function execute(context)
   context:call(function()
     local source = context.settings.source or script.source(context.path)
-    local chunk = failure.check(load(source, "@" .. context.path, "t", context.globals))
+    context.chunk = failure.check(load(source, "@" .. context.path, "t", context.globals))
     local _ <close> = modules_beside(context.path)
-    return chunk(table.unpack(context.globals.arg))
+    return context.chunk(table.unpack(context.globals.arg))
   end)
 end
 

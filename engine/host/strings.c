@@ -1,6 +1,7 @@
-#include "host/format.h"
+#include "host/strings.h"
 
 #include <langinfo.h>
+#include <lauxlib.h>
 #include <math.h>
 
 #include "text/put.h"
@@ -167,23 +168,55 @@ static bool add_all(struct result *result, lua_State *L)
     return at == end;
 }
 
-/* The upvalue is Lua's own, which has none. */
+/* The upvalue is Lua's own function, which has none. */
+static int leave_to_lua(lua_State *L)
+{
+    return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
 static int format(lua_State *L)
 {
     struct result result;
 
     result.length = 0;
     if (lua_type(L, 1) != LUA_TSTRING || !add_all(&result, L))
-        return lua_tocfunction(L, lua_upvalueindex(1))(L);
+        return leave_to_lua(L);
     lua_pushlstring(L, result.text, result.length);
     return 1;
 }
 
-void format_install(lua_State *L)
+/* text:find(part, 1, true) */
+static int find(lua_State *L)
+{
+    if (!lua_toboolean(L, 4) || lua_tointeger(L, 3) != 1)
+        return leave_to_lua(L);
+
+    size_t length, part_length;
+    const char *text = lua_tolstring(L, 1, &length), *part = lua_tolstring(L, 2, &part_length);
+    const char *found = text && part ? strstr(text, part) : NULL;
+
+    if (!text || !part || (found ? strlen(part) != part_length : strlen(text) != length))
+        return leave_to_lua(L);
+    if (!found) {
+        luaL_pushfail(L);
+        return 1;
+    }
+    lua_pushinteger(L, found - text + 1);
+    lua_pushinteger(L, found - text + (lua_Integer)part_length);
+    return 2;
+}
+
+static void replace(lua_State *L, const char *name, lua_CFunction function)
+{
+    lua_getfield(L, -1, name);
+    lua_pushcclosure(L, function, 1);
+    lua_setfield(L, -2, name);
+}
+
+void strings_install(lua_State *L)
 {
     lua_getglobal(L, "string");
-    lua_getfield(L, -1, "format");
-    lua_pushcclosure(L, format, 1);
-    lua_setfield(L, -2, "format");
+    replace(L, "format", format);
+    replace(L, "find", find);
     lua_pop(L, 1);
 }

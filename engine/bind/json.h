@@ -1,4 +1,0 @@
-#pragma once
-
-#include "export/json.h"
-#include "export/json_lines.h"
