@@ -281,6 +281,20 @@ for name, open in browser.each() do
       assert.matches("brief for 2.6 µs of 10 µs\n.*%(26.0%%%)", text "tip")
     end)
 
+    it("stacks such spans where they overlap, and finds them behind a later one", function()
+      show([[
+        local brief = timeline:style { name = "brief", color = "#0000ff", partial = true }
+        local other = timeline:style { name = "other", color = "#ff00ff", partial = true }
+        local lane = group:lane { name = "owner" }
+        lane:add(0, 10000, brief, nil, 2500)
+        lane:add(0, 10000, other, nil, 5000)
+        lane:add(1000, 2000, work)
+      ]], "#timeline.view=0.000005,0.000009")
+      assert.same({ 4, 8 }, { heights(2, 0x0000ff)[500], heights(2, 0xff00ff)[500] })
+      page:hover(point("owner", 7000))
+      assert.matches("of 10 µs\n.*brief 1 µs %(25.0%%%)\nother 2 µs %(50.0%%%)", text "tip")
+    end)
+
     it("draws graphs of one unit to one scale", function()
       show [[
         group:lane { name = "slow", unit = "MHz" }:add(0, 1000, work, nil, 800)

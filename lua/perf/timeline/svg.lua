@@ -35,15 +35,14 @@ function Picture:x(time)
   return LABELS + math.max(0, math.min((time - self.first) / self.step, self.columns))
 end
 
-function Picture:span(y, start, stop, style_number, detail_number, value)
+function Picture:span(y, start, stop, style_number, detail_number)
   local style, detail, source = self.timeline.styles[style_number], self.timeline:detail(detail_number)
   local x, width = self:x(start), math.max((stop - start) / self.step, style.mark and MARK_WIDTH or 0.5)
   local height = style.faint and FAINT_BAR or BAR
-  if style.partial and value < stop - start then height = math.ceil(BAR * value / (stop - start)) end
   local title = ("%s %s%s"):format(style.name, axis.duration(stop - start), detail and ": " .. detail or "")
   self:put('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"><title>%s</title></rect>\n',
-    x, y + (BAR - height) // (style.faint and 2 or 1), width, height, style.color, fit(title, 600))
-  if detail and not (style.arrow or style.queue) and height == BAR and width > 6 * CHARACTER then
+    x, y + (BAR - height) // 2, width, height, style.color, fit(title, 600))
+  if detail and not (style.arrow or style.queue or style.faint) and width > 6 * CHARACTER then
     self:put('<text x="%.1f" y="%d" fill="#fff">%s</text>\n', x + 3, y + 11, fit(detail, width - 6))
   end
   if style.arrow and source then table.insert(self.causes, { x = x, y = y, source = source }) end
@@ -104,17 +103,27 @@ function Picture:stack(y, lane)
   self.out:write(table.concat(paths))
 end
 
+-- Partial spans may overlap, so they are stacked however few they are.
+function Picture:is_crowded(lane)
+  if lane.unit or #lane.spans > self.columns / PIXELS_PER_SPAN or lane.spans:is_blurred() then return true end
+  for i = 1, #lane.spans do
+    if self:style_of(lane, i).partial then return true end
+  end
+  return false
+end
+
+function Picture:style_of(lane, index)
+  return self.timeline.styles[select(3, lane.spans:get(index))]
+end
+
 function Picture:lane(y, lane, indent)
   self:put('<text x="%d" y="%d">%s</text>\n', indent, y + 11, fit(lane:label(), LABELS - indent))
   self.tops[lane] = y
   local count = #lane.spans
-  if count > 0 and (lane.unit or count > self.columns / PIXELS_PER_SPAN or lane.spans:is_blurred()) then
-    return self:stack(y, lane)
-  end
+  if count > 0 and self:is_crowded(lane) then return self:stack(y, lane) end
   local marked = {}
   for i = 1, count do
-    local style = self.timeline.styles[select(3, lane.spans:get(i))]
-    if style.mark then table.insert(marked, i) else self:span(y, lane.spans:get(i)) end
+    if self:style_of(lane, i).mark then table.insert(marked, i) else self:span(y, lane.spans:get(i)) end
   end
   for _, i in ipairs(marked) do self:span(y, lane.spans:get(i)) end
 end

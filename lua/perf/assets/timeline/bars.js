@@ -92,9 +92,16 @@ export class Bars {
    */
   lane(lane, y) {
     const { stage } = this, [first, end] = lane.spans.between(stage.from, stage.to);
-    const isCrowded = lane.data.unit || end - first > stage.plotWidth / PIXELS_PER_SPAN;
-    if (isCrowded) return this.#crowd(lane, y);
-    const indices = Array.from({ length: end - first }, (_, i) => first + i);
+    if (lane.data.unit || end - first > stage.plotWidth / PIXELS_PER_SPAN) {
+      for (const index of this.#stack(lane, lane.data.unit ? Infinity : WIDE)) this.#span(lane, index, y);
+      return this.#drawStack(y);
+    }
+    let indices = Array.from({ length: end - first }, (_, i) => first + i);
+    // Partial spans may overlap, so they are stacked however few they are.
+    if (indices.some((index) => lane.spans.height(index) < 1)) {
+      indices = this.#stack(lane, 0);
+      this.#drawStack(y);
+    }
     // Long spans come first, so that they do not hide the slivers between them, and marked ones last.
     /** @type {(index: number) => number} */
     const layer = (index) =>
@@ -120,14 +127,13 @@ export class Bars {
     const [left, right] = edges(this.stage, { lane, index }), width = right - left;
     if (style.faint && width < 1) return;
     const color = style.vary && detail ? VARIED[detail % VARIED.length] : style.color;
-    const height = style.faint ? FAINT_BAR : Math.max(Math.round(BAR * spans.height(index)), 1);
-    const top = style.faint ? y + (ROW - height) / 2 : y + (ROW + BAR) / 2 - height;
+    const height = style.faint ? FAINT_BAR : BAR, top = y + (ROW - height) / 2;
     const least = style.mark ? MARK_WIDTH : 1;
     if (width < least) this.pen.box(color, Math.min(Math.floor(left), this.stage.width - least), top, least, height);
     else this.pen.box(color, left, top, width > 4 ? width - 0.5 : width, height);
     this.#use(style, color);
     this.drawn.push({ lane, index });
-    if (width < LABELLED_FROM || height < BAR) return;
+    if (width < LABELLED_FROM || style.faint) return;
     const label = this.#label(lane, index, style);
     this.pen.text(inkOn(color), label, left + PADDING, y + ROW / 2 + 0.5, width - 2 * PADDING);
   }
@@ -144,12 +150,13 @@ export class Bars {
   }
 
   /**
-   * Writing pixels is many times faster than a rectangle for each.
+   * Fills the image with stacked bars. Writing pixels is many times faster than a rectangle for each.
    * @param {Lane} lane
-   * @param {number} y
+   * @param {number} wide the pixels from which a span is left out
+   * @returns {number[]} those spans
    */
-  #crowd(lane, y) {
-    const { stage, image } = this, { spans } = lane, { width } = image, wide = lane.data.unit ? Infinity : WIDE;
+  #stack(lane, wide) {
+    const { stage, image } = this, { spans } = lane, { width } = image;
     const { shares, wideSpans } = spans.coverage(stage.from, stage.timePerPixel, width, wide);
     const layers = spans.used.map((number, slot) => ({ style: this.model.styles[number], columns: shares[slot] }))
       .filter(({ columns }) => columns.some((share) => share > 0));
@@ -158,10 +165,14 @@ export class Bars {
     fillStacks(pixels, layers.filter(({ style }) => !style.faint), width);
     for (const layer of layers) if (layer.style.mark) fillRows(pixels, layer, 0, MARK_HEIGHT, MARK_WIDTH);
     for (const { style } of layers) this.#use(style, style.color);
-    for (const index of wideSpans) this.#span(lane, index, y);
-    this.strip.getContext("2d")?.putImageData(image, 0, 0);
+    return wideSpans;
+  }
+
+  /** @param {number} y */
+  #drawStack(y) {
+    this.strip.getContext("2d")?.putImageData(this.image, 0, 0);
     this.pen.context.imageSmoothingEnabled = false;
-    this.pen.context.drawImage(this.strip, stage.labelWidth, y + (ROW - BAR) / 2);
+    this.pen.context.drawImage(this.strip, this.stage.labelWidth, y + (ROW - BAR) / 2);
   }
 }
 

@@ -19,7 +19,36 @@ function spread(columns, from, to, height) {
     columns[column] += (Math.min(to, column + 1) - Math.max(from, column)) * height;
 }
 
-/** Spans in order of time, as parallel arrays. */
+/**
+ * How many of some sorted numbers are at most this one.
+ * @param {Float64Array} sorted
+ * @param {number} limit
+ */
+function countUpTo(sorted, limit) {
+  let low = 0, high = sorted.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The greatest so far, at each place. It is the same array if that is sorted.
+ * @param {Float64Array} numbers
+ */
+function runningMaximum(numbers) {
+  let greatest = numbers;
+  for (let i = 1; i < numbers.length; i++) {
+    if (greatest[i] >= greatest[i - 1]) continue;
+    if (greatest === numbers) greatest = numbers.slice();
+    greatest[i] = greatest[i - 1];
+  }
+  return greatest;
+}
+
+/** Spans in order of their starts, as parallel arrays. A partial one may overlap others. */
 export class Spans {
   /**
    * @param {string} packed as engine/export/packed_spans.h describes
@@ -41,6 +70,7 @@ export class Spans {
     this.used = this.#unpack(atob(packed), first);
     this.slots = new Uint8Array(STYLE_LIMIT);
     this.used.forEach((style, slot) => this.slots[style] = slot);
+    this.latestStops = runningMaximum(this.stops);
     this.blocks = this.#sumBlocks();
   }
 
@@ -98,24 +128,17 @@ export class Spans {
    * @param {number} time
    */
   before(time) {
-    let low = 0, high = this.count;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.starts[middle] <= time) low = middle + 1;
-      else high = middle;
-    }
-    return low - 1;
+    return countUpTo(this.starts, time) - 1;
   }
 
   /**
-   * The spans that touch a stretch.
+   * The first span that touches a stretch, and the one after the last.
    * @param {number} from
    * @param {number} to
    * @returns {[first: number, end: number]}
    */
   between(from, to) {
-    const index = this.before(from);
-    return [index >= 0 && this.stops[index] >= from ? index : index + 1, this.before(to) + 1];
+    return [countUpTo(this.latestStops, Math.ceil(from) - 1), countUpTo(this.starts, to)];
   }
 
   /**
@@ -124,27 +147,31 @@ export class Spans {
    * @param {number} reach
    */
   nearest(time, reach) {
-    const index = this.before(time);
-    const behind = index < 0 ? Infinity : Math.max(time - this.stops[index], 0);
+    let index = this.before(time);
+    if (this.latestStops[index] >= time) {
+      while (this.stops[index] < time) index--;
+      return index;
+    }
+    const behind = index < 0 ? Infinity : time - this.stops[index];
     const ahead = index + 1 < this.count ? this.starts[index + 1] - time : Infinity;
     if (Math.min(behind, ahead) > reach) return -1;
     return behind <= ahead ? index : index + 1;
   }
 
   /**
-   * For each slot, the share that its style covers of each column. Spans that are at least `wide` columns long are
-   * listed instead.
+   * For each slot, the share that its style covers of each column. Spans of full height that are at least `wide`
+   * columns long are listed instead.
    * @param {number} origin
    * @param {number} step
    * @param {number} width
    * @param {number} [wide]
    */
   coverage(origin, step, width, wide = Infinity) {
-    const { starts, stops, blocks } = this, slots = this.used.length;
+    const { starts, latestStops, blocks } = this, slots = this.used.length;
     const shares = this.used.map(() => new Float32Array(width)), wideSpans = [];
     for (let [i, end] = this.between(origin, origin + step * width); i < end;) {
       const from = (starts[i] - origin) / step;
-      const blockEnd = i % BLOCK === 0 && i + BLOCK <= end ? (stops[i + BLOCK - 1] - origin) / step : from;
+      const blockEnd = i % BLOCK === 0 && i + BLOCK <= end ? (latestStops[i + BLOCK - 1] - origin) / step : from;
       if (blockEnd > from && blockEnd - from <= 1 && from >= 0 && blockEnd <= width) {
         for (let slot = 0; slot < slots; slot++)
           spread(shares[slot], from, blockEnd, blocks[i / BLOCK * slots + slot] / step / (blockEnd - from));
@@ -152,7 +179,7 @@ export class Spans {
         continue;
       }
       const columns = Math.max(this.length(i), SHORTEST) / step;
-      if (columns >= wide) wideSpans.push(i);
+      if (columns >= wide && this.height(i) === 1) wideSpans.push(i);
       else spread(shares[this.slots[this.styles[i]]], from, from + columns, this.height(i));
       i++;
     }

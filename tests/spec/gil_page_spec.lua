@@ -1,0 +1,42 @@
+local browser = require "browser"
+local support = require "support"
+
+-- By the workload's construction, `blocker` keeps the GIL for 200 ms in sleeps_in_c, while `heartbeat` waits.
+local FOLDER = support.data "gil/03-longhold-py312-funcarg"
+
+local function page_of_stall()
+  local symfs = support.scratch()
+  support.sh(("mkdir tmp && cp %s/perf-*.map tmp"):format(support.quote(FOLDER)), symfs)
+  support.output("-s", "gil", "--symfs", symfs, "-o", symfs .. "/gil.html", FOLDER .. "/perf.data")
+  return symfs .. "/gil.html"
+end
+
+for name, open in browser.each() do
+  describe("gil's page, in " .. name .. ",", function()
+    it("leads from the verdict to the stall, and from a wait to its holder", function()
+      local page <close> = open(pending, page_of_stall())
+      page:click ".note a"
+      assert.matches("^blocker %d+ · holds the GIL for 200%.%d ms · function sleeps_in_c", page:text ".selection")
+      page:press "/"
+      page:type "heartbeat"
+      local x, y = table.unpack(page:eval [[{
+        const { stage } = document.querySelector(".timeline").view, box = stage.canvas.getBoundingClientRect();
+        [box.x + stage.labelWidth + stage.plotWidth / 2, box.y + stage.y(stage.rows.at(-1).lane) + 10];
+      }]])
+      page:click(x, y)
+      assert.matches("^heartbeat .*\nheld by blocker %d+ for 19%d%.%d ms, in sleeps_in_c", page:text ".selection")
+      assert.same({}, page.errors)
+    end)
+
+    it("has one origin for its table and its timeline, and one share for its owner's lane and its verdict", function()
+      local page <close> = open(pending, page_of_stall())
+      page:press("Tab", "Tab", "Enter", "ArrowDown")
+      local owned = 0
+      for share in page:text ".selection":gmatch "%((%S+)%%%)" do owned = owned + share end
+      assert.near(tonumber(page:text ".note":match "held (%d+)%%"), owned, 0.6)
+      page:click "td a[href^='#moment']"
+      assert.near(tonumber(page:text "td a[href^='#moment']"), tonumber(page:text ".selection":match " at (%S+) ms"),
+        0.06)
+    end)
+  end)
+end
