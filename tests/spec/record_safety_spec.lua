@@ -16,6 +16,13 @@ describe("record", function()
     assert.matches("first", run.stdout)
   end)
 
+  it("does not put the report in the recording's place, under whatever name", function()
+    support.need(pending, "cc", "recording")
+    local run = sh "perfscript record -s count-by-comm -e cpu-clock:u --report ./perf.data true"
+    assert.equal(2, run.status)
+    assert.equal("PERFILE2", support.read(run.data):sub(1, 8))
+  end)
+
   it("does not write through a link that another user planted", function()
     support.need(pending, "cc", "recording")
     need_root()

@@ -61,6 +61,11 @@ local function is_stream(values)
   return values.output == "-" or status and status.type ~= "file" or false
 end
 
+---@param path string
+local function refuse_as_report(path)
+  failure.usage(path .. " cannot be both the recording and the report")
+end
+
 ---@param values table<string, any>
 local function check_outputs(values)
   local for_script = values.live or values.report or values.format or values.fail_if[1] or values.diff[1]
@@ -76,7 +81,7 @@ local function check_outputs(values)
   elseif values.max_size and (is_stream(values) or not values.output) then
     failure.usage "--max-size limits a file, and this recording goes to none"
   elseif values.output and values.report == values.output then
-    failure.usage(values.report .. " cannot be both the recording and the report")
+    refuse_as_report(values.report)
   end
 end
 
@@ -148,6 +153,7 @@ local function record_then_run(job, settings, values)
   local command_status, file
   function job.prepare_input(script)
     command_status, file = record(plans.new(settings, script), values)
+    if job.output and output.same_file(job.output, values.output) then refuse_as_report(job.output) end
     job.session.name = values.output -- another run in this folder may have taken that name by now
     return "/proc/self/fd/" .. core.record.descriptor(assert(file))
   end
