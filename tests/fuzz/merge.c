@@ -1,6 +1,7 @@
 /*
- * Merges JSON results, which form feeds separate, and renders every format. They must either be
- * refused with a sentence, or give valid UTF-8 in which nothing of theirs has become markup.
+ * Merges JSON results, which form feeds separate, compares them with a base if one follows a
+ * vertical tab, and renders every format. They must either be refused with a sentence, or give
+ * valid UTF-8 in which nothing of theirs has become markup.
  */
 #include <stdlib.h>
 
@@ -20,6 +21,12 @@ static const char driver[] =
     "  end\n"
     "  return merger:report()\n"
     "end\n"
+    "local function compared(input)\n"
+    "  local own, base = input:match '^(.-)\\v(.*)'\n"
+    "  local report = merged(own or input)\n"
+    "  if base then require('perf.report.diff').apply(report, merged(base)) end\n"
+    "  return report\n"
+    "end\n"
     "local function check(report, format)\n"
     "  local file <close> = io.tmpfile()\n"
     "  report:render(format, file)\n"
@@ -27,10 +34,10 @@ static const char driver[] =
     "  assert(utf8.len(output) and not output:find '\\27', format .. ' is not plain UTF-8')\n"
     "  local is_markup = format == 'html' or format == 'svg'\n"
     "  assert(not (is_markup and output:find '<hostile'), format .. ' has markup')\n"
-    "  if format == 'json' then assert(read(output)) end\n"
+    "  if format == 'json' and not report.base then assert(read(output)) end\n"
     "end\n"
     "return function(input)\n"
-    "  local accepted, result = pcall(merged, input)\n"
+    "  local accepted, result = pcall(compared, input)\n"
     "  if accepted then\n"
     "    for _, format in ipairs { 'text', 'json', 'csv', 'html' } do check(result, format) end\n"
     "    for format in pairs(result.formats) do check(result, format) end\n"

@@ -145,6 +145,8 @@ describe("--diff", function()
     assert.matches("made with %-%-cpu 1", refusal("-s", SCRIPT, "--diff", result_of(before, "--cpu", "1"), after))
     assert.matches("not of hotspots", refusal("-s", "hotspots", "--diff", result_of(before), after))
     assert.matches("no report to compare", refusal("-s", "export-jsonl", "--diff", before, after))
+    assert.matches("has a column 'diff' of its own", refusal("--diff", before, after, "--eval", [[perf.on("report",
+      function(report) report:table { key = "t", columns = { "diff", { "n", merge = "sum" } }, rows = {} } end)]]))
     assert.matches("missing.data", refusal("-s", SCRIPT, "--diff", "missing.data", after))
     assert.matches("it is a comparison", refusal("merge", result_of("--diff", before, after)))
     local base = result_of(before)

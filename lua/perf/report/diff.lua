@@ -18,20 +18,26 @@ local diff = {}
 ---@field figures perf.Figure[] The report's headlines, each with its base
 
 local function base_key(key)
-  return key and "base_" .. key
+  return "base_" .. key
 end
 
----A column's merge rule, for the base's columns in place of the report's.
+---A column's merge rule, for the base's columns in place of the report's. The two share their keys.
+---@param block perf.Table
 ---@param column perf.Column
-local function base_rule(column)
+local function base_rule(block, column)
   if type(column.merge) ~= "table" then return column.merge end
+  local function in_base(key)
+    return key and (assert(tables.column(block, key)).merge == "key" and key or base_key(key))
+  end
   local rule = columns.rule(column)
   return {
-    ratio = rule.ratio and { base_key(rule.ratio[1]), base_key(rule.ratio[2]) },
-    share = base_key(rule.share),
-    mean = base_key(rule.mean),
-    of = base_key(rule.of),
+    ratio = rule.ratio and { in_base(rule.ratio[1]), in_base(rule.ratio[2]) },
+    share = in_base(rule.share),
+    mean = in_base(rule.mean),
+    change = in_base(rule.change),
+    of = in_base(rule.of),
     percentile = rule.percentile,
+    relative = rule.relative,
     scale = rule.scale,
   }
 end
@@ -66,34 +72,27 @@ end
 ---@param block perf.Table
 ---@param compared perf.Column[]
 ---@param main perf.Column
----@return table[]
+---@return perf.Column[]
 local function widened_columns(block, compared, main)
-  local list, changes, is_compared = {}, {}, {}
+  local list, is_compared = {}, {}
   for _, column in ipairs(compared) do is_compared[column] = true end
+  local function add(key, title, rule, like)
+    expect(not tables.column(block, key), "the table '%s' has a column '%s' of its own", block.key, key)
+    list[#list + 1] = { key = key, title = title, merge = rule, hidden = like ~= main, format = like and like.format }
+  end
   main.hidden = nil
-  local function add(column) list[#list + 1] = column end
-  local function add_base(column)
-    local title, is_hidden = column == main and "base" or nil, column ~= main
-    add { base_key(column.key), title = title, merge = base_rule(column), format = column.format, hidden = is_hidden }
-  end
-  local function change_of(column, is_hidden)
-    local rule = { change = column.key, of = base_key(column.key) }
-    return { "change_" .. column.key, title = "change", merge = rule, format = column.format, hidden = is_hidden }
-  end
   for _, column in ipairs(block.columns) do
-    add(column)
-    if column.merge ~= "key" then add_base(column) end
+    local key, base = column.key, base_key(column.key)
+    list[#list + 1] = column
+    if column.merge ~= "key" then add(base, "base", base_rule(block, column), column) end
+    if is_compared[column] then add("change_" .. key, "change", { change = key, of = base }, column) end
     if column == main then
-      changes.at = #list
-    elseif is_compared[column] then
-      changes[#changes + 1] = change_of(column, true)
+      add("change_pct", "change", { change = key, of = base, relative = true })
+      list[#list].hidden = false
     end
   end
-  local relative = { change = main.key, of = base_key(main.key), relative = true }
-  table.insert(list, changes.at + 1, change_of(main, false))
-  table.insert(list, changes.at + 2, { "change_pct", title = "change", merge = relative })
-  table.insert(list, changes.at + 3, { "diff", hidden = true })
-  return table.move(changes, 1, #changes, #list + 1, list)
+  add "diff"
+  return list
 end
 
 ---Where a side lacks a row, its sums are 0 and all else is unknown.

@@ -61,6 +61,7 @@ local FROM = {
 ---@return perf.Column
 local function column_at(report, place)
   local block = report.tables[optional(place, "table", "explain").table]
+  optional(place.column, "string", "column")
   expect(block, "it comes after the table that it names")
   local column = tables.column(block, place.column)
   expect(column and column.merge ~= "histogram", "the table '%s' has no column '%s'", place.table, place.column)

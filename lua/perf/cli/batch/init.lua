@@ -62,6 +62,7 @@ end
 ---@param are_unchanged fun(files: perf.Dependencies): boolean
 local function is_up_to_date(result, request, are_unchanged)
   if not (result and result.stamp == request.stamp and request.input.modified) then return false end
+  if result.folder ~= request.input.folder then return false end -- it goes into links and paths
   if not (result.dependencies and are_unchanged(result.dependencies)) then return false end
   for _, name in ipairs(site.files_of(result)) do
     if not core.system.stat(request.folder .. "/" .. name) then return false end
