@@ -74,7 +74,9 @@ function Firefox:forget_errors()
   self:in_browser "Services.console.reset()"
 end
 
+-- A move to where the mouse was in the last page would not be sent, so that place is forgotten.
 function Firefox:visit(url)
+  self:call "WebDriver:ReleaseActions"
   self:call("WebDriver:Navigate", { url = url })
 end
 
