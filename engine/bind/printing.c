@@ -1,4 +1,7 @@
-/* A script's `print`. It does not flush each line, and it shows what is in a table. */
+/*
+ * A script's `print` and `io.write`. Each call is one write to the file's buffer, with no printf
+ * and no flush. `print` shows what is in a table.
+ */
 #include <errno.h>
 
 #include "bind/handle.h"
@@ -66,6 +69,46 @@ static int print(lua_State *L)
     return 0;
 }
 
+/* The upvalue is the file, or a function that gives it. */
+static int write_values(lua_State *L)
+{
+    int count = lua_gettop(L);
+    bool is_simple = true;
+
+    lua_pushvalue(L, lua_upvalueindex(1));
+    if (lua_isfunction(L, -1))
+        lua_call(L, 0, 1);
+    for (int i = 1; i <= count; i++)
+        is_simple &= lua_type(L, i) == LUA_TSTRING || lua_isinteger(L, i);
+
+    const luaL_Stream *stream = luaL_checkudata(L, -1, LUA_FILEHANDLE);
+
+    if (!is_simple || !stream->closef) { /* file:write() knows what to do */
+        lua_getfield(L, -1, "write");
+        lua_insert(L, -2);
+        lua_rotate(L, 1, 2);
+        lua_call(L, count + 1, LUA_MULTRET);
+        return lua_gettop(L);
+    }
+
+    GString *text = host_scratch_text();
+
+    for (int i = 1; i <= count; i++)
+        put_argument(text, L, i);
+    if (fwrite(text->str, 1, text->len, stream->f) != text->len)
+        return luaL_fileresult(L, false, NULL);
+    return 1;
+}
+
+static int write_to(lua_State *L)
+{
+    if (!lua_isfunction(L, 1))
+        host_check_file(L, 1);
+    lua_settop(L, 1);
+    lua_pushcclosure(L, write_values, 1);
+    return 1;
+}
+
 static int print_to(lua_State *L)
 {
     host_check_file(L, 1);
@@ -76,6 +119,8 @@ static int print_to(lua_State *L)
 
 void bind_printing(lua_State *L)
 {
-    lua_pushcfunction(L, print_to);
-    lua_setfield(L, -2, "print_to");
+    static const luaL_Reg functions[] = {
+        {"print_to", print_to}, {"write_to", write_to}, {NULL, NULL}};
+
+    luaL_setfuncs(L, functions, 0);
 }

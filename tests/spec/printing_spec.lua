@@ -43,6 +43,20 @@ describe("the string library", function()
   end)
 end)
 
+describe("io.write", function()
+  it("writes as Lua's own, to the file that io.output names", function()
+    local path = support.scratch() .. "/out"
+    assert.equal("a-1|1.5x|true\n", support.lua(([[
+      io.write("a", -1, "|"):write ""
+      io.write(1.5, "x|")
+      io.output(%q)
+      io.write("elsewhere", 2)
+      io.close()
+      print(not pcall(io.write, "closed"))]]):format(path)))
+    assert.equal("elsewhere2", support.read(path))
+  end)
+end)
+
 describe("print and json.encode", function()
   local path = streams.write {
     { "cpu-clock", tid = 7, callchain = { "leaf", "main" } }, { "a:b", tid = 7, fields = { args = { 1, 2 }, id = 3 } },

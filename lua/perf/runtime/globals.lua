@@ -25,7 +25,7 @@ end
 local function writers_to(output)
   return {
     print = core.printing.print_to(output),
-    write = output == io.output() and io.write or function(...) return output:write(...) end,
+    write = core.printing.write_to(output == io.output() and io.output or output),
     output = io.output,
   }
 end

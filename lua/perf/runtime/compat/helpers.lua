@@ -72,8 +72,9 @@ end
 
 ---Keeps `{ min, max, mean, count }` under a key.
 function helpers.add_stats(stats, key, value)
-  local min, max, mean, count = table.unpack(rawget(stats, key) or { value, value, 0, 0 })
-  stats[key] = { math.min(min, value), math.max(max, value), mean + (value - mean) / (count + 1), count + 1 }
+  local old = rawget(stats, key) or { value, value, 0, 0 }
+  local min, max, mean, count = old[1], old[2], old[3], old[4] + 1
+  stats[key] = { value < min and value or min, value > max and value or max, mean + (value - mean) / count, count }
 end
 
 function helpers.clear_term()
