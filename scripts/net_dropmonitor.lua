@@ -5,9 +5,8 @@ perf.script { summary = "Where and why the kernel drops packets", events = { "sk
 local drops = perf.aggregate {
   "drops", "location", "offset", "reason", title = "Dropped packets", columns = { { "drops", "count" } },
 }
-local symbol_str = perf.context().globals.symbol_str -- one of perf's helpers
 local reasons = require "perf.models.memo"(function(code)
-  local name = symbol_str("skb__kfree_skb", "reason", code)
+  local name = symbol_str("skb__kfree_skb", "reason", code) -- luacheck: read globals symbol_str
   return name == "" and tostring(code) or name
 end)
 

@@ -16,8 +16,3 @@ lua_State *core_new_state(void)
 {
     return host_open_state(open_core);
 }
-
-lua_State *host_new_state(void)
-{
-    return core_new_state();
-}

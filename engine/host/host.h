@@ -24,7 +24,6 @@ void host_unlock(struct host *host);
  * perf.core loaded. Only such a state gets the faster allocator and string functions.
  */
 lua_State *host_open_state(lua_CFunction open_core);
-lua_State *host_new_state(void); /* the former name of core_new_state() */
 
 /* Calls lua/perf/cli with the words and whatever is on the stack. Returns the exit status. */
 int host_run_command(lua_State *L, const char *const *words, size_t count);

@@ -5,7 +5,7 @@ local routes = require "perf.runtime.routes"
 local running = require "perf.runtime.running"
 local top_level = require "perf.runtime.top_level"
 
-local run = { start = top_level.start, wanted_events = interests.wanted_events }
+local run = { start = top_level.start, load = top_level.load, wanted_events = interests.wanted_events }
 
 ---@class perf.RunSettings
 ---@field args? string[] the script's words
@@ -17,21 +17,9 @@ local run = { start = top_level.start, wanted_events = interests.wanted_events }
 ---@field live? boolean
 ---@field isolate? boolean leave the script's error in `context.error`
 ---@field source? string the code, if it is not to be read from the path
----@field declare_only? boolean
 ---@field started? perf.Context from `run.start`: go on with this run of the script
 ---@field prepare_input? fun(context: perf.Context): string? makes the input when it is first needed, and gives its path
 ---@field filtering? fun(): fun(e: perf.Event) the plugin's side of `perf.filter`
-
----Runs a script's top level, which registers its handlers.
----@param name string a path, or the name of a shipped script
----@param settings? perf.RunSettings
----@return perf.Context
-function run.load(name, settings)
-  if not (settings and settings.declare_only) then return top_level.load(name, settings) end
-  local context = run.start(name, settings)
-  context:finish()
-  return context
-end
 
 ---What a script declares, for a caller that will not run it.
 ---@param name string

@@ -1,4 +1,4 @@
--- Finds scripts, and reads what they declare.
+-- Finds scripts, and reads their code.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 
@@ -74,15 +74,6 @@ function script.source(path)
   local text = failure.check(file:read "a"):gsub("^\u{FEFF}", ""):gsub("^#", "--")
   if not file:seek "set" then piped[path] = text end
   return text
-end
-
----Runs a script as far as its `perf.script`, and one that has none not at all.
----@param path string
----@return perf.Declaration
-function script.declaration(path)
-  local code = script.source(path):gsub("%-%-[^\n\"']*\n", "\n")
-  if not code:find "%.%s*script%s*[{(]" then return {} end
-  return require("perf.runtime.run").declaration(path)
 end
 
 ---@param declaration perf.Declaration

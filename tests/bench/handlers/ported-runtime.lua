@@ -1,4 +1,5 @@
 -- sched: the line-by-line port of a script with perf's helpers and a global function
+-- luacheck: ignore 11
 since, stats = {}, {}
 function account(pid, now)
   if since[pid] then add_stats(stats, pid, now - since[pid]) end
