@@ -350,8 +350,7 @@ static void load_rule(struct site *site, struct binary *binary, const struct cal
     if (!code->rules)
         code->rules = unwind_rules_new(binary, calls);
     site->rule = unwind_rules_find(code->rules, binary, address, &continues);
-    if (!continues)
-        site->origin = unwind_rules_origin(code->rules, binary, address + 1);
+    site->lacks_origin = !continues;
 }
 
 const struct unwind_rule *sighting_load_rule(struct sighting *sighting,
@@ -362,6 +361,17 @@ const struct unwind_rule *sighting_load_rule(struct sighting *sighting,
     if (!site->has_rule)
         load_rule(site, sighting->map->binary, calls);
     site->has_rule = true;
-    sighting->origin = site->origin;
     return sighting->rule = site->rule;
+}
+
+enum return_origin sighting_load_origin(struct sighting *sighting)
+{
+    struct site *site = sighting->site;
+
+    if (site->lacks_origin)
+        site->origin = unwind_rules_origin(site->code->rules, sighting->map->binary,
+                                           site_lookup_address(site) + 1);
+    site->lacks_origin = false;
+    sighting->follows_call = site->origin == RETURN_FROM_CALL;
+    return site->origin;
 }

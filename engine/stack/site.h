@@ -14,7 +14,8 @@ struct site {
     bool is_return; /* the address follows a call, so it is looked up one byte earlier */
     bool is_trap;   /* the kernel's entry for an interrupt: what comes before it made no call */
     bool has_inlines, has_source, has_rule;
-    uint8_t origin;                     /* enum return_origin, of the next byte; with the rule */
+    bool lacks_origin; /* the rule does not tell it, and the code has not been read yet */
+    uint8_t origin;    /* enum return_origin, of a return to the next byte */
     uint8_t inline_count, inline_depth; /* how many are inside it, and around it */
     struct site *inlines;               /* the innermost first */
     const struct unwind_rule *rule;
@@ -33,8 +34,7 @@ struct sighting {
     const struct map *map;
     const struct frame *function;
     const struct unwind_rule *rule; /* NULL until it is asked for, and if there is none */
-    uint8_t origin;
-    bool is_trap, lacks_inlines;
+    bool is_trap, lacks_inlines, follows_call;
 };
 
 enum {
@@ -97,9 +97,17 @@ const struct frame *site_binary(const struct site *site);
 const struct unwind_rule *sighting_load_rule(struct sighting *sighting,
                                              const struct call_convention *calls);
 
-/* How to unwind from there; NULL if that is not known. This also gives it its `origin`. */
+/* How to unwind from there; NULL if that is not known. */
 static inline const struct unwind_rule *sighting_rule(struct sighting *sighting,
                                                       const struct call_convention *calls)
 {
     return sighting->rule ?: sighting_load_rule(sighting, calls);
+}
+
+enum return_origin sighting_load_origin(struct sighting *sighting);
+
+/* Of a return to the byte after it. Its rule has been asked for. */
+static inline enum return_origin sighting_origin(struct sighting *sighting)
+{
+    return sighting->follows_call ? RETURN_FROM_CALL : sighting_load_origin(sighting);
 }

@@ -5,17 +5,20 @@ enum {
     MAX_UNWOUND = MAX_STACK_COPY / 4 /* signal frames could lead in a circle */
 };
 
-static enum return_origin origin_of(const struct unwinder *unwinder, const struct sighting *here,
-                                    enum binary_kind callee)
+static enum return_origin origin_of(const struct unwinder *unwinder, struct sighting *here,
+                                    const struct site *callee)
 {
     if (!unwinder->is_return)
         return RETURN_FROM_CALL;
     /* The vDSO calls nothing outside itself. This holds when we do not have its code. */
-    if (unwinder->calls->vdso_means_signal && here->site->frame.kind == BINARY_VDSO &&
-        callee != BINARY_VDSO)
+    if (unwinder->calls->vdso_means_signal && here->site->frame.kind == BINARY_VDSO && callee &&
+        callee->frame.kind != BINARY_VDSO)
         return RETURN_FROM_SIGNAL;
+
+    enum return_origin origin = sighting_origin(here);
+
     /* What a frame pointer led to may be no return address at all. */
-    return here->origin == RETURN_PLANTED && !unwinder->by_rule ? RETURN_FROM_CALL : here->origin;
+    return origin == RETURN_PLANTED && !unwinder->by_rule ? RETURN_FROM_CALL : origin;
 }
 
 static enum unwind_result leave_trampoline(struct unwinder *unwinder, enum return_origin origin)
@@ -63,7 +66,7 @@ static enum unwind_result follow_kernel(struct walk *walk, struct unwinder *unwi
 static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
 {
     enum unwind_result result = UNWIND_CALLER;
-    enum binary_kind callee = BINARY_OTHER;
+    const struct site *callee = NULL;
 
     for (unsigned depth = 0; result == UNWIND_CALLER && depth < MAX_UNWOUND; depth++) {
         uint64_t ip = unwinder->pc - unwinder->is_return;
@@ -76,7 +79,7 @@ static enum unwind_result unwind(struct walk *walk, struct unwinder *unwinder)
         enum return_origin origin = origin_of(unwinder, here, callee);
         bool has_signal_rule = rule && rule->is_signal;
 
-        callee = here->site->frame.kind;
+        callee = here->site;
         /* Nothing called a trampoline: the "return address" is its first instruction. */
         if (origin != RETURN_FROM_CALL || has_signal_rule)
             add_address(walk, unwinder->pc, false);

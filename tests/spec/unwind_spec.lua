@@ -13,6 +13,8 @@ describe("unwinding a copy of the stack", function()
     [".eh_frame"] = "",
     [".debug_frame"] = "-fno-asynchronous-unwind-tables -fno-unwind-tables",
     ["frame pointers"] = "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer",
+    ["a compressed .debug_frame"] = "-fno-asynchronous-unwind-tables -fno-unwind-tables -gz",
+    ["tables too large to read at once"] = "-DLARGE_TABLES",
     ["a static binary's tables"] = "-static",
   } do
     it("reaches the root by " .. name, function()

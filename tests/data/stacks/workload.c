@@ -16,6 +16,10 @@
 static volatile long sink;
 static clock_t start;
 
+#ifdef LARGE_TABLES /* this section follows .eh_frame */
+__asm__(".pushsection .gcc_except_table, \"a\"; .fill 1000000; .popsection");
+#endif
+
 static inline __attribute__((always_inline)) void step(long i)
 {
     sink += i; /* the hot line */
