@@ -18,7 +18,7 @@ void cache_free(struct cache *cache);
 /* Makes the folder if need be. False if it cannot, or another user could redirect our writes. */
 bool cache_open(struct cache *cache, GError **error);
 
-/* The size of a file that is there, which counts as a use of it; else -1. */
+/* The size of a file that is there, which counts as a use of it; else -1. From any thread. */
 int64_t cache_use(struct cache *cache, const struct build_id *id, const char *name);
 
 /* Copies what fd holds, for the eyes of the cache's owner only. path is the recorded one. */

@@ -81,7 +81,7 @@ static void attach(const struct held_jit *held, const struct file *file, const c
     if (status.st_size > LARGEST_JIT_FILE)
         fail(&error, "it is over 1 GB");
     else
-        store_attach(store, name, file->fd);
+        store_attach(store, name, file);
     store_note_failure(store, file->path, error);
 }
 

@@ -1,6 +1,5 @@
 #include "symbols/keep.h"
 
-#include "base/copy.h"
 #include "base/place.h"
 #include "symbols/debug_info.h"
 #include "symbols/held_jit.h"
@@ -39,8 +38,7 @@ static void attach_id(struct store *store, const struct mmap_record *mmap,
     g_autofree char *name = filed_id_name(mmap);
     struct file *file = file_adopt(memory_file((struct bytes){id->bytes, id->size}), name);
 
-    if (file)
-        store_attach(store, name, file->fd);
+    store_attach(store, name, file);
     file_free(file);
 }
 
@@ -139,18 +137,10 @@ static bool save_files(struct store *store, const struct known_image *known, str
 
 static void save_kallsyms(struct store *store, struct build_id id)
 {
-    struct item item = {KERNEL_NAME, id, "kallsyms"};
-
-    if (store_cached_size(store, &item) >= 0 && !store_is_standalone(store))
-        return;
-
     struct file *listing = file_open(OWN_KALLSYMS);
-    struct file *copy = file_adopt(memory_file((struct bytes){0}), OWN_KALLSYMS);
 
-    if (listing && copy && copy_fully(listing->fd, copy->fd, UINT64_MAX) == 0)
-        store_save(store, &item, copy);
+    store_save(store, &(struct item){KERNEL_NAME, id, "kallsyms"}, listing);
     file_free(listing);
-    file_free(copy);
 }
 
 /* Modules lie elsewhere on each boot, and each time that they are loaded. */

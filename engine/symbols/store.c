@@ -1,37 +1,51 @@
 #include "symbols/store.h"
 
+#include <fcntl.h>
+#include <pthread.h>
+
+#include "base/copy.h"
 #include "symbols/cache.h"
 #include "symbols/search.h"
+
+enum {
+    MOST_WAITING = 128 /* each holds a descriptor */
+};
+
+/* One file to be copied. */
+struct job {
+    struct file *file;
+    char *attachment_name; /* or NULL */
+    char *path, *name;     /* these and the id as in struct item; NULL if it is not for the cache */
+    struct build_id id;
+};
 
 struct store {
     char *folder;
     struct cache *cache; /* NULL if it is not to be used, or cannot be */
     bool is_cache_open, is_standalone;
     struct attacher *attacher;
+
+    pthread_t copier;
+    bool has_copier;
+
+    pthread_mutex_t lock; /* of what follows */
+    pthread_cond_t changed;
+    GQueue jobs; /* NULL ends the copier */
     unsigned failures;
     char *first_failure;
 };
 
 struct store *store_new(const struct store_options *options)
 {
-    char *folder = cache_folder(&(struct symbol_options){.build_id_dir = options->build_id_dir});
-    struct store store = {
-        .folder = folder,
-        .cache = options->uses_cache ? cache_new(folder, options->cache_limit) : NULL,
-        .is_standalone = options->is_standalone,
-        .attacher = attacher_new(),
-    };
+    struct store *store = g_new0(struct store, 1);
 
-    return g_memdup2(&store, sizeof(store));
-}
-
-void store_free(struct store *store)
-{
-    g_clear_pointer(&store->cache, cache_free);
-    attacher_free(store->attacher);
-    g_free(store->first_failure);
-    g_free(store->folder);
-    g_free(store);
+    store->folder = cache_folder(&(struct symbol_options){.build_id_dir = options->build_id_dir});
+    store->cache = options->uses_cache ? cache_new(store->folder, options->cache_limit) : NULL;
+    store->is_standalone = options->is_standalone;
+    store->attacher = attacher_new();
+    pthread_mutex_init(&store->lock, NULL);
+    pthread_cond_init(&store->changed, NULL);
+    return store;
 }
 
 const char *store_cache_folder(const struct store *store)
@@ -46,8 +60,10 @@ bool store_is_standalone(const struct store *store)
 
 void store_note_failure(struct store *store, const char *what, GError *error)
 {
+    pthread_mutex_lock(&store->lock);
     if (error && !store->failures++)
         store->first_failure = g_strdup_printf("could not save %s: %s", what, error->message);
+    pthread_mutex_unlock(&store->lock);
     g_clear_error(&error);
 }
 
@@ -68,37 +84,134 @@ int64_t store_cached_size(struct store *store, const struct item *item)
     return store->cache ? cache_use(store->cache, &item->id, item->name) : -1;
 }
 
-void store_attach(struct store *store, const char *name, int fd)
-{
-    GError *error = NULL;
+/* The copier */
 
-    if (!attacher_has(store->attacher, name))
-        attacher_add(store->attacher, name, fd, &error);
-    store_note_failure(store, name, error);
+/* A file of /proc has no size until it is read, and is slow to read. NULL if that fails. */
+static struct file *copy_in_memory(struct file *file)
+{
+    int fd = memory_file((struct bytes){0});
+    bool is_copied = fd >= 0 && copy_fully(file->fd, fd, UINT64_MAX) == 0;
+    struct file *copy = file_adopt(fd, file->path);
+
+    file_free(file);
+    if (!is_copied)
+        g_clear_pointer(&copy, file_free);
+    return copy;
+}
+
+static void run(struct store *store, struct job *job)
+{
+    struct file *file = job->file->status.st_size ? job->file : copy_in_memory(job->file);
+    GError *not_cached = NULL, *not_attached = NULL;
+
+    if (file && job->name && cache_use(store->cache, &job->id, job->name) < 0)
+        cache_add(store->cache, job->path, &job->id, job->name, file->fd, &not_cached);
+    if (file && job->attachment_name && !attacher_has(store->attacher, job->attachment_name))
+        attacher_add(store->attacher, job->attachment_name, file->fd, &not_attached);
+    store_note_failure(store, job->path, not_cached);
+    store_note_failure(store, job->path ?: job->attachment_name, not_attached);
+    file_free(file);
+    g_free(job->attachment_name);
+    g_free(job->path);
+    g_free(job->name);
+    g_free(job);
+}
+
+static struct job *take_job(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    while (!store->jobs.length)
+        pthread_cond_wait(&store->changed, &store->lock);
+
+    struct job *job = g_queue_pop_head(&store->jobs);
+
+    pthread_cond_signal(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+    return job;
+}
+
+static void *copy_files(void *store)
+{
+    for (struct job *job; (job = take_job(store));)
+        run(store, job);
+    return NULL;
+}
+
+static void put_job(struct store *store, struct job *job)
+{
+    pthread_mutex_lock(&store->lock);
+    while (store->jobs.length == MOST_WAITING)
+        pthread_cond_wait(&store->changed, &store->lock);
+    g_queue_push_tail(&store->jobs, job);
+    pthread_cond_signal(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+}
+
+static void await_copier(struct store *store)
+{
+    if (!store->has_copier)
+        return;
+    put_job(store, NULL);
+    pthread_join(store->copier, NULL);
+    store->has_copier = false;
+}
+
+/* Either of item and attachment_name may be NULL. */
+static void submit(struct store *store, const struct file *file, const struct item *item,
+                   const char *attachment_name)
+{
+    struct file *held = file && (item || attachment_name)
+                            ? file_adopt(fcntl(file->fd, F_DUPFD_CLOEXEC, 0), file->path)
+                            : NULL;
+
+    if (!held)
+        return;
+
+    struct job *job = g_new0(struct job, 1);
+
+    if (item)
+        *job = (struct job){
+            .path = g_strdup(item->path), .name = g_strdup(item->name), .id = item->id};
+    job->file = held;
+    job->attachment_name = g_strdup(attachment_name);
+    if (!store->has_copier)
+        store->has_copier = pthread_create(&store->copier, NULL, copy_files, store) == 0;
+    if (store->has_copier)
+        put_job(store, job);
+    else
+        run(store, job);
+}
+
+void store_attach(struct store *store, const char *name, const struct file *file)
+{
+    submit(store, file, NULL, name);
+}
+
+static char *standalone_name(const struct store *store, const struct item *item)
+{
+    return store->is_standalone ? symfs_cached(&item->id, item->name) : NULL;
 }
 
 void store_save_if_standalone(struct store *store, const struct item *item, const struct file *file)
 {
-    g_autofree char *name = symfs_cached(&item->id, item->name);
+    g_autofree char *name = standalone_name(store, item);
 
-    if (file && store->is_standalone)
-        store_attach(store, name, file->fd);
+    submit(store, file, NULL, name);
 }
 
 void store_save(struct store *store, const struct item *item, const struct file *file)
 {
-    GError *error = NULL;
+    g_autofree char *name = standalone_name(store, item);
 
-    if (file && store->cache && store_cached_size(store, item) < 0)
-        cache_add(store->cache, item->path, &item->id, item->name, file->fd, &error);
-    store_note_failure(store, item->path, error);
-    store_save_if_standalone(store, item, file);
+    submit(store, file, file && store->cache && store_cached_size(store, item) < 0 ? item : NULL,
+           name);
 }
 
 void store_finish(struct store *store, int fd, GPtrArray *warnings)
 {
     GError *error = NULL;
 
+    await_copier(store);
     attacher_write(store->attacher, fd, &error);
     store_note_failure(store, "files in the recording", error);
     if (!store->failures)
@@ -110,4 +223,16 @@ void store_finish(struct store *store, int fd, GPtrArray *warnings)
                  store->is_standalone
                      ? ""
                      : ". Names will last only as long as the files that they come from");
+}
+
+void store_free(struct store *store)
+{
+    await_copier(store);
+    g_clear_pointer(&store->cache, cache_free);
+    attacher_free(store->attacher);
+    pthread_cond_destroy(&store->changed);
+    pthread_mutex_destroy(&store->lock);
+    g_free(store->first_failure);
+    g_free(store->folder);
+    g_free(store);
 }

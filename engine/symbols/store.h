@@ -1,6 +1,9 @@
 /*
  * Where the recorder puts the files that it saves: in the build-id cache, in the recording, or in
  * both. Nothing here stops a recording: what cannot be saved becomes a warning.
+ *
+ * A file is held open and copied on another thread, so that one which is about to vanish need not
+ * wait to be found while a large one is copied.
  */
 #pragma once
 
@@ -41,10 +44,10 @@ void store_save_if_standalone(struct store *store, const struct item *item,
                               const struct file *file);
 
 /* Into the recording, whether or not it is standalone. */
-void store_attach(struct store *store, const char *name, int fd);
+void store_attach(struct store *store, const char *name, const struct file *file);
 
 /* Frees the error, which may be NULL. */
 void store_note_failure(struct store *store, const char *what, GError *error);
 
-/* Writes the attachments at the end of the finished recording, and says what was not saved. */
+/* Waits for the copies, appends those for the finished recording, and says what was not saved. */
 void store_finish(struct store *store, int fd, GPtrArray *warnings);
