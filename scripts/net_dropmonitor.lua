@@ -15,4 +15,7 @@ perf.on("skb:kfree_skb", function(e, f)
   drops:add(frame.symbol or ("0x%x"):format(f.location), frame.offset, has_reasons and reasons[f.reason])
 end)
 
-perf.on("report", function(report) report:headline { table = "drops", column = "drops", better = "lower" } end)
+perf.on("report", function(report)
+  require("perf.models.packets").note_scope(report)
+  report:headline { table = "drops", column = "drops", better = "lower" }
+end)

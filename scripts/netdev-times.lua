@@ -49,6 +49,7 @@ local function list(report, key, rows, names)
 end
 
 perf.on("report", function(report)
+  packets.note_scope(report)
   report:headline { table = "devices", column = "packets" }
   report:headline { table = "stages", column = "p99_us", from = "max", title = "Slowest stage, p99", better = "lower" }
   if not options.each then return end

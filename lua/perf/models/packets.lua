@@ -123,4 +123,14 @@ function packets.follow_received(observer)
   perf.on("net:net_dev_queue", function(_, f) pending[f.skbaddr] = nil end)
 end
 
+---Packets arrive in interrupts, whoever is running, so the recording of one command has only some of them.
+---@param report perf.Report
+function packets.note_scope(report)
+  local session = perf.context().session
+  local event = session and (session:find "net:*" or session:find "skb:*")
+  if not (event and event.attr.enable_on_exec) then return end
+  report:note("These are the packets that were handled while the command's threads ran. Record with -a for the rest, "
+    .. "such as those that arrive while it waits.")
+end
+
 return packets

@@ -56,8 +56,8 @@ local PRESETS = {
 ---@param ... any what the engine gives for it
 ---@return table row
 function Aggregate:fill(row, ...)
-  local values, names = { ... }, self.names
-  for i = 1, #names do row[names[i]] = values[i] end
+  local names = self.names
+  for i = 1, #names do row[names[i]] = select(i, ...) end -- a table of them would be garbage for every row
   for name, divisor in pairs(self.divisors) do row[name] = row[name] and row[name] / divisor end
   for name in pairs(self.unknown) do row[name] = nil end
   return row
