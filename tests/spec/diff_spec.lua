@@ -135,6 +135,18 @@ describe("--diff", function()
     end
   end)
 
+  it("calls nothing new in a table that the base lacks", function()
+    local short = recording { { "app", 1, 1 } }
+    local report = json.decode(support.output("--format", "json", "--diff", short, after, "--eval",
+      [[perf.on("report", function(report)
+        for i = 1, report.sources[1].samples > 1 and 2 or 1 do
+          report:table { key = "t" .. i, columns = { { "n", merge = "sum" } }, rows = { { n = i } } }
+        end
+      end)]]))
+    assert.same({ { n = 2 } }, report.t2)
+    assert.same({ "the table 't2' is not compared, since the base has none" }, report.warnings)
+  end)
+
   it("says why it cannot compare", function()
     local function refusal(...)
       local result = support.run(...)
@@ -142,6 +154,8 @@ describe("--diff", function()
       return result.stderr
     end
     assert.matches("pid 50 selects nothing in it", refusal("-s", SCRIPT, "--diff", before, "--pid", "50", after))
+    local later = testing.write(support.scratch() .. "/perf.data", { { "cpu-clock", time = 5e9 } })
+    assert.matches("4,6 selects nothing in it", refusal("-s", SCRIPT, "--diff", before, "--time", "4,6", later))
     assert.matches("made with %-%-cpu 1", refusal("-s", SCRIPT, "--diff", result_of(before, "--cpu", "1"), after))
     assert.matches("not of hotspots", refusal("-s", "hotspots", "--diff", result_of(before), after))
     assert.matches("no report to compare", refusal("-s", "export-jsonl", "--diff", before, after))

@@ -102,6 +102,46 @@ idle,1,0,0,0,,0.0,
       assert(#rows == 4 and rows[1].k == "b" and report.t[1].k == "c")]]))
   end)
 
+  it("takes little more memory for a cell than its value needs", function()
+    local bytes = tonumber(render("text", [[
+      local COUNT, row = 40000, {}
+      local rows = setmetatable({}, {
+        __len = function() return COUNT end,
+        __index = function(_, n)
+          row.a, row.b, row.c = n, -n, n / 2
+          return row
+        end,
+      })
+      collectgarbage()
+      local before = collectgarbage "count"
+      report:table { key = "t", columns = { "a", "b", "c" }, rows = rows, sort = "b", only = { "json" } }
+      assert(#report:blocks_for "json" == 1)
+      collectgarbage()
+      print((collectgarbage "count" - before) * 1024 / (3 * COUNT))]]))
+    assert.is_true(bytes > 8 and bytes < 20, bytes)
+  end)
+
+  it("has the headlines that it states, or else the sums of its first table", function()
+    local function headlines(code)
+      local found = {}
+      for i, headline in ipairs(json.decode(render("json", THREADS .. code)).headlines) do
+        found[i] = ("%s %s %s"):format(headline.key, headline.title, headline.value)
+      end
+      return found
+    end
+    assert.same({ "calls calls 4000" }, headlines "")
+    assert.same({ "span_ms span 2479", "held_pct Busy 50.0", "fewest calls 0", "hold_ms held nil", "n n 7" },
+      headlines [[
+      report:headline { table = "threads", column = "span_ms" }
+      report:headline { table = "threads", column = "held_pct", from = "first", title = "Busy" }
+      report:headline { table = "threads", column = "calls", from = "min", key = "fewest", title = "calls" }
+      report:headline { table = "threads", column = "hold_ms" }
+      report:headline { key = "n", value = 7 }]])
+    local wrong = script(THREADS .. 'report:headline { table = "threads", column = "x" }')
+    local result = support.run("-s", wrong, RECORDING)
+    assert.matches("case%.lua:%d+: headline: the table 'threads' has no column 'x'", result.stderr)
+  end)
+
   it("calls only the figure for the format", function()
     assert.equal("Drawing\ntext\n", render("text", [[
       report:figure { title = "Drawing", text = function(out) out:write "text\n" end, html = error }

@@ -127,7 +127,7 @@ end
 ---@param base perf.Table
 ---@param renames perf.Renames
 ---@return perf.Table?
-function diff.table(block, base, renames)
+local function compare_table(block, base, renames)
   local compared = compared_columns(block, base)
   if not (tables.has_identity(block) and compared[1]) then return nil end
   if #block.rows > 0 and #base.rows > 0 then merged_table.check_alike(block, base) end
@@ -180,9 +180,9 @@ local function check_comparable(report, base)
     merge.check_selection(report.sources[1], source)
   end
   local selection = base.sources[1] and base.sources[1].selection or {}
-  local has_ids = selection["--pid"] or selection["--tid"]
-  expect(not has_ids or has_tasks(base) or not has_tasks(report),
-    "%s selects nothing in it; select by name with --comms, or give as the base a JSON result that has its own IDs",
+  local is_particular = selection["--pid"] or selection["--tid"] or selection["--time"]
+  expect(not is_particular or has_tasks(base) or not has_tasks(report),
+    "%s selects nothing in it; IDs and times differ between runs, so use --comms, or --time with percentages",
     sources.selection_text(selection))
 end
 
@@ -194,8 +194,11 @@ local function apply(report, base)
   local has_compared = figures[1] ~= nil
   for i, block in ipairs(report.blocks) do
     local base_block = block.type == "table" and base.tables[block.key]
-    local compared = base_block and diff.table(block, base_block, renames)
+    local compared = base_block and compare_table(block, base_block, renames)
     if compared then report.blocks[i], report.tables[block.key], has_compared = compared, compared, true end
+    if block.type == "table" and not base_block and tables.has_identity(block) and #block.rows > 0 then
+      report:warn(("the table '%s' is not compared, since the base has none"):format(block.key))
+    end
   end
   expect(has_compared or report:is_idle() and not report:is_empty(),
     "%s reports no headline, and no table with key columns or totals", report.script)
