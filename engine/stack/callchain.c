@@ -87,11 +87,14 @@ static size_t add_context(struct walk *walk, size_t at)
 }
 
 /* Without frame pointers the kernel can walk in a circle, which no limit would cure. */
-static bool went_astray(const struct walk *walk)
+static enum truncation cause_at_limit(const struct walk *walk)
 {
     const struct callchain *chain = &walk->scratch->chain;
+    const struct link *last = &chain->links[chain->count - 1];
 
-    return !chain->links[chain->count - 1].map;
+    if (!last->map)
+        return TRUNCATED_BY_UNWINDER;
+    return last->frame->kind == BINARY_PYTHON ? TRUNCATED_BY_PYTHON : TRUNCATED_BY_KERNEL;
 }
 
 static void take_truncation_mark(struct walk *walk)
@@ -132,7 +135,7 @@ static uint64_t add_recorded(struct walk *walk, bool with_user_part)
     }
     /* A deferred user part had the whole limit to itself. */
     if (total == limit || in_context == limit)
-        truncate_by(walk, went_astray(walk) ? TRUNCATED_BY_UNWINDER : TRUNCATED_BY_KERNEL, limit);
+        truncate_by(walk, cause_at_limit(walk), limit);
     return 0;
 }
 

@@ -30,6 +30,8 @@ static char *explain(enum truncation cause, unsigned limit)
                         "lower -F, or with --call-graph fp");
     case TRUNCATED_BY_RECORD:
         return g_strdup_printf("a sample has room for only %u frames", limit);
+    case TRUNCATED_BY_PYTHON:
+        return g_strdup_printf("Python stacks keep the %u frames nearest their leaf", limit);
     default:
         return g_strdup(
             "they lead through code with neither unwind tables nor frame pointers, or the "

@@ -14,6 +14,7 @@ enum truncation {
     TRUNCATED_BY_BUFFER,   /* the copy that was unwound while recording ended */
     TRUNCATED_BY_BACKLOG,  /* that copy was given up, because too many were waiting */
     TRUNCATED_BY_RECORD,   /* a record had no room for more addresses */
+    TRUNCATED_BY_PYTHON,   /* the reader of Python's frames stopped at its depth limit */
     TRUNCATION_CAUSES,
 };
 
