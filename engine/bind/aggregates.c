@@ -135,7 +135,7 @@ static int add(lua_State *L)
     struct addend values[1 + MOST_STATISTICS];
 
     if (given > self->value_count || given < (self->needs_values ? self->value_count : 0))
-        return luaL_error(L, "this aggregate takes :add() with %d keys and then %d values",
+        return luaL_error(L, "this aggregate takes :add() with %d key(s) and then %d value(s)",
                           self->key_count, self->value_count);
     key[0] = 0;
     for (int i = 0; i < self->key_count; i++)

@@ -31,6 +31,11 @@ describe("the string library", function()
       end]]
   end)
 
+  it("of a program that requires perf is left as it is", function()
+    require "perf"
+    assert.is_nil(debug.getupvalue(string.format, 1))
+  end)
+
   it("finds as Lua's own", function()
     same_as_stock [[
       local texts = { "", "a", "ab", "abab", "b", "a\0b", "\0", "a.", ".", 12, 2 }

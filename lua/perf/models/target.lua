@@ -10,7 +10,8 @@ target.option = { "target", help = "only the threads with this name, pid or tid"
 ---@return fun(pid: integer?, tid: integer?, comm: string?): boolean
 function target.matcher(words)
   local names, ids = {}, {}
-  for _, word in ipairs(type(words) == "table" and words or { words }) do
+  if type(words) == "string" then words = { words } end
+  for _, word in ipairs(words or {}) do
     names[word] = true
     if word:find "^%d+$" then ids[tonumber(word)] = true end
   end

@@ -1,11 +1,16 @@
 -- perf.count, perf.sum, perf.stats and perf.aggregate: the engine's rows of statistics, as a table of the report.
+local columns = require "perf.report.columns"
 local core = require "perf.core"
 local strict = require "perf.runtime.strict"
 
----@class perf.AggregateColumn: table its name and a statistic; or else any column of a report that is made from others
+---@class perf.AggregateColumn its name and a statistic; or else any column of a report that is made from others
 ---@field [1] string
 ---@field [2]? "count"|"sum"|"min"|"max"|"histogram"
 ---@field of? integer which of the values that `add` is given
+---@field merge? table how it is made from others
+---@field title? string
+---@field hidden? boolean
+---@field format? string
 
 ---@class perf.AggregateSettings
 ---@field [integer] string|false the table's key, and then the names of the key columns
@@ -38,7 +43,7 @@ local aggregate = {}
 local SETTINGS = strict.metatable("an aggregate", "columns title unit sort ascending limit interval report")
 local MERGE_RULES = { count = "sum", sum = "sum", min = "min", max = "max", histogram = "histogram" }
 local NS_PER_UNIT = { s = 1e9, ms = 1e6, us = 1e3 }
-local TIME_COLUMN = "start_s"
+local TIME_COLUMN, ROWS_ABOVE_A_CHART = "start_s", 20
 
 ---@type table<string, perf.AggregateColumn[]>
 local PRESETS = {
@@ -70,6 +75,9 @@ function Aggregate:rows()
   for n = 1, self.engine.count() do rows[n] = self:fill({}, self.engine.read(n)) end
   return rows
 end
+
+---@package
+function Aggregate:__pairs() return pairs(self:rows()) end
 
 function Aggregate:clear()
   self.engine.clear()
@@ -113,7 +121,8 @@ function Aggregate:add_to(report)
     __index = function(_, n) return n <= engine.count() and self:fill(row, engine.read(n)) or nil end,
   })
   report:table {
-    key = settings[1], title = settings.title, columns = self.columns, rows = rows, limit = settings.limit,
+    key = settings[1], title = settings.title, columns = self.columns, rows = rows,
+    limit = settings.limit or settings.interval and ROWS_ABOVE_A_CHART,
     sort = settings.sort or settings.interval and TIME_COLUMN or self.main.name,
     ascending = settings.ascending or settings.interval and not settings.sort,
   }
@@ -215,6 +224,7 @@ function aggregate.new(context, given, preset)
     text_of = function(key, position) return self:text_of(key, position) end,
   }
   if not self.main then error("it needs a column with a statistic", 0) end
+  columns.new(self.columns) -- which finds their faults before the events, and not after
   self.add = self.engine.add
   if settings.interval and context.session then
     self.engine.set_clock(context.session)

@@ -206,7 +206,7 @@ end
 ---@param moment string
 function Context:announce(moment, argument)
   for _, listener in ipairs(self.listeners) do
-    if listener.what == moment then self:call(listener.call, argument) end
+    if listener.what == moment then self:call(listener.call --[[@as function]], argument) end
   end
 end
 

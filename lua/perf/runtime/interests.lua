@@ -43,7 +43,7 @@ end
 ---@param context perf.Context whose top level has run
 ---@return string[]
 function interests.wanted_events(context)
-  if context.declaration.events then return context.declaration.events --[[@as string[] ]] end
+  if context.declaration.events then return context.declaration.events --[=[@as string[]]=] end
   local events, seen = {}, { sample = true }
   local function add(event)
     if event and not seen[event] then events[#events + 1], seen[event] = event, true end

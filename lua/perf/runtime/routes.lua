@@ -54,11 +54,9 @@ end
 ---@param context perf.Context
 ---@return perf.Handler
 local function handler_for(listener, source, context)
-  local call, list = listener.call, values_for(listener, source, context)
-  if type(call) == "table" then -- an aggregate
-    table.insert(list, 1, { kind = "constant", value = call })
-    call = call.add
-  end
+  local given, list = listener.call, values_for(listener, source, context)
+  local call = type(given) == "table" and given.add or given --[[@as function]]
+  if call ~= given then table.insert(list, 1, { kind = "constant", value = given }) end -- an aggregate's `self`
   while list[#list] == values.NIL do list[#list] = nil end -- Lua fills these in by itself, and faster
   local is_of_thread = source == "switch" or interests.is_pattern(listener.what)
   if is_of_thread and context.is_selected and not context.selects_threads then call = for_selected(call, context) end

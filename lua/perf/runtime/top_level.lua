@@ -95,7 +95,7 @@ function top_level.load(name, settings)
     execute(context)
     return checked(context)
   end
-  local thread = context.top_level
+  local thread = assert(context.top_level)
   context.top_level = nil
   context:configure(settings)
   table.move(settings.args or {}, 1, #(settings.args or {}), 1, context.globals.arg)

@@ -181,6 +181,7 @@ end
 ---@param settings perf.LineSettings
 return function(report, settings)
   local block = assert(report.tables[settings.table], "the line chart's table is missing")
+  assert(settings.interval > 0 and tables.column(block, settings.time), "the line chart lacks its times")
   if #block.rows == 0 then return end
   local title = ("%s: %s in each %.9g s"):format(settings.title, settings.value, settings.interval)
   report:figure {

@@ -11,6 +11,7 @@ local DESCRIBED = core.events.described
 ---The metatable of dictionaries whose values come from `getters`, each a function of the event.
 local function lazy(getters)
   local meta = { __tostring = DESCRIBED.__tostring }
+  ---@param self table<any, any>
   function meta.__index(self, key)
     local get = getters[key]
     if not get then return nil end

@@ -80,8 +80,8 @@ local function define_names(handlers, session)
   local undefined = require("perf.runtime.compat.names").of(session)
   for i, event in ipairs(session.events) do
     local name = core.compat.handler_name(session, i)
-    local names = undefined[name]
-    if names then
+    local names = name and undefined[name]
+    if name and names then
       undefined[name] = nil
       for _, field in ipairs(event.fields) do
         define("flag", name, field.name, names.flags[field.name])
