@@ -173,6 +173,24 @@ describe("perfscript report", function()
     end
   end)
 
+  it("writes through no link that another user put in the place of a recording's folder", function()
+    local site, private = support.scratch(), support.scratch()
+    local folder = report(site, SPIN, "-s", "count-by-comm")[1].folder
+    support.must { "rm", "-r", folder }
+    support.must { "ln", "-s", private, folder }
+    if support.sh({ "chown", "-h", "65534", folder }).status ~= 0 then pending "needs root, to plant a link" end
+    assert.matches("another user", report(site, SPIN, "-s", "count-by-comm")[1].errors[1])
+    assert.equal("", support.must({ "ls", "-A", private }).stdout)
+  end)
+
+  it("tells a file that lacks events from one that lacks only its last section", function()
+    local whole, folder = support.read(SCHED), support.scratch()
+    support.write(folder .. "/a.data", whole:sub(1, #whole // 2))
+    support.write(folder .. "/b.data", whole:sub(1, -2))
+    local result = report(support.scratch(), "-s", "count-by-comm", folder)
+    assert.same({ true }, { result[1].is_cut, result[2].is_cut })
+  end)
+
   it("shows a script's warning on the index, and marks its figures", function()
     local site = support.scratch()
     report(site, SPIN, "-s", script("count", COUNT .. ' perf.warn "this is a lower bound"'))

@@ -56,7 +56,7 @@ local function tasks_of(rows, list)
     return column.folded and type(value) == "string" and value:match "^[^;]*" or value
   end
   for n = 1, #rows do
-    local node = root
+    local node = root ---@type table
     for _, column in ipairs(list) do
       local value = value_at(column, n) or false
       local child = node[value] or {}

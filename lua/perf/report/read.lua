@@ -149,6 +149,8 @@ local UTF16_MARKS = { ["\xff\xfe"] = true, ["\xfe\xff"] = true }
 ---@return perf.Report?
 ---@return string? problem
 function read.text(text)
+  if text == "" then return nil, "it is empty; did the run that was to write it fail?" end
+  if text:sub(1, 8) == "PERFILE2" then return nil, "it is a recording, not JSON; `-s SCRIPT` takes several of those" end
   local converted = not UTF16_MARKS[text:sub(1, 2)] and text or core.strings.from_utf16(text)
   if not converted then return nil, "it starts as UTF-16 does, but is not valid UTF-16" end
   local document, problem = json.decode(converted, store.new)

@@ -82,7 +82,7 @@ local function work(settings, common, requests, results)
   until ended
   for i, request in ipairs(requests) do
     local succeeded, reply = workers:result(i)
-    local result = succeeded and json.decode(reply) or site.new_result(request.input, reply or "interrupted")
+    local result = succeeded and json.decode(assert(reply)) or site.new_result(request.input, reply or "interrupted")
     result.unwritten = not succeeded or nil
     results[request.position] = result
   end
