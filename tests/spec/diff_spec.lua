@@ -7,7 +7,7 @@ local SCRIPT = support.script [[
   perf.on("sample", function(e)
     local key = e.tid .. e.comm .. e.cpu
     if not rows[key] then
-      rows[key] = { pid = e.pid, tid = e.tid, comm = e.comm, cpu = e.cpu, count = 0, total = 0 }
+      rows[key] = { pid = e.pid, tid = e.tid, comm = e.comm, cpu = e.cpu, count = 0, total = 0, label = e.comm }
       list[#list + 1], rows[key].periods = rows[key], perf.histogram()
     end
     rows[key].count, rows[key].total = rows[key].count + 1, rows[key].total + e.period
@@ -18,7 +18,8 @@ local SCRIPT = support.script [[
     report:table { key = "threads", rows = list, sort = "total", columns = {
       { "pid", merge = "key" }, { "tid", merge = "key" }, { "comm", merge = "key" }, { "cpu", merge = "key" },
       { "count", merge = "sum" }, { "total", merge = "sum" }, { "total_pct", merge = { share = "total" } },
-      { "periods", merge = "histogram" }, { "median", merge = { percentile = 50, of = "periods" } } } }
+      { "periods", merge = "histogram" }, { "median", merge = { percentile = 50, of = "periods" } },
+      { "label", merge = "first" } } }
     report:headline { table = "threads", column = "total", title = "Work", better = "lower" }
   end)]]
 
@@ -94,7 +95,7 @@ describe("--diff", function()
   it("pairs no two programs of a whole machine", function()
     local report = compared("--diff", recording { { "swapper", 0, 9 }, { "cron", 5, 2 } },
       recording { { "swapper", 0, 9 }, { "backup", 6, 1 } })
-    assert.same({ "cron gone", "backup new", "swapper -" }, cells(report.threads, "comm", "diff"))
+    assert.same({ "cron gone", "backup new", "swapper -" }, cells(report.threads, "label", "diff"))
   end)
 
   it("counts the base once, however many inputs there are", function()

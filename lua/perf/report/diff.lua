@@ -95,7 +95,7 @@ local function widened_columns(block, compared, main)
   return list
 end
 
----Where a side lacks a row, its sums are 0 and all else is unknown.
+---Where a side lacks a row, its sums are 0 and its other amounts unknown. A row that has gone keeps its labels.
 ---@param block perf.Table
 ---@param base perf.Table
 ---@param renames perf.Renames
@@ -117,6 +117,9 @@ local function add_base_cells(block, base, renames)
       for n = 1, column.merge == "sum" and #rows or 0 do
         if states[n] == "new" and is_known_in_base then into[n] = 0 end
         if states[n] == "gone" and is_known_here then own[n] = 0 end
+      end
+      for n = own_count + 1, columns.is_quantity(column) and 0 or #rows do
+        if column.merge == "first" or type(into[n]) == "string" then own[n] = into[n] end
       end
     end
   end

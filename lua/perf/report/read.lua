@@ -27,6 +27,7 @@ local function read_histogram(data)
   end
   if not previous then return histogram end
   local min, max = expect(data.min, "integer", "a histogram's min"), expect(data.max, "integer", "a histogram's max")
+  ---@diagnostic disable-next-line: undefined-field -- it is not for scripts
   histogram:restore(min, max, expect(data.sum, "number", "a histogram's sum"))
   return histogram
 end
