@@ -29,8 +29,8 @@ include engine/python/sources.am
 include engine/session/sources.am
 include engine/sched/sources.am
 include engine/text/sources.am
-include engine/export/sources.am
 include engine/analysis/sources.am
+include engine/export/sources.am
 include engine/host/sources.am
 include engine/bind/sources.am
 include engine/front/sources.am

@@ -41,6 +41,10 @@ function made.switch(ms, tid, how)
   return event("switch", ms, tid, { out = how ~= "in", preempted = how == "preempted" })
 end
 
+function made.fork(ms, parent, tid)
+  return event("fork", ms, parent, { pid = made.PID, tid = tid, ppid = made.PID, ptid = parent })
+end
+
 function made.exit(ms, tid, more)
   local pid = more and more.pid or made.PID
   return event("exit", ms, tid, { pid = pid, tid = tid }, more)

@@ -5,12 +5,14 @@
 enum {
     SCRUTINY_AFTER_NS = 7000000, /* longer than a time slice */
     MAX_WAITERS_READ = 4,        /* at one look */
+    BRIEF_WAIT_NS = 1000000,
+    LOOKS_A_BRIEF_WAITER = 3, /* there are many of them, so fewer samples do */
     UNKNOWN = -1,
 };
 
 /* In the order of EVENT_GIL_HOLDER's fields. */
 struct scrutiny {
-    int64_t collecting, asleep, queued_ns;
+    int64_t advanced, collecting, asleep, queued_ns;
 };
 
 static bool is_collecting(struct runtime *runtime, const struct python_thread *thread)
@@ -50,7 +52,8 @@ static uint64_t scrutinize(const struct process *process, struct hold_watch *hol
     if (!hold->is_scrutinized && process->instruments->idle_event >= 0)
         ip_sampler_open(&hold->sampler, hold->tid);
     hold->is_scrutinized = true;
-    hold->has_times = proc_cpu_times(process->threads.pid, hold->tid, &hold->times);
+    hold->has_times = process->instruments->has_cpu_times &&
+                      proc_cpu_times(process->threads.pid, hold->tid, &hold->times);
     if (activity.kind != ACTIVITY_UNKNOWN)
         scrutiny->asleep = activity.kind == ACTIVITY_ASLEEP;
     if (had_times && hold->has_times)
@@ -61,21 +64,12 @@ static uint64_t scrutinize(const struct process *process, struct hold_watch *hol
     return activity.ip ?: sampled_ip;
 }
 
-static uint64_t hash_of(const struct python_stack *stack)
-{
-    uint64_t hash = stack->count;
-
-    for (size_t i = 0; i < stack->count; i++)
-        hash = hash_mix(hash + stack->frames[i]);
-    return hash;
-}
-
 void sample_holder(struct process *process, struct gil *gil, const struct gil_state *state,
                    struct python_thread *holder)
 {
     struct events *events = &process->instruments->events;
     struct hold_watch *hold = &gil->hold;
-    struct scrutiny scrutiny = {UNKNOWN, UNKNOWN, UNKNOWN};
+    struct scrutiny scrutiny = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     bool is_same_hold = follow_hold(gil, state, holder ? holder->contender.tid : 0, events->now);
     uint64_t native_ip = 0;
 
@@ -88,14 +82,15 @@ void sample_holder(struct process *process, struct gil *gil, const struct gil_st
 
     struct python_stack *stack = read_stack(process, holder);
     struct moment moment = moment_of(&process->threads, holder, monotonic_ns());
-    uint64_t hash = hash_of(stack);
 
+    if (is_same_hold)
+        scrutiny.advanced = stack->position != hold->position;
     /* The address is from between two reads of the same stack, so it belongs below that. */
-    if (native_ip && hash == hold->stack_hash) {
+    if (native_ip && !scrutiny.advanced) {
         describe_mapping(process->described_maps, events, moment, native_ip);
         stack->native_ip = native_ip;
     }
-    hold->stack_hash = hash;
+    hold->position = stack->position;
     events_add_stack(events, EVENT_GIL_HOLDER, moment, (const int64_t *)&scrutiny, stack,
                      process->instruments->period_ns);
     name_new_thread(&process->threads, holder);
@@ -103,14 +98,16 @@ void sample_holder(struct process *process, struct gil *gil, const struct gil_st
 
 bool sample_waiters(struct process *process, struct gil *gil)
 {
+    const struct instruments *instruments = process->instruments;
+    bool is_turn_of_brief = gil->looks++ % LOOKS_A_BRIEF_WAITER == 0, knows_all = true;
     size_t read = 0;
-    bool knows_all = true;
 
     for (GList *link = gil->intervals.waiters.head; link && read < MAX_WAITERS_READ;
          link = link->next) {
         struct python_thread *thread = thread_of_contender(link->data);
+        bool is_brief = thread->contender.waiting_since + BRIEF_WAIT_NS > instruments->events.now;
 
-        if (thread->contender.has_wait_stack)
+        if (thread->contender.has_wait_stack || (is_brief && !is_turn_of_brief))
             continue;
         knows_all &= thread->state != 0;
         if (!thread->state)
@@ -120,7 +117,7 @@ bool sample_waiters(struct process *process, struct gil *gil)
 
         events_add_stack(&process->instruments->events, EVENT_GIL_WAITER,
                          moment_of(&process->threads, thread, monotonic_ns()), NULL, stack,
-                         process->instruments->period_ns);
+                         instruments->period_ns * (is_brief ? LOOKS_A_BRIEF_WAITER : 1));
         thread->contender.has_wait_stack = true;
         read++;
     }

@@ -18,12 +18,14 @@ const struct event_format event_formats[EVENT_COUNT] = {
     [EVENT_GIL_BRIEF] = {"gil_brief",
                          {"gil", "span_ns", "holds", "hold_ns", "longest_hold_ns", "contended_ns",
                           "blocking_ns", "waits", "wait_ns", "longest_wait_ns", "handover_ns"}},
-    [EVENT_GIL_HOLDER] = {"gil_holder", {"collecting", "asleep", "queued_ns"}, .has_stack = true},
+    [EVENT_GIL_HOLDER] = {"gil_holder",
+                          {"advanced", "collecting", "asleep", "queued_ns"},
+                          .has_stack = true},
     [EVENT_GIL_WAITER] = {"gil_waiter", .has_stack = true},
 };
 
 enum {
-    NS_A_BYTE = 500, /* the allowance: 2 MB a second */
+    NS_A_BYTE = 666, /* the allowance: 1.5 MB a second */
 
     /* Past this debt, the shortest interval that is written doubles with each step. */
     FREE_DEBT = 128 << 10,

@@ -43,6 +43,7 @@ extern const struct event_format event_formats[EVENT_COUNT];
 
 struct python_stack {
     uint64_t native_ip; /* below the leaf; or 0 */
+    uint64_t position;  /* a hash of every frame's instruction */
     size_t count;
     uint64_t frames[MAX_FRAMES]; /* the leaf first */
 };

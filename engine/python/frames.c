@@ -12,6 +12,8 @@ enum {
     CODE_HEADER_ROOM = 256,
     CODE_UNIT = 2,
     MAX_CODES = 1 << 16,
+    AGE_OVER_TRUST = 8,
+    LONGEST_TRUST_NS = 100000000,
 };
 
 /* A code object can be freed and its address reused. Another one differs in some of this. */
@@ -24,6 +26,7 @@ struct code {
     struct code_identity identity;
     uint64_t function;  /* its address in the recording */
     bool is_trampoline; /* one that the interpreter puts under a call of __init__ */
+    uint64_t first_seen_at, trusted_until;
     GBytes *lines;
     uint64_t last_offset;
     int64_t last_line;
@@ -123,15 +126,20 @@ static bool add_link(struct walker *walker, uint64_t frame)
 
 static bool copy_links(struct walker *walker, uint64_t thread_state)
 {
-    uint64_t frame;
+    uint64_t frame, milestone = 0;
 
     walker->link_count = 0;
     if (!get_leaf(walker, thread_state, &frame))
         return false;
-    for (size_t steps = 0; frame && walker->link_count < MAX_FRAMES; steps++)
-        if (steps == MAX_LINKS || !add_link(walker, frame) ||
+    for (size_t steps = 1; frame && walker->link_count < MAX_FRAMES; steps++) {
+        if (frame == milestone || steps == MAX_LINKS) /* a torn chain can run in a circle */
+            return false;
+        if (!(steps & (steps - 1)))
+            milestone = frame;
+        if (!add_link(walker, frame) ||
             !GET(walker, frame + walker->runtime->layout.frame_caller, &frame))
             return false;
+    }
     return true;
 }
 
@@ -146,8 +154,7 @@ static uint64_t word_in(const uint8_t *header, uint32_t offset)
 static size_t header_size(const struct layout *layout)
 {
     uint32_t members[] = {layout->code_file,       layout->code_name,     layout->code_lines,
-                          layout->code_first_line, layout->object_header, layout->object_type,
-                          layout->code_copies};
+                          layout->code_first_line, layout->object_header, layout->object_type};
     size_t last = 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
@@ -173,18 +180,23 @@ static struct code *code_new(struct walker *walker, const struct code_identity *
     if (!lines)
         return NULL;
 
-    struct code code = {.identity = *identity, .lines = lines, .last_offset = UINT64_MAX};
+    struct code code = {.identity = *identity,
+                        .first_seen_at = walker->events->now,
+                        .lines = lines,
+                        .last_offset = UINT64_MAX};
 
     code.is_trampoline = g_str_equal(name, "__init__") && g_str_equal(file, name);
     code.function = code.is_trampoline ? 0 : events_function(walker->events, name, file);
     return g_memdup2(&code, sizeof(code));
 }
 
-static struct code *code_at(struct walker *walker, uint64_t address, const uint8_t *header)
+/* Code that has lived long is unlikely to go soon, so it is checked ever more seldom. */
+static bool check_code(struct walker *walker, uint64_t address, const uint8_t *header)
 {
     const struct layout *layout = &walker->runtime->layout;
     struct table *known = &walker->codes->by_address;
     struct code *code = table_get(known, address);
+    uint64_t now = walker->events->now;
     struct code_identity identity = {
         .name = word_in(header, layout->code_name),
         .file = word_in(header, layout->code_file),
@@ -194,30 +206,55 @@ static struct code *code_at(struct walker *walker, uint64_t address, const uint8
     };
 
     if (!is_code(walker, header))
-        return NULL;
-    if (code && memcmp(&code->identity, &identity, sizeof(identity)) == 0)
-        return code;
-    if (known->count == MAX_CODES)
-        codes_clear(walker->codes);
-    if ((code = code_new(walker, &identity)))
+        return false;
+    if (!code || memcmp(&code->identity, &identity, sizeof(identity)) != 0) {
+        if (!(code = code_new(walker, &identity)))
+            return false;
         code_free(table_put(known, address, code));
-    return code;
+    }
+    code->trusted_until = now + MIN((now - code->first_seen_at) / AGE_OVER_TRUST, LONGEST_TRUST_NS);
+    return true;
+}
+
+static bool check_codes(struct walker *walker)
+{
+    size_t count = 0, size = header_size(&walker->runtime->layout);
+    struct range ranges[MAX_FRAMES];
+
+    if (walker->codes->by_address.count >= MAX_CODES)
+        codes_clear(walker->codes);
+    for (size_t i = 0; i < walker->link_count; i++) {
+        const struct code *code = table_get(&walker->codes->by_address, walker->links[i].code);
+
+        if (!code || code->trusted_until <= walker->events->now)
+            ranges[count++] = (struct range){walker->links[i].code, size};
+    }
+    if (count &&
+        (size > CODE_HEADER_ROOM || memory_read_ranges(&walker->runtime->memory, ranges, count,
+                                                       walker->headers) != count * size))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!check_code(walker, ranges[i].address, walker->headers + i * size))
+            return false;
+    return true;
 }
 
 /* False if the frame's instruction is not one of its code's, which shows a torn read. */
 static bool find_offset(struct walker *walker, const struct link *link, const struct code *code,
-                        const uint8_t *header, uint64_t *offset)
+                        uint64_t *offset)
 {
     const struct layout *layout = &walker->runtime->layout;
+    struct memory *memory = &walker->runtime->memory;
     uint64_t first = link->code + layout->code_instructions;
 
     *offset = link->instruction;
     if (layout->minor <= 10)
         return true;
-    if (link->copy > 0) /* they follow a word with their number */
-        first =
-            memory_word(&walker->runtime->memory, word_in(header, layout->code_copies) +
-                                                      (1 + (uint64_t)link->copy) * sizeof(first));
+    if (link->copy > 0) { /* the copies' addresses follow a word with their number */
+        uint64_t copies = memory_word(memory, link->code + layout->code_copies);
+
+        first = memory_word(memory, copies + (1 + (uint64_t)link->copy) * sizeof(first));
+    }
     *offset = link->instruction == first - CODE_UNIT ? 0 : link->instruction - first;
     return *offset / CODE_UNIT < code->identity.units;
 }
@@ -237,24 +274,17 @@ static uint64_t address_of_line(struct walker *walker, struct code *code, uint64
 
 static bool name_links(struct walker *walker)
 {
-    size_t count = walker->link_count, size = header_size(&walker->runtime->layout);
-    struct range ranges[MAX_FRAMES];
-
-    for (size_t i = 0; i < count; i++)
-        ranges[i] = (struct range){walker->links[i].code, size};
-    if (size > CODE_HEADER_ROOM || memory_read_ranges(&walker->runtime->memory, ranges, count,
-                                                      walker->headers) != count * size)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *header = walker->headers + i * size;
-        struct code *code = code_at(walker, walker->links[i].code, header);
+    for (size_t i = 0; i < walker->link_count; i++) {
+        struct code *code = table_get(&walker->codes->by_address, walker->links[i].code);
         uint64_t offset;
 
-        if (code && code->is_trampoline)
+        if (code->is_trampoline)
             continue;
-        if (!code || !code->function ||
-            !find_offset(walker, &walker->links[i], code, header, &offset))
+        if (!code->function || !find_offset(walker, &walker->links[i], code, &offset)) {
+            code->trusted_until = 0;
             return false;
+        }
+        walker->stack.position = hash_mix(walker->stack.position + code->function + offset);
         walker->stack.frames[walker->stack.count++] = address_of_line(walker, code, offset);
     }
     return true;
@@ -268,13 +298,13 @@ struct python_stack *walker_walk(struct walker *walker, struct runtime *runtime,
 
     walker->runtime = runtime;
     walker->codes = codes;
-    stack->native_ip = stack->count = 0;
+    stack->native_ip = stack->position = stack->count = 0;
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
         snapshot_take(walker->snapshot, &runtime->memory, footprint);
         if (copy_links(walker, thread_state) && snapshot_was_whole(walker->snapshot) &&
-            name_links(walker))
+            check_codes(walker) && name_links(walker))
             break;
-        stack->count = 0;
+        stack->position = stack->count = 0;
     }
     return stack;
 }

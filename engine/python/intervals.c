@@ -87,11 +87,12 @@ static void end_wait(struct intervals *gil, struct contender *thread)
     sums->longest_wait_ns = MAX(sums->longest_wait_ns, duration);
 }
 
-/* For a request that was answered at a time, and whose hold from then until now is not written. */
-static void close_request(struct intervals *gil, struct contender *thread, uint64_t time)
+/* For a request that ended at a time, and whose hold is not written: -1 if it had none. */
+static void close_request(struct intervals *gil, struct contender *thread, uint64_t time,
+                          int64_t hold_ns)
 {
     if (thread->is_wait_written)
-        write_edge(gil, EVENT_GIL_WAIT_END, thread, time, gil->now - time);
+        write_edge(gil, EVENT_GIL_WAIT_END, thread, time, hold_ns);
     if (thread->yielded_ns)
         sums_of(thread, time, time)->handover_ns += thread->yielded_ns;
     thread->is_wait_written = false;
@@ -132,7 +133,7 @@ void intervals_drop(struct intervals *gil, uint64_t time)
     } else {
         struct sums *sums = sums_of(holder, gil->held_since, gil->now);
 
-        close_request(gil, holder, gil->held_since);
+        close_request(gil, holder, gil->held_since, gil->now - gil->held_since);
         add_holds(sums, 1, gil->now - gil->held_since);
         sums->contended_ns += gil->contended_ns;
         sums->blocking_ns += gil->blocking_ns;
@@ -151,7 +152,7 @@ void intervals_leave(struct contender *thread, uint64_t time)
     } else if (is_waiting(thread)) {
         advance(gil, time);
         end_wait(gil, thread);
-        close_request(gil, thread, gil->now);
+        close_request(gil, thread, gil->now, -1);
     }
 }
 

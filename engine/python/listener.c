@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -135,8 +136,12 @@ static enum answer hear(const struct listener *listener, int connection, struct 
     return received >= 0 && map_journal(received, delivery) ? ANSWER_JOURNAL : ANSWER_REFUSED;
 }
 
+/* Asking first is cheaper: accept() makes a socket before it looks. */
 static bool accept_one(struct listener *listener)
 {
+    if (poll(&(struct pollfd){.fd = listener->fd, .events = POLLIN}, 1, 0) != 1)
+        return false;
+
     int connection = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     if (connection >= 0)

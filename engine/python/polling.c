@@ -13,6 +13,8 @@ struct look {
     struct thread_list *threads;
     struct python_thread *holder;
     uint64_t switches; /* since the last look */
+    uint64_t last_holder;
+    bool is_prompt; /* the last look was only a moment ago */
     bool hold_goes_on;
     GPtrArray *waiters;
     struct cond_waiters cond;
@@ -52,19 +54,24 @@ static void add_likely_waiters(struct look *look, const GPtrArray *candidates)
             add_waiter(look, candidates->pdata[i], false);
 }
 
+/* A wait ends only with a switch, and the latest switch was to the last holder. */
+static bool may_have_had_gil(const struct look *look, const struct python_thread *thread)
+{
+    return look->switches > 1 || (look->switches && thread->state == look->last_holder);
+}
+
 static void find_waiters(struct look *look)
 {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
     const GPtrArray *all = look->threads->all;
     size_t asked = 0;
 
-    /* A wait ends only with a switch. */
     for (GList *link = look->gil->waiters.head; link; link = link->next) {
         struct python_thread *thread = thread_of_contender(link->data);
 
         if (thread == look->holder)
             continue;
-        if (!look->switches && thread->poll.is_certain)
+        if (!may_have_had_gil(look, thread) && thread->poll.is_certain)
             add_waiter(look, thread, true);
         else if (lacks_waiters(look) && (asked++ >= MAX_THREADS_ASKED || ask_thread(look, thread)))
             g_ptr_array_add(candidates, thread);
@@ -86,7 +93,8 @@ static void note_yield(const struct look *look, uint64_t interval_ns, uint64_t t
     struct python_thread *holder = thread_of_contender(gil->holder);
     struct cpu_times times;
 
-    if (!first || time - MAX(first->waiting_since, gil->held_since) < interval_ns / 2 ||
+    if (!first || !look->polling->has_cpu_times ||
+        time - MAX(first->waiting_since, gil->held_since) < interval_ns / 2 ||
         !proc_cpu_times(look->threads->pid, holder->contender.tid, &times))
         return;
     holder->poll.yielded_at = time;
@@ -153,8 +161,15 @@ static void apply_changes(const struct look *look, uint64_t interval_ns, uint64_
         struct python_thread *thread = thread_of_contender(link->data);
 
         next = link->next;
-        if (!thread->poll.goes_on && thread != look->holder)
-            intervals_leave(&thread->contender, time);
+        if (thread->poll.goes_on || thread == look->holder)
+            continue;
+
+        bool had_brief_hold =
+            look->is_prompt && !thread->poll.waits && may_have_had_gil(look, thread);
+
+        if (had_brief_hold)
+            intervals_take(gil, &thread->contender, time, (struct handover){0});
+        intervals_leave(&thread->contender, time);
     }
     if (look->holder && !look->hold_goes_on)
         intervals_take(gil, &look->holder->contender, time, handover_of(look, look->holder, time));
@@ -174,7 +189,7 @@ static void mark_what_goes_on(struct look *look)
     for (size_t i = 0; i < look->waiters->len; i++) {
         struct python_thread *thread = look->waiters->pdata[i];
 
-        thread->poll.goes_on = is_waiting(&thread->contender) && look->switches <= 1;
+        thread->poll.goes_on = is_waiting(&thread->contender) && !may_have_had_gil(look, thread);
     }
 }
 
@@ -189,9 +204,17 @@ bool poll_gil(struct polling *polling, const struct gil_state *state, struct pyt
               struct intervals *gil, struct thread_list *threads)
 {
     g_autoptr(GPtrArray) waiters = g_ptr_array_new();
-    struct look look = {
-        polling, gil, threads, holder, state->switches - polling->switches, .waiters = waiters};
     uint64_t now = monotonic_ns();
+    struct look look = {
+        .polling = polling,
+        .gil = gil,
+        .threads = threads,
+        .holder = holder,
+        .switches = state->switches - polling->switches,
+        .last_holder = state->last_holder,
+        .is_prompt = now - polling->looked_at < PIECE_NS,
+        .waiters = waiters,
+    };
 
     if (polling->looked_at && now - polling->looked_at > LONGEST_GAP_NS)
         forget_gap(polling, gil, now);

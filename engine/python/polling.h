@@ -13,6 +13,7 @@ struct polling {
     uint64_t looked_at, switches;
     struct cond_knowledge knowledge;
     size_t next_thread;
+    bool has_cpu_times; /* the kernel keeps them */
 };
 
 /* `holder` is NULL if the GIL is free. Returns false if some waiter is none of the known threads.

@@ -117,7 +117,15 @@ bool proc_cpu_times(int pid, int tid, struct cpu_times *times)
         return false;
     times->running_ns = g_ascii_strtoull(line, &rest, 10);
     times->queued_ns = g_ascii_strtoull(rest, NULL, 10);
-    return times->running_ns > 0; /* a kernel that keeps no such times gives zeros */
+    return true;
+}
+
+/* A kernel that keeps none has no such file, or gives zeros. */
+bool proc_has_cpu_times(void)
+{
+    struct cpu_times times;
+
+    return proc_cpu_times(getpid(), getpid(), &times) && (times.running_ns || times.queued_ns);
 }
 
 static void mapping_clear(void *mapping)

@@ -45,6 +45,7 @@ struct cpu_times {
 };
 
 bool proc_cpu_times(int pid, int tid, struct cpu_times *times);
+bool proc_has_cpu_times(void);
 
 struct mapping {
     uint64_t start, end, offset, inode;

@@ -8,6 +8,7 @@ enum {
     SHIM_PATIENCE_NS = 200000000, /* for the journal of a process that has our library */
     SURVEY_PAUSE_NS = 2000000,    /* at least, and a little more for each thread */
     SURVEY_PAUSE_A_THREAD_NS = 20000,
+    IDLE_CHECK_NS = 10000000,
     DEFAULT_INTERVAL_US = 5000,
     MAX_GILS = 1024,
 };
@@ -68,6 +69,7 @@ static void add_gil(struct process *process, uint64_t cond, const struct deliver
     gil->delivery = delivery ? *delivery : (struct delivery){0};
     gil->interval_us = DEFAULT_INTERVAL_US;
     gil->alive_at = time;
+    gil->polling.has_cpu_times = process->instruments->has_cpu_times;
     g_ptr_array_add(process->gils, gil);
     describe_gil(process, gil, time);
 }
@@ -226,6 +228,27 @@ bool process_is_alive(struct process *process)
     return is_alive(process);
 }
 
+enum use {
+    MAY_BE_IN_USE,
+    IS_IDLE,
+    IS_OVER,
+};
+
+static enum use follow_journal(struct process *process, struct gil *gil)
+{
+    uint64_t now = events_of(process)->now;
+    bool is_active = play_journal(process, gil);
+    bool is_idle = !is_active && !gil->intervals.holder && !gil->intervals.waiters.length &&
+                   !gil->delivery.journal->unwritten_take && !gil->hold.tid;
+
+    if (is_idle && now - gil->alive_at < IDLE_CHECK_NS)
+        return IS_IDLE;
+    if (!is_active && delivery_is_over(&gil->delivery))
+        return IS_OVER;
+    gil->alive_at = now;
+    return MAY_BE_IN_USE;
+}
+
 static void survey_if_needed(struct process *process)
 {
     uint64_t pause = SURVEY_PAUSE_NS + process->threads.all->len * SURVEY_PAUSE_A_THREAD_NS;
@@ -243,15 +266,12 @@ bool process_look(struct process *process)
     survey_if_needed(process);
     for (size_t i = process->gils->len; i--;) {
         struct gil *gil = process->gils->pdata[i];
+        enum use use = gil->delivery.journal ? follow_journal(process, gil) : MAY_BE_IN_USE;
 
-        if (gil->delivery.journal && !play_journal(process, gil) &&
-            delivery_is_over(&gil->delivery)) {
+        if (use == IS_OVER)
             end_gil(process, gil, true);
-            continue;
-        }
-        if (gil->delivery.journal)
-            gil->alive_at = events_of(process)->now;
-        holder = look_at_gil(process, gil) ?: holder;
+        else if (use == MAY_BE_IN_USE)
+            holder = look_at_gil(process, gil) ?: holder;
     }
     if (process->instruments->watching == WATCH_STACKS)
         sample_running_threads(process, holder);

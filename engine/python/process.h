@@ -17,7 +17,7 @@ struct instruments {
     enum watching watching;
     struct events events;
     struct walker *walker;
-    bool has_listener;
+    bool has_listener, has_cpu_times;
     int idle_event;     /* -1 where perf events are forbidden */
     uint64_t period_ns; /* since the last look */
 };
@@ -27,7 +27,7 @@ struct hold_watch {
     int32_t tid; /* or 0 */
     uint64_t switches, held_since;
     uint64_t first_seen_at;
-    uint64_t stack_hash;
+    uint64_t position; /* of its stack */
     bool is_scrutinized, has_times;
     struct cpu_times times;
     struct ip_sampler sampler;
@@ -41,6 +41,7 @@ struct gil {
     struct hold_watch hold;
     uint64_t interval_us;
     uint64_t alive_at;
+    unsigned looks;
 };
 
 struct process {

@@ -7,6 +7,7 @@
 enum {
     MAX_THREADS_ASKED = 16,       /* at one look; the others have their turn at the next */
     ACCOUNTING_LAG_NS = 10000000, /* the longest that the kernel's counts stay behind */
+    USUAL_LAG_NS = 1000000,
 };
 
 static bool is_idle(struct process *process)
@@ -32,8 +33,10 @@ static uint64_t charge(const struct process *process, struct python_thread *thre
     uint64_t period = process->instruments->period_ns;
     struct cpu_times times;
 
-    if (!proc_cpu_times(process->threads.pid, thread->contender.tid, &times))
+    if (!process->instruments->has_cpu_times)
         return period;
+    if (!proc_cpu_times(process->threads.pid, thread->contender.tid, &times))
+        return 0;
     if (!thread->cpu.is_counted) /* what it used before it was seen has no stack */
         thread->cpu.charged_ns = times.running_ns;
     if (thread->cpu.has_slept)
@@ -49,7 +52,7 @@ static uint64_t charge(const struct process *process, struct python_thread *thre
         return 0;
     if (owed > ACCOUNTING_LAG_NS)
         return MAX(period, (uint64_t)owed - ACCOUNTING_LAG_NS);
-    return owed > -(int64_t)period ? period : 0;
+    return CLAMP(owed + USUAL_LAG_NS, 0, (int64_t)period);
 }
 
 static void sample_thread(struct process *process, struct python_thread *thread, bool is_holder)

@@ -11,7 +11,7 @@
 
 enum {
     NS_A_SECOND = 1000000000,
-    SEARCH_PERIOD_NS = 25000000,
+    SEARCH_PERIOD_NS = 40000000,
     FLUSH_PERIOD_NS = 50000000,
     LATENESS_NS = 2000000,       /* of a journal's entry, or of a change between two looks */
     IDLE_PERIOD_NS = 2000000,    /* while there is no Python to watch */
@@ -145,6 +145,7 @@ static void *watch(void *data)
     struct instruments *instruments = &watcher->instruments;
 
     ask_for_prompt_wakeups();
+    instruments->has_cpu_times = proc_has_cpu_times();
     for (; !watcher->is_stopping; pause_until_next_look(watcher))
         look(watcher);
     while (!receive_journals(watcher))

@@ -78,6 +78,15 @@ stall(lambda: (power(), log()))]])
     assert.equal(3, row(report.stalls, "func", "power").line)
   end)
 
+  it("blames what ran while the other waited, at the end of a long hold", function()
+    local report = python.run("gil -- $python app.py", [[
+threading.Timer(0.7, print, ["{}"]).start()
+def innocent(): crunch(0.5)
+innocent(); culprit(400)]])
+    assert.same({ "culprit", "culprit" }, { report.stalls[1].func, report.functions[1].func })
+    assert.is_true(report.stalls[1].contended_ms < report.stalls[1].duration_ms)
+  end)
+
   it("names the program's own function beside the library's", function()
     local report = python.run("gil -- $python app.py", [[
 import json

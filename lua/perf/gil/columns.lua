@@ -38,6 +38,7 @@ function columns.of_holds(holds, are_stalls)
   return {
     hidden "time_ns", { "at_ms", format = columns.TENTHS }, hidden "pid", { "tid" }, hidden "comm", hidden "name",
     { "label", title = "thread" }, { "duration_ms", title = "hold", format = columns.TENTHS }, columns.accuracy(holds),
+    { "contended_ms", title = "stall", format = columns.TENTHS, hidden = not are_stalls },
     hidden "is_stall", hidden "is_open", { "waiters", hidden = are_stalls },
     { "blocking_ms", title = "others waited", format = columns.TENTHS },
     optional("off_cpu_pct", "off CPU"), hidden "preempted_pct", optional("call", "in"),

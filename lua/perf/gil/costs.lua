@@ -124,10 +124,11 @@ return function(costs, is_sampled, on_charge)
   end
 
   local function share_hold(thread, start, hold)
-    local seen = hold.seen
+    local seen, blocking = hold.seen, hold.seen_blocking or hold.seen
     for _, place in ipairs(seen.order) do
-      local share = seen.places[place] / seen.weight
-      charge_holds(place, share, 1, hold.duration, hold.blocking, start)
+      local share, cost = seen.places[place] / seen.weight, cost_of(place)
+      charge_holds(place, share, 1, hold.duration, 0, start)
+      cost.blocking = cost.blocking + hold.blocking * (blocking.places[place] or 0) / blocking.weight
       note_function(thread, place, share * hold.duration)
     end
   end

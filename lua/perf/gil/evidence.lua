@@ -5,12 +5,17 @@ local UNKNOWN = -1
 -- A native function is the cause if it has this share of the samples that have any address.
 local NATIVE_SHARE = 0.25
 
+-- In one call into C the holder advances only at the two ends. A holder that was preempted seems to stand still too.
+local ADVANCES, ADVANCING_SHARE = 3, 0.1
+
 ---@class perf.gil.Evidence
 ---@field places table<perf.gil.Place, integer> the weight of each
 ---@field order perf.gil.Place[] as they were first seen
 ---@field weight integer of them all
 ---@field place perf.gil.Place? the heaviest that has a function
 ---@field latest perf.gil.Place?
+---@field private compared integer the samples that say whether it had advanced to another instruction
+---@field private advances integer
 ---@field private examined integer the weight of the samples that say whether a collection was on
 ---@field private collecting integer
 ---@field private watched integer the weight of those that say whether the thread slept
@@ -32,10 +37,10 @@ end
 ---Adds the rest of a python:gil_holder sample.
 ---@param weight integer
 ---@param native string|false|nil
----@param collecting integer
----@param asleep integer
----@param queued integer
-function Evidence:scrutinize(weight, native, collecting, asleep, queued)
+---@param f table the sample's fields
+function Evidence:scrutinize(weight, native, f)
+  local collecting, asleep, queued = f.collecting, f.asleep, f.queued_ns
+  if f.advanced ~= UNKNOWN then self.compared, self.advances = self.compared + 1, self.advances + f.advanced end
   if collecting ~= UNKNOWN then
     self.examined, self.collecting = self.examined + weight, self.collecting + collecting * weight
   end
@@ -44,10 +49,17 @@ function Evidence:scrutinize(weight, native, collecting, asleep, queued)
   if native ~= nil then self.natives[native] = (self.natives[native] or 0) + weight end
 end
 
+---Whether the holder was running Python code, and not stuck in one call.
+---@return boolean
+function Evidence:ran_bytecode()
+  return self.advances >= math.max(ADVANCES, ADVANCING_SHARE * self.compared)
+end
+
 ---"gc", or the native function in which the hold was mostly seen.
 ---@return string?
 function Evidence:cause()
   if self.collecting > self.examined / 2 then return "gc" end
+  if self:ran_bytecode() then return nil end
   local best, most, all = nil, 0, 0
   for name, weight in pairs(self.natives) do
     all = all + weight
@@ -70,6 +82,7 @@ end
 ---@return perf.gil.Evidence
 return function()
   return setmetatable({
-    places = {}, order = {}, natives = {}, weight = 0, examined = 0, collecting = 0, watched = 0, asleep = 0,
+    places = {}, order = {}, natives = {}, weight = 0,
+    compared = 0, advances = 0, examined = 0, collecting = 0, watched = 0, asleep = 0,
   }, Evidence)
 end

@@ -29,8 +29,11 @@ local ranking = require "perf.gil.ranking"
 ---@field gil perf.gil.Gil
 ---@field start integer
 ---@field duration integer
+---@field contended integer the part of it in which another thread waited
 ---@field seen perf.gil.Evidence? what was seen of the holder meanwhile
----@field place perf.gil.Place? where it mostly was; failing that, perf.gil.costs sets where a long hold ended
+---@field seen_blocking perf.gil.Evidence? and in that part
+---@field evidence perf.gil.Evidence? the one that describes it: for a stall, the second
+---@field place perf.gil.Place? where it mostly was, by that; failing that, perf.gil.costs sets where it ended
 ---@field quality perf.gil.Quality
 ---@field waiters integer the threads that were waiting when it ended
 ---@field blocking integer the waiting that it caused, summed over them
@@ -61,8 +64,8 @@ return function(listener)
   ---@field stall integer the length from which a hold that keeps a thread waiting is a stall
   ---@field interval integer the switch interval, where the recording does not have it
   local ledger = {
-    irregular = {}, lost = 0, longest = ranking(LONGEST_KEPT), stalls = ranking(LONGEST_KEPT), latest_stalls = {},
-    stall = DEFAULT_STALL, interval = DEFAULT_INTERVAL,
+    irregular = {}, lost = 0, longest = ranking(LONGEST_KEPT, "duration"), stalls = ranking(LONGEST_KEPT, "contended"),
+    latest_stalls = {}, stall = DEFAULT_STALL, interval = DEFAULT_INTERVAL,
   }
   local on_hold, on_wait, on_handover = listener.hold, listener.wait, listener.handover
   local longest, latest = ledger.longest, {}
@@ -75,11 +78,13 @@ return function(listener)
     ledger.irregular[sequence] = (ledger.irregular[sequence] or 0) + 1
   end
 
-  local function describe(hold, thread, start, duration, blocking, is_stall)
+  local function describe(hold, thread, start, duration, blocking, contended, is_stall)
     local gil = thread.gil
     hold.thread, hold.start, hold.duration, hold.quality = thread, start, duration, thread.quality
-    hold.waiters, hold.blocking, hold.is_stall, hold.seen = gil.waiting, blocking, is_stall, gil.seen or nil
-    hold.place = gil.seen and gil.seen.place or nil
+    hold.waiters, hold.blocking, hold.contended, hold.is_stall = gil.waiting, blocking, contended, is_stall
+    hold.seen, hold.seen_blocking = gil.seen or nil, gil.seen_blocking or nil
+    hold.evidence = is_stall and hold.seen_blocking or hold.seen
+    hold.place = hold.evidence and hold.evidence.place
     if thread.switched_outside > start then -- it was only recognized afterwards, and its switches were missed
       hold.off_cpu, hold.preempted = nil, nil
     elseif thread.off_cpu_since == start then
@@ -95,7 +100,7 @@ return function(listener)
   local function is_stall(thread, duration, contended)
     local seen = thread.gil.seen
     local is_teardown = ending == "exit" and not (seen and seen.place)
-    return duration >= ledger.stall and contended >= ledger.stall / 2 and thread.quality ~= "bound" and not is_teardown
+    return contended >= math.min(ledger.stall, duration / 2) and thread.quality ~= "bound" and not is_teardown
   end
 
   local function keep(hold)
@@ -112,7 +117,7 @@ return function(listener)
 
   -- Back from a blocking call, the thread sat out a whole switch interval. In a convoy it then needs just a moment.
   local function end_long_wait(thread, gil, hold)
-    if hold < BRIEF_HOLD * (gil.interval or ledger.interval) then
+    if hold >= 0 and hold < BRIEF_HOLD * (gil.interval or ledger.interval) then
       thread.convoy_waits = thread.convoy_waits or perf.histogram()
       thread.convoy_waits:add(thread.long_wait)
     end
@@ -136,7 +141,7 @@ return function(listener)
   local function release(thread, time, state)
     local gil, start = thread.gil, thread.since
     if time < start then time = start end
-    local duration, blocking, stalled = time - start, 0, false
+    local duration, blocking, contended, stalled = time - start, 0, 0, false
     thread.state = state
     thread.since = time
     thread.holds = thread.holds + 1
@@ -149,8 +154,8 @@ return function(listener)
     if duration > thread.longest_hold then thread.longest_hold = duration end
     local waiting = gil.waiting
     if waiting > 0 then
-      local contended = duration
       if gil.streak == thread then
+        contended = duration
         blocking = waiting * duration
         gil.owed = gil.owed + duration
       else
@@ -161,9 +166,13 @@ return function(listener)
       stalled = duration >= ledger.stall and is_stall(thread, duration, contended)
     end
     if thread.long_wait then end_long_wait(thread, gil, duration) end
-    if stalled or duration > longest.shortest then keep(describe({}, thread, start, duration, blocking, stalled)) end
-    if on_hold then on_hold(thread, start, time, describe(latest, thread, start, duration, blocking, stalled)) end
-    gil.seen = false
+    if stalled or duration > longest.shortest then
+      keep(describe({}, thread, start, duration, blocking, contended, stalled))
+    end
+    if on_hold then
+      on_hold(thread, start, time, describe(latest, thread, start, duration, blocking, contended, stalled))
+    end
+    if gil.seen then gil.seen, gil.seen_blocking = false, false end
   end
 
   local function count_contended(thread, gil, duration)
@@ -296,7 +305,9 @@ return function(listener)
   ---@param time integer
   function ledger.forget(thread, time)
     if thread.state == "waiting" then queue.remove(thread.gil, thread) end
-    if thread.state == "holding" then thread.gil.holder, thread.gil.seen = false, false end
+    if thread.state == "holding" then
+      thread.gil.holder, thread.gil.seen, thread.gil.seen_blocking = false, false, false
+    end
     thread.state, thread.since, thread.contended = "unknown", math.max(time, thread.since), false
     thread.asked_to_yield, thread.long_wait = false, false
   end
@@ -343,12 +354,14 @@ return function(listener)
   ---@param gil perf.gil.Gil
   ---@param place perf.gil.Place
   ---@param weight integer
-  ---@return perf.gil.Evidence
+  ---@return perf.gil.Evidence of the whole hold
+  ---@return perf.gil.Evidence? of the part in which others wait, if they do
   function ledger.see(gil, place, weight)
-    local seen = gil.seen or evidence()
-    gil.seen = seen
+    local seen, seen_blocking = gil.seen or evidence(), gil.waiting > 0 and (gil.seen_blocking or evidence())
+    gil.seen, gil.seen_blocking = seen, seen_blocking or gil.seen_blocking
     seen:add(place, weight)
-    return seen
+    if seen_blocking then seen_blocking:add(place, weight) end
+    return seen, seen_blocking or nil
   end
 
   ---A hand-over of a thread that was made to yield, which is known only now that it asks again.
@@ -364,7 +377,7 @@ return function(listener)
   ---Ends the wait of a thread whose hold is in its sums.
   ---@param thread perf.gil.Thread
   ---@param time integer
-  ---@param hold integer that hold's length
+  ---@param hold integer that hold's length; negative if none was seen
   function ledger.end_wait_with_summed_hold(thread, time, hold)
     end_wait(thread, time)
     thread.state = "outside"

@@ -91,12 +91,14 @@ end
 
 local function follow_stacks(model, session)
   local roster, listener, read = model.roster, model.listener, places.python_reader()
-  local holder_keys = { "tid", "time", "period", "callchain", "f.collecting", "f.asleep", "f.queued_ns" }
-  on(session, "gil_holder", holder_keys, function(tid, time, period, callchain, collecting, asleep, queued)
+  local holder_keys = { "tid", "time", "period", "callchain", "fields" }
+  on(session, "gil_holder", holder_keys, function(tid, time, period, callchain, fields)
     local thread, place, native = roster.threads[tid] or roster:enter(), read(callchain)
     model.now, thread.last_seen_in = math.max(model.now, time), place
     if thread.state == "holding" then
-      model.ledger.see(thread.gil, place, period):scrutinize(period, native, collecting, asleep, queued)
+      local seen, seen_blocking = model.ledger.see(thread.gil, place, period)
+      seen:scrutinize(period, native, fields)
+      if seen_blocking then seen_blocking:scrutinize(period, native, fields) end
     elseif listener.sample then
       listener.sample(thread, "hold", place, period)
     end

@@ -118,7 +118,7 @@ end
 
 local function add_holds(report, holds, stalls, top)
   report:table {
-    key = "stalls", title = "Stalls", rows = stalls, sort = "duration_ms", limit = top, keep = HOLDS_KEPT,
+    key = "stalls", title = "Stalls", rows = stalls, sort = "contended_ms", limit = top, keep = HOLDS_KEPT,
     only = not stalls[1] and { "json" } or nil, columns = columns.of_holds(stalls, true),
   }
   report:table {

@@ -55,6 +55,7 @@ local perf = require "perf"
 ---@field stalls integer
 ---@field stalled_until integer the end of the latest
 ---@field seen perf.gil.Evidence|false what has been seen of the hold that is open
+---@field seen_blocking perf.gil.Evidence|false the same, while another thread waited
 ---@field interval integer? the switch interval, if the recording has it
 ---@field is_announced boolean? perfscript's reader watched it, from `first` until `ended`
 ---@field is_sampled boolean?
@@ -135,7 +136,7 @@ function Roster:gil(process, address, time)
     process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
     holder = false, waiters = {}, waiting = 0, streak = false, owed = 0,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
-    stalls = 0, stalled_until = 0, seen = false,
+    stalls = 0, stalled_until = 0, seen = false, seen_blocking = false,
   }
   process.by_address[address], process.gils[number] = gil, gil
   return gil

@@ -149,8 +149,8 @@ local function off_cpu_shares(model, hold)
   if model.has_switches and hold.off_cpu then
     return percent(hold.off_cpu, hold.duration), percent(hold.preempted, hold.duration)
   end
-  if not hold.seen then return nil end
-  local off_cpu, preempted = hold.seen:off_cpu()
+  if not hold.evidence then return nil end
+  local off_cpu, preempted = hold.evidence:off_cpu()
   return off_cpu and 100 * off_cpu, preempted and 100 * preempted
 end
 
@@ -172,7 +172,8 @@ function rows.holds(model, holds)
     list[i] = {
       pid = thread.pid, tid = thread.tid, comm = thread.comm, name = thread.name, label = rows.label(thread),
       func = place.func, file = place.file, line = place.line, call = place.call or place.func,
-      stack = type(place.stack) == "string" and place.stack or nil, cause = hold.seen and hold.seen:cause(),
+      stack = type(place.stack) == "string" and place.stack or nil, cause = hold.evidence and hold.evidence:cause(),
+      ran_bytecode = hold.evidence and hold.evidence:ran_bytecode(), contended_ms = ms(hold.contended),
       time_ns = hold.start, at_ms = ms(hold.start - model.roster.start), duration_ms = ms(hold.duration),
       is_stall = hold.is_stall, is_open = hold.is_open, waiters = hold.waiters, victims = victims_of(hold),
       blocking_ms = ms(hold.blocking), off_cpu_pct = off_cpu, preempted_pct = preempted,

@@ -7,8 +7,8 @@ local verdict = {}
 local BOTTLENECK_PCT, CONTENDED_PCT, BUSY_PCT, MOSTLY_PCT = 50, 10, 80, 50
 local LONG_WAIT_MS = 100
 
--- A convoy is named from so many waits, which take this share of the time.
-local CONVOY_WAITS, CONVOY_SHARE = 10, 0.02
+-- A convoy is named from so many waits, which take this share of the time. A thread counts as a victim from a few.
+local CONVOY_WAITS, CONVOY_SHARE, VICTIM_WAITS = 10, 0.02, 5
 
 local function time(ms) return quantity(ms * 1e6, "ns") end
 
@@ -71,6 +71,8 @@ local function cause_of_stall(hold)
   elseif (hold.off_cpu_pct or 0) - (hold.preempted_pct or 0) >= MOSTLY_PCT then
     return ("For %s of that it was off the CPU%s: a call into C blocks without releasing the GIL."):format(
       share(hold.off_cpu_pct), native)
+  elseif hold.ran_bytecode then
+    return "It was running Python code, so the others had no CPU to ask for the GIL, or the switch interval is long."
   elseif hold.line then
     return ("That is one long call into C%s: break it up, or move it to another process."):format(
       hold.cause and ", mostly" .. native or "")
@@ -85,14 +87,16 @@ end
 ---@return string
 function verdict.of_stall(stalls, count, stall_ms)
   local hold = stalls[1]
+  local is_mostly_contended = hold.contended_ms >= hold.duration_ms * MOSTLY_PCT / 100
+  local length = is_mostly_contended and "the GIL for " .. time(hold.duration_ms)
+    or ("others from the GIL for %s"):format(time(hold.contended_ms))
   local lines = {
-    ("%s: %s %s the GIL for %s%s."):format(count > 1 and ("Longest of %d stalls"):format(count) or "Stall",
-      name_of(hold), hold.is_open and "has kept" or "kept", time(hold.duration_ms),
-      hold.call and " in " .. hold.call or ""),
+    ("%s: %s %s %s%s."):format(count > 1 and ("Longest of %d stalls"):format(count) or "Stall",
+      name_of(hold), hold.is_open and "has kept" or "kept", length, hold.call and " in " .. hold.call or ""),
   }
   if hold.line then lines[2] = ("At %s, line %d. Waiting: %s."):format(hold.file, hold.line, hold.victims) end
   local preempted = hold.preempted_pct or 0
-  local is_long_anyway = hold.duration_ms * (1 - preempted / 100) >= stall_ms
+  local is_long_anyway = hold.contended_ms * (1 - preempted / 100) >= stall_ms
   if is_long_anyway or preempted < MOSTLY_PCT then lines[#lines + 1] = cause_of_stall(hold) end
   if preempted >= MOSTLY_PCT then
     lines[#lines + 1] = ("For %s of that it was waiting for a CPU: the machine is overloaded."):format(share(preempted))
@@ -125,7 +129,7 @@ local function worst_convoy(model)
     local waits, gil = thread.convoy_waits, thread.gil
     if waits and gil then
       local convoy = by_gil[gil] or { gil = gil, count = 0, time = 0, threads = 0, victim = thread }
-      by_gil[gil], convoy.threads = convoy, convoy.threads + 1
+      by_gil[gil], convoy.threads = convoy, convoy.threads + (waits:count() >= VICTIM_WAITS and 1 or 0)
       convoy.count, convoy.time = convoy.count + waits:count(), convoy.time + waits:sum()
       if waits:sum() > convoy.victim.convoy_waits:sum() then convoy.victim = thread end
       local span = (gil.ended or gil.process.ended or model.now) - gil.first

@@ -3,7 +3,7 @@ local abi = require "perf.format.abi"
 local core = require "perf.core"
 local events = require "perf.record.events"
 local system = require "perf.record.system"
-local tracepoint = require "perf.testing.tracepoint"
+local tracepoint = require "perf.format.tracepoint"
 
 local python = {}
 
