@@ -1,5 +1,4 @@
 """A toy server: one thread answers requests while two others work in the background."""
-import ctypes
 import json
 import threading
 import time
@@ -23,17 +22,9 @@ def render_report():
 
 def load_catalog():
     time.sleep(0.3)
-    json.loads(DOCUMENT)  # a single call into C, which keeps the GIL throughout
+    return json.loads(DOCUMENT)  # a single call into C, which keeps the GIL throughout
 
 
-def start(name, work):
-    def run():
-        ctypes.CDLL(None).prctl(15, name.encode())  # names the thread for the kernel, as Python does from 3.14
-        work()
-
-    threading.Thread(target=run, name=name).start()
-
-
-start("requests", handle_requests)
-start("reports", render_report)
-start("catalog", load_catalog)
+threading.Thread(target=handle_requests, name="requests").start()
+threading.Thread(target=render_report, name="reports").start()
+threading.Thread(target=load_catalog, name="catalog").start()
