@@ -33,6 +33,20 @@ describe("a script's top level", function()
     assert.equal("declared\tnil\nafter\n", in_two_parts "coroutine.wrap(print) 'after'")
   end)
 
+  it("has modules of its own while another run of it comes between", function()
+    local script = support.script [[
+      local state = require "state"
+      perf.script {}
+      state.runs = state.runs + 1
+      print(state.runs, require "state" == state)]]
+    support.write(script:gsub("case", "state"), "return { runs = 0 }")
+    assert.equal("1\ttrue\n1\ttrue\n", support.lua(([[
+      local run, path = require "perf.runtime.run", %q
+      local started = run.start(path)
+      run.load(path)
+      run.load(path, { started = started })]]):format(script)))
+  end)
+
   it("may not yield", function()
     assert.has_error(function() in_two_parts "coroutine.yield()" end)
   end)

@@ -32,8 +32,11 @@ describe("the string library", function()
   end)
 
   it("of a program that requires perf is left as it is", function()
-    require "perf"
-    assert.is_nil(debug.getupvalue(string.format, 1))
+    assert.equal("true\n", support.must({
+      "env", "LD_PRELOAD=" .. support.sanitizer, "LUA_PATH=lua/?.lua;lua/?/init.lua;;",
+      "LUA_CPATH=" .. support.build .. "/.libs/?.so;;",
+      "lua5.4", "-e", 'local own = string.format require "perf" print(string.format == own)',
+    }).stdout)
   end)
 
   it("finds as Lua's own", function()

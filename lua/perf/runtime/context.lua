@@ -30,6 +30,7 @@ local running = require "perf.runtime.running"
 ---@field selects_threads? boolean it has taken the selection of threads over
 ---@field is_selected? function the selection, once any script has taken it from the session
 ---@field chunk? function its code
+---@field modules table<string, any> those that its top level has loaded from its own folder
 ---@field top_level? thread while it has no settings
 ---@field could_not_pause? boolean its top level needed settings where it could not wait for them
 ---@field package awaits_input? boolean
@@ -60,6 +61,7 @@ function context.new(path, settings)
     path = path,
     declaration = {},
     options = {},
+    modules = {},
     listeners = {},
     warnings = {},
     warned = {},

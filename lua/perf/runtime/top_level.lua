@@ -11,19 +11,21 @@ local script = require "perf.runtime.script"
 
 local top_level = {}
 
----Lets `require` find the modules that lie beside a script, and load them afresh for the next one.
----@param path string
-local function modules_beside(path)
-  local folder, outer_path = path:match "^(.*)/" or ".", package.path
+---Until the result is closed, `require` also finds the modules that lie beside a script. Each run of the script has
+---its own, which no other run sees, even while this one is paused.
+---@param context perf.Context
+local function modules_beside(context)
+  local folder, outer_path = context.path:match "^(.*)/" or ".", package.path
   local known = {}
   for name in pairs(package.loaded) do known[name] = true end
+  for name, module in pairs(context.modules) do package.loaded[name] = module end
   package.path = ("%s;%s/?.lua;%s/?/init.lua"):format(outer_path, folder, folder)
   return setmetatable({}, {
     __close = function()
       package.path = outer_path
-      for name in pairs(package.loaded) do
+      for name, module in pairs(package.loaded) do
         if not known[name] and not package.searchpath(name, outer_path .. ";" .. package.cpath) then
-          package.loaded[name] = nil
+          context.modules[name], package.loaded[name] = module, nil
         end
       end
     end,
@@ -35,7 +37,6 @@ local function execute(context)
   context:call(function()
     local source = context.settings.source or script.source(context.path)
     context.chunk = failure.check(load(source, "@" .. context.path, "t", context.globals))
-    local _ <close> = modules_beside(context.path)
     return context.chunk(table.unpack(context.globals.arg))
   end)
 end
@@ -54,7 +55,7 @@ end
 ---@param context perf.Context
 ---@param thread thread
 local function resume(context, thread)
-  local outer = running.context
+  local _ <close>, outer = modules_beside(context), running.context
   running.context = context
   local ok, paused_by = coroutine.resume(thread, context)
   running.context = outer
@@ -92,6 +93,7 @@ function top_level.load(name, settings)
   if context and context.could_not_pause then context:finish() end
   if not (context and context.top_level) then
     context = new_context(name, settings)
+    local _ <close> = modules_beside(context)
     execute(context)
     return checked(context)
   end
