@@ -84,3 +84,17 @@ describe("a profile with Python stacks", function()
     assert.same({ startup = 1, eval = 2, compile = 1 }, profiles.gecko_counts("--native", data))
   end)
 end)
+
+describe("a recorded Python program", function()
+  it("has the CPU time that it spent in each function, and in all", function()
+    support.need(pending, "python3", "recording")
+    local folder = support.scratch()
+    local spent = support.must({ support.perfscript, "record", "-q", "-s", "stackcollapse", "--report", "folded", "--",
+      "timeout", "100", "python3", support.data "profiles/timed.py" }, folder).stdout
+    local weights = workload.folded(folder .. "/perf.data")
+    assert.near(400, workload.weight(weights, ";<module>;App.serve;burn$") / MS, 80)
+    assert.near(200, workload.weight(weights, ";Thread.run;worker;burn$") / MS, 60)
+    assert.near(tonumber(spent), workload.weight(weights, "^python") / MS, 0.25 * spent)
+    assert.equal(0, workload.weight(workload.folded("--native", folder .. "/perf.data"), "App.serve"))
+  end)
+end)
