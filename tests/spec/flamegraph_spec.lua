@@ -116,6 +116,21 @@ describe("a flame graph with --diff", function()
     end
   end)
 
+  it("calls nothing new when the base has no such table", function()
+    local script = support.write(support.scratch() .. "/some.lua", [[
+      local perf = require "perf"
+      perf.script { formats = { "svg" } }
+      perf.on("report", function(report)
+        report:table { key = "other", columns = { { "n", merge = "sum" } }, rows = { { n = 1 } } }
+        if perf.context().session:counts().samples < 4 then return end
+        report:table { key = "stacks", columns = { { "stack", merge = "key" }, { "weight", merge = "sum" } },
+          rows = { { stack = "main", weight = 1 } } }
+        report:view("flamegraph", { table = "stacks" })
+      end)]])
+    local picture = support.output("-s", script, "--format", "svg", "--diff", earlier(), usual())
+    assert.truthy(boxes_in(picture)["main (1 samples, 100.00%)"])
+  end)
+
   it("draws a comparison that format version 1 stored as two tables", function()
     local picture = support.output("merge", "--format", "svg", support.data "profiles/two-tables.json")
     assert.truthy(boxes_in(picture)["parse (4.000 ms, 100.00%), was 1.000 ms"])

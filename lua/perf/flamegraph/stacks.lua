@@ -1,6 +1,7 @@
 -- The stacks of a report's table, as the views draw them. A table that a profile made still has its tally. One that
 -- was read, merged or compared has only rows, from which a tally is made.
 local core = require "perf.core"
+local tables = require "perf.report.table"
 
 ---The settings that the views "flamegraph" and "folded" share.
 ---@class perf.StackColumns
@@ -48,6 +49,7 @@ return function(report, settings, with_base)
   for _, row in ipairs(base_table and report:rows(base_table, true) or {}) do
     tally:add_line(line_of(row, stack), 0, whole(row[value]))
   end
-  local base = base_table or with_base and report.base
-  return { tally = tally, annotations = "keep", compares = base and true }
+  -- The base may lack the table.
+  local has_base_column = with_base and report.base and block and tables.column(block, base_value)
+  return { tally = tally, annotations = "keep", compares = (base_table or has_base_column) and true }
 end
