@@ -224,16 +224,25 @@ static bool is_in_program(const struct frame *frame)
            !strstr(frame->dso, ".so.") && !strstr(frame->dso, ".so-");
 }
 
+/* That of the heaviest stack, since the first may be a wrapper's. */
 static const char *program_of(const struct tally *tally)
 {
-    for (size_t i = 0; i < tally->entries->len; i++) {
-        const struct stack *stack = ((struct tally_entry *)tally->entries->pdata[i])->stack;
+    const char *program = NULL;
+    uint64_t heaviest = 0;
 
-        for (size_t depth = 0; stack && depth < stack->count; depth++)
-            if (is_in_program(stack->frames[depth]))
-                return stack->frames[depth]->dso;
+    for (size_t i = 0; i < tally->entries->len; i++) {
+        const struct tally_entry *entry = tally->entries->pdata[i];
+
+        if (!entry->stack || entry->weights.weight <= heaviest)
+            continue;
+        for (size_t depth = 0; depth < entry->stack->count; depth++) {
+            if (is_in_program(entry->stack->frames[depth])) {
+                program = entry->stack->frames[depth]->dso;
+                heaviest = entry->weights.weight;
+            }
+        }
     }
-    return NULL;
+    return program;
 }
 
 /* The format wants the empty string to be the first string, and the program the first mapping. */
