@@ -94,7 +94,7 @@ static void push_integer_field(const struct dispatch *dispatch, struct value *va
     const struct field *field = source_of(value)->field;
     struct bytes payload = sample_raw(record);
 
-    if ((uint64_t)field->offset + field->element_size <= payload.size)
+    if (payload.data && (uint64_t)field->offset + field->element_size <= payload.size)
         lua_pushinteger(dispatch->L,
                         field_integer(field, payload.data + field->offset, record->swap));
     else
