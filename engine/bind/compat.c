@@ -1,12 +1,17 @@
 /* What the Lua layer with perf's handler names needs in perf's own shape. */
-#include "base/prefetch.h"
-#include "bind/bindings.h"
+#include "bind/handle.h"
 #include "text/print_format.h"
 #include "text/printer.h"
 
+#define ENTRIES_TYPE "perf.entries"
+
 enum {
-    KNOWN_ENTRIES = 2 /* the stack index of the entries that callchains share */
+    MOST_ENTRIES = 200000 /* each process has addresses of its own, so at last they are forgotten */
 };
+
+/* The upvalues of callchain_entries(), which hold the entries that callchains share. */
+#define NUMBERS lua_upvalueindex(1) /* a struct table: that of each, by its frame and address */
+#define ENTRIES lua_upvalueindex(2) /* by number; and their symbols, by address */
 
 static const struct event *check_sample(lua_State *L, struct session **session)
 {
@@ -21,7 +26,7 @@ static void push_symbol(lua_State *L, const struct frame *frame)
     /* An inlined function goes by its own name, within the symbol of the one around it. */
     const void *key = frame->inlined ? (const void *)frame : frame->symbol;
 
-    if (lua_rawgetp(L, KNOWN_ENTRIES, key) != LUA_TNIL)
+    if (lua_rawgetp(L, ENTRIES, key) != LUA_TNIL)
         return;
     lua_pop(L, 1);
     lua_createtable(L, 0, 4);
@@ -30,7 +35,7 @@ static void push_symbol(lua_State *L, const struct frame *frame)
     host_set_integer(L, "end", frame->symbol->end);
     host_set_integer(L, "binding", frame->symbol->binding);
     lua_pushvalue(L, -1);
-    lua_rawsetp(L, KNOWN_ENTRIES, key);
+    lua_rawsetp(L, ENTRIES, key);
 }
 
 static void push_new_entry(lua_State *L, struct link link)
@@ -47,52 +52,70 @@ static void push_new_entry(lua_State *L, struct link link)
     lua_setfield(L, -2, "sym");
 }
 
-/* Returns whether it had to be made. */
-static bool push_entry(lua_State *L, struct link link)
+static uint64_t key_of(struct link link)
 {
-    lua_Integer key = (lua_Integer)(hash_mix((uintptr_t)link.frame) ^ link.ip);
+    return hash_mix((uintptr_t)link.frame) ^ link.ip;
+}
 
-    if (lua_rawgeti(L, KNOWN_ENTRIES, key) != LUA_TNIL)
-        return false;
-    lua_pop(L, 1);
+static void push_entry(lua_State *L, struct table *numbers, struct link link)
+{
+    size_t number = GPOINTER_TO_SIZE(table_get(numbers, key_of(link)));
+
+    if (number) {
+        lua_rawgeti(L, ENTRIES, (lua_Integer)number);
+        __builtin_prefetch(lua_topointer(L, -1));
+        return;
+    }
     push_new_entry(L, link);
+    number = lua_rawlen(L, ENTRIES) + 1;
     lua_pushvalue(L, -1);
-    lua_rawseti(L, KNOWN_ENTRIES, key);
-    return true;
+    lua_rawseti(L, ENTRIES, (lua_Integer)number);
+    table_put(numbers, key_of(link), GSIZE_TO_POINTER(number));
 }
 
-/* So that the cache misses of a walk overlap. A table's keys usually lie just after it. */
-static void prefetch_table(lua_State *L)
+static void push_entries(lua_State *L, struct session *session, const struct event *event)
 {
-    const char *table = lua_topointer(L, -1);
-
-    __builtin_prefetch(table);
-    __builtin_prefetch(table + CACHE_LINE);
-    __builtin_prefetch(table + 2 * CACHE_LINE);
-}
-
-static int callchain_entries(lua_State *L)
-{
-    struct session *session;
-    const struct event *event = check_sample(L, &session);
+    struct table *numbers = lua_touserdata(L, NUMBERS);
     bool inlines = event_shows_inlines(session, event, false);
     const struct callchain *chain = event_callchain(session, event, inlines);
-    size_t count = chain->is_ip_only ? 0 : chain->count, made = 0;
+    size_t count = chain->is_ip_only ? 0 : chain->count;
     uint64_t serial = chain->serial;
 
-    luaL_checktype(L, KNOWN_ENTRIES, LUA_TTABLE);
+    for (size_t i = 0; i < count; i++)
+        table_prefetch(numbers, key_of(chain->links[i]));
+    if (numbers->count > MOST_ENTRIES) {
+        lua_newtable(L);
+        lua_replace(L, ENTRIES);
+        table_clear(numbers, NULL);
+    }
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         if (chain->serial != serial) { /* a finalizer has used the cursor */
             chain = event_callchain(session, event, inlines);
             serial = chain->serial;
         }
-        made += push_entry(L, chain->links[i]);
-        prefetch_table(L);
+        push_entry(L, numbers, chain->links[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
-    lua_pushinteger(L, (lua_Integer)made);
-    return 2;
+}
+
+static int callchain_entries(lua_State *L)
+{
+    struct session *session;
+    const struct event *event = check_sample(L, &session);
+
+    if (event_type_has(event->record.type, PERF_SAMPLE_CALLCHAIN))
+        push_entries(L, session, event);
+    else
+        lua_newtable(L);
+    luaL_setmetatable(L, DESCRIBED_TYPE);
+    return 1;
+}
+
+static int forget_entries(lua_State *L)
+{
+    table_clear(luaL_checkudata(L, 1, ENTRIES_TYPE), NULL);
+    return 0;
 }
 
 /* sample_source(e, with_text): the file and line of its ip, and that line's text. */
@@ -182,13 +205,18 @@ static int stat_is_global(lua_State *L)
 void bind_compat(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"callchain_entries", callchain_entries},
         {"handler_name", handler_name},
         {"sample_source", source_of_sample},
         {"stat_is_global", stat_is_global},
         {"value_names", value_names},
         {NULL, NULL},
     };
+    static const luaL_Reg metamethods[] = {{"__gc", forget_entries}, {NULL, NULL}};
 
     luaL_setfuncs(L, functions, 0);
+    host_register_methods(L, ENTRIES_TYPE, metamethods);
+    host_new_object(L, sizeof(struct table), 0, ENTRIES_TYPE);
+    lua_newtable(L);
+    lua_pushcclosure(L, callchain_entries, 2);
+    lua_setfield(L, -2, "callchain_entries");
 }

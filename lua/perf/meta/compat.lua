@@ -5,7 +5,7 @@
 
 ---What perf's handlers need in perf's own shape. A position is one in `session.events`.
 ---@class perf.core.compat
----@field callchain_entries fun(e: perf.Event, known: table): table[], integer the entries, and how many `known` lacked
+---@field callchain_entries fun(e: perf.Event): table[] a new array, of entries that are shared
 ---@field handler_name fun(session: perf.Session, position: integer): string? SYSTEM__EVENT, of a tracepoint
 ---@field sample_source fun(e: perf.Event, with_text?: boolean): string?, integer, string? a file, a line and its text
 ---@field stat_is_global fun(session: perf.Session): boolean

@@ -29,21 +29,8 @@ local function lazy(getters)
   return meta
 end
 
--- Callchains share their entries. Each process has addresses of its own, so now and then they are forgotten.
-local MOST_KNOWN_ENTRIES = 200000
-local known_entries, known_count = {}, 0
-
----@param e perf.Event
----@return table[]
-local function entries(e)
-  local list, made = core.compat.callchain_entries(e, known_entries)
-  known_count = known_count + made
-  if known_count > MOST_KNOWN_ENTRIES then known_entries, known_count = {}, 0 end
-  return setmetatable(list, DESCRIBED)
-end
-
 local function filled(list)
-  local all = entries(list[EVENT])
+  local all = core.compat.callchain_entries(list[EVENT])
   list[EVENT] = nil
   return table.move(all, 1, #all, 1, setmetatable(list, DESCRIBED))
 end
@@ -158,7 +145,7 @@ local PARAMETER_GETTERS = {
   attr = function(e) return e.type.attr.bytes end,
   raw_buf = key_or("raw", ""),
   sample = function(e) return setmetatable({ [EVENT] = e }, SAMPLE) end,
-  callchain = function(e) return e.type.has.callchain and entries(e) or {} end,
+  callchain = core.compat.callchain_entries,
   brstack = brstack,
   brstacksym = brstacksym,
   dso = key_or "dso",
