@@ -224,7 +224,7 @@ describe("a fleet whose hosts have equal file names and process IDs", function()
 
   local function follow(number, changes)
     local recipes = {}
-    for recipe in support.read("docs/batch.md"):gmatch "```sh\n(parallel .-)```" do table.insert(recipes, recipe) end
+    for recipe in support.read("docs/merging.md"):gmatch "```sh\n(parallel .-)```" do table.insert(recipes, recipe) end
     local recipe = recipes[number]:gsub("flamegraph", "syscall-counts-by-pid")
     for from, to in pairs(changes) do recipe = recipe:gsub(from, to) end
     support.must(("PATH=$PWD:%s:$PATH PARALLEL_HOME=. sh -ec %s"):format(

@@ -1,4 +1,4 @@
--- The scheduler model: what state each thread was in, and on which CPU. docs/scheduling.md describes it.
+-- The scheduler model: what state each thread was in, and on which CPU. docs/scheduler-model.md describes it.
 local abi = require "perf.format.abi"
 local core = require "perf.core"
 local perf = require "perf"
