@@ -1,4 +1,4 @@
--- The recipes of docs/cookbook.md and its four scripts, on tests/data/probes/shop.c, whose source gives the answers.
+-- The recipes of docs/cookbook.md and docs/scripts.md, on tests/data/probes/shop.c, whose source gives the answers.
 local json = require "dkjson"
 local streams = require "streams"
 local support = require "support"
@@ -50,7 +50,8 @@ end
 
 describe("the cookbook", function()
   local recipes = {}
-  for title, command in support.read("docs/cookbook.md"):gmatch "\n## ([^\n]*)\n\n```sh\n(.-\n)```" do
+  local pages = support.read "docs/cookbook.md" .. support.read "docs/scripts.md"
+  for title, command in pages:gmatch "\n## ([^\n]*)\n\n```sh\n(.-\n)```" do
     recipes[title] = command
   end
 
