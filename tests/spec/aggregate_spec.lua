@@ -32,6 +32,11 @@ describe("an aggregate", function()
       report(on_writes('perf.stats "t"', "f.count")).t)
   end)
 
+  it("shows its unit in the headings", function()
+    assert.matches("count +sum bytes +min bytes",
+      support.lua(on_writes('perf.stats { "t", unit = "bytes" }', "f.count"), streams.write(WRITES)))
+  end)
+
   it("can itself be the handler of listed keys", function()
     assert.same(report(on_writes('perf.sum("t", "comm")', "e.comm, f.count")).t,
       report 'perf.on("a:write", { "comm", "f.count" }, perf.sum("t", "comm"))'.t)

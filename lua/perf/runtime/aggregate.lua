@@ -32,6 +32,7 @@ local strict = require "perf.runtime.strict"
 ---@field package names string[] of what the engine gives for a row
 ---@field package divisors table<string, number> by column
 ---@field package unknown table<string, true> columns
+---@field package is_preset boolean
 ---@field package strings table
 ---@field package stack? string the key column that has been given stacks
 ---@field package main? { name: string, statistic: string } the first statistic
@@ -172,6 +173,8 @@ function Aggregate:describe_statistics()
   for _, given in ipairs(self.settings.columns) do
     local name, statistic = given[1], given[2]
     local column = { name, merge = given.merge, title = given.title, hidden = given.hidden, format = given.format }
+    local has_unit = self.settings.unit and self.is_preset and statistic ~= "count"
+    if has_unit then column.title = ("%s %s"):format(name, self.settings.unit) end
     table.insert(self.columns, column)
     if statistic then
       column.merge = MERGE_RULES[statistic] or error(("column '%s' has an unknown statistic"):format(name), 0)
@@ -214,12 +217,13 @@ function aggregate.new(context, given, preset)
   local settings = checked(given, preset)
   local self = setmetatable({
     key = settings[1], settings = settings, columns = {}, names = {}, divisors = {}, unknown = {}, strings = {},
+    is_preset = preset ~= nil,
   }, Aggregate)
   self.engine = core.aggregates.new {
     keys = self:describe_keys(),
     statistics = self:describe_statistics(),
     interval_ns = settings.interval and math.floor(settings.interval * NS_PER_UNIT.s + 0.5),
-    needs_values = preset ~= nil,
+    needs_values = self.is_preset,
     strings = self.strings,
     text_of = function(key, position) return self:text_of(key, position) end,
   }
