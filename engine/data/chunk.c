@@ -1,5 +1,34 @@
 #include "data/chunk.h"
 
+#include <sys/mman.h>
+
+enum {
+    HUGE_PAGE = 2 << 20,
+    SLAB_SIZE = 2 * HUGE_PAGE,
+    CHUNK_ROOM = sizeof(struct chunk) + CHUNK_SIZE,
+    CHUNKS_IN_SLAB = SLAB_SIZE / CHUNK_ROOM,
+};
+
+/* A slab is allocated one page larger, and used from its first whole one. */
+static char *slab_start(const struct chunk_pool *pool)
+{
+    char *memory = pool->slabs->data;
+
+    return memory + -(uintptr_t)memory % HUGE_PAGE;
+}
+
+/* Rounds of stack copies take tens of megabytes, and faulting those in by small pages shows. */
+static void *room_in_slab(struct chunk_pool *pool)
+{
+    size_t index = pool->made % CHUNKS_IN_SLAB;
+
+    if (!index) {
+        pool->slabs = g_slist_prepend(pool->slabs, g_malloc(SLAB_SIZE + HUGE_PAGE));
+        madvise(slab_start(pool), SLAB_SIZE, MADV_HUGEPAGE);
+    }
+    return slab_start(pool) + index * CHUNK_ROOM;
+}
+
 struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least)
 {
     struct chunk *chunk = pool->spare;
@@ -8,9 +37,12 @@ struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least)
         pool->spare = chunk->next_spare;
     } else {
         size_t size = MAX(at_least, CHUNK_SIZE);
+        bool is_small_input = pool->made < CHUNKS_IN_SLAB;
+        bool is_in_slab = size == CHUNK_SIZE && !is_small_input;
 
-        chunk = g_malloc(sizeof(*chunk) + size);
-        *chunk = (struct chunk){.pool = pool, .size = size};
+        chunk = is_in_slab ? room_in_slab(pool) : g_malloc(sizeof(*chunk) + size);
+        *chunk = (struct chunk){.pool = pool, .size = size, .is_in_slab = is_in_slab};
+        pool->made += size == CHUNK_SIZE;
     }
     chunk->references = 1;
     chunk->record_count = 0;
@@ -20,7 +52,8 @@ struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least)
 static void chunk_free(struct chunk *chunk)
 {
     g_free(chunk->records);
-    g_free(chunk);
+    if (!chunk->is_in_slab)
+        g_free(chunk);
 }
 
 void chunk_unref(struct chunk *chunk)
@@ -39,4 +72,6 @@ void chunk_pool_clear(struct chunk_pool *pool)
 {
     for (struct chunk *chunk; (chunk = pool->spare); chunk_free(chunk))
         pool->spare = chunk->next_spare;
+    g_slist_free_full(pool->slabs, g_free);
+    *pool = (struct chunk_pool){0};
 }

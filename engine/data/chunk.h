@@ -12,12 +12,15 @@ enum {
 
 struct chunk_pool {
     struct chunk *spare;
+    size_t made;   /* of CHUNK_SIZE */
+    GSList *slabs; /* of huge pages, from which all but the first chunks are cut */
 };
 
 struct chunk {
     struct chunk_pool *pool;
     struct chunk *next_spare;
     unsigned references;
+    bool is_in_slab;
     struct record *records; /* those that wait in the sorter */
     uint32_t record_count, record_capacity;
     size_t size;
