@@ -97,15 +97,17 @@ void ranges_link(struct ranges *ranges)
 
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
-    size_t low = 0, high = ranges->count;
+    const struct range *last = ranges->at;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    if (!ranges->count || address < last->start)
+        return NULL;
+    /* Each step is a cache miss, so both places that the next may look at are fetched with it. */
+    for (size_t count = ranges->count; count > 1; count -= count / 2) {
+        const struct range *middle = last + count / 2;
 
-        if (ranges->at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
+        __builtin_prefetch(last + count / 4);
+        __builtin_prefetch(middle + count / 4);
+        last = middle->start <= address ? middle : last;
     }
-    return low ? open_at(&ranges->at[low - 1], address) : NULL;
+    return open_at(last, address);
 }

@@ -65,11 +65,12 @@ void symbol_table_reserve(struct symbol_table *table, size_t count, size_t text_
 
 size_t symbol_table_add_text(struct symbol_table *table, const char *text, size_t size)
 {
-    size_t position = table->size_in_file + table->text->len;
+    size_t used = table->text->len;
+    char *room = g_string_set_size(table->text, used + size + 1)->str + used;
 
-    g_string_append_len(table->text, text, size);
-    g_string_append_c(table->text, '\0');
-    return position;
+    memcpy(room, text, size);
+    room[size] = '\0';
+    return table->size_in_file + used;
 }
 
 size_t symbol_table_add_strings(struct symbol_table *table, struct bytes strings,

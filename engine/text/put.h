@@ -54,6 +54,13 @@ static inline void put_padded(GString *out, const char *text, ptrdiff_t size, in
 /* Writes value's digits so that they end before `end`, and returns where they start. */
 static inline char *digits_before(char *end, uint64_t value, unsigned base)
 {
+    /* Each division waits for the one before, so decimal digits go two at a time. */
+    for (; base == 10 && value >= 100; value /= 100) {
+        unsigned pair = value % 100;
+
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
     do
         *--end = "0123456789abcdef"[value % base];
     while (value /= base);

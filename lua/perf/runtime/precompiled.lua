@@ -5,16 +5,21 @@
 local here = select(2, ...):match "^(.*)/runtime/"
 local folder = (here:match "^(.*)/lua%-source/perf$" or here) .. "/precompiled/"
 
-local function rest_of(file)
-  local at, size = file:seek(), file:seek "end"
-  return file:seek("set", at) and file:read(size - at) -- "a" would read it in small pieces
+local LARGEST = 256 << 10
+
+---In as few system calls as there can be: a run loads forty modules. Nothing for a file that is too large.
+---@param path string?
+---@return string?
+local function contents(path)
+  local file <close> = path and io.open(path, "rb")
+  local text = file and file:setvbuf "no" and file:read(LARGEST)
+  return text and #text < LARGEST and text or nil
 end
 
 table.insert(package.searchers, 2, function(name)
-  local precompiled <close> = io.open(folder .. name, "rb")
+  local precompiled = contents(folder .. name)
   local path = precompiled and package.searchpath(name, package.path)
-  local module <close> = path and io.open(path, "rb")
-  local source = module and rest_of(module)
-  if not (precompiled and source and precompiled:read(#source) == source) then return end
-  return load(rest_of(precompiled), name, "b"), path
+  local source = contents(path)
+  if not (precompiled and source and precompiled:sub(1, #source) == source) then return end
+  return load(precompiled:sub(#source + 1), name, "b"), path
 end)
