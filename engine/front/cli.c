@@ -1,5 +1,6 @@
 /* The perfscript program. The command line itself is in lua/perf/cli. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/pages.h"
@@ -7,6 +8,10 @@
 
 int main(int argc, char **argv)
 {
+    static char output_buffer[1 << 16]; /* stdio's own takes a system call for every 4 KB */
+
+    if (!isatty(STDOUT_FILENO))
+        setvbuf(stdout, output_buffer, _IOFBF, sizeof(output_buffer));
     pages_use_for_heap();
 
     lua_State *L = core_new_state();
