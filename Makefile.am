@@ -4,6 +4,8 @@ luadir = $(datadir)/lua/5.4
 
 # The libraries' headers are not ours to be warned about.
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(LUA_CFLAGS) $(TRACE_CFLAGS) $(ENGINE_CFLAGS))
+# A call that RHEL 9's GLib lacks is a warning.
+LIBRARY_FLAGS += -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/engine $(LIBRARY_FLAGS) -DLUA_DIR='"$(luadir)"' -DSHIM_DIR='"$(shimdir)"'
 AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fvisibility=hidden -fno-plt
 
@@ -34,13 +36,14 @@ include engine/export/sources.am
 include engine/host/sources.am
 include engine/bind/sources.am
 include engine/front/sources.am
+include engine/front/standalone.am
 
 # A program that is not installed takes its Lua files from beside itself.
 all-local: precompiled
 	@test -e lua-source || $(LN_S) $(abs_srcdir)/lua lua-source
 
 clean-local:
-	rm -rf precompiled
+	rm -rf precompiled packed
 
 distclean-local:
 	rm -f lua-source
@@ -52,7 +55,7 @@ bash_completion = $(datadir)/bash-completion/completions/perfscript
 zsh_completion = $(datadir)/zsh/vendor-completions/_perfscript
 
 # All that the stock Lua needs. The shipped scripts go with it, so that perf.run finds them.
-install-module: install-luamoduleLTLIBRARIES
+install-module: install-luamoduleLTLIBRARIES install-shimDATA
 	rm -f "$(DESTDIR)$(luamoduledir)/perf.la"
 	$(call install_tree,lua/perf,$(luadir)/perf)
 	$(call install_tree,scripts,$(luadir)/perf/scripts)

@@ -26,6 +26,7 @@ static const struct binding {
     {"rows", bind_rows},
     {"sched", bind_sched},
     {"session", bind_session},
+    {"shim", bind_shim},
     {"spans", bind_spans},
     {"spelling", bind_spelling},
     {"sqlite", bind_sqlite},

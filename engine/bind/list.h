@@ -24,6 +24,7 @@ void bind_record(lua_State *L);
 void bind_rows(lua_State *L);
 void bind_sched(lua_State *L);
 void bind_session(lua_State *L);
+void bind_shim(lua_State *L);
 void bind_spans(lua_State *L);
 void bind_spelling(lua_State *L);
 void bind_sqlite(lua_State *L);

@@ -1,5 +1,6 @@
 /* What reports do to text too often to do it in Lua, or need GLib for. */
 #include <float.h>
+#include <unistd.h>
 
 #include "base/utf8.h"
 #include "bind/bindings.h"
@@ -139,16 +140,29 @@ static int sha256(lua_State *L)
     return 1;
 }
 
+/* Not by iconv, whose converters are libraries that a static program cannot load. */
 static int from_utf16(lua_State *L)
 {
-    size_t length, converted_length;
-    const char *text = luaL_checklstring(L, 1, &length);
-    g_autofree char *converted =
-        g_convert(text, (gssize)length, "UTF-8", "UTF-16", NULL, &converted_length, NULL);
+    enum {
+        BYTE_ORDER_MARK = 0xfeff
+    };
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    glong count = (glong)(size / sizeof(gunichar2)), converted_count;
 
-    if (!converted)
+    if (!count || size % sizeof(gunichar2))
         return 0;
-    lua_pushlstring(L, converted, converted_length);
+
+    g_autofree gunichar2 *units = g_memdup2(bytes, size);
+
+    if (units[0] != BYTE_ORDER_MARK)
+        swab(bytes, units, (ssize_t)size);
+
+    g_autofree char *text = g_utf16_to_utf8(units + 1, count - 1, &converted_count, NULL, NULL);
+
+    if (!text || converted_count != count - 1)
+        return 0;
+    lua_pushstring(L, text);
     return 1;
 }
 

@@ -1,4 +1,5 @@
 /* What Lua's own library lacks of files, terminals and signals. Failures return nil, message. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -40,20 +41,26 @@ static int stat_path(lua_State *L)
     return 1;
 }
 
+static int is_below(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
 /* core.system.list(folder): the names in it, in no order */
 static int list_folder(lua_State *L)
 {
-    const char *path = luaL_checkstring(L, 1), *name;
-    GDir *folder = g_dir_open(path, 0, NULL);
+    const char *path = luaL_checkstring(L, 1);
+    g_autofree struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_below, NULL);
 
-    if (!folder)
+    if (count < 0)
         return failure(L, path);
-    lua_newtable(L);
-    for (int count = 1; (name = g_dir_read_name(folder)); count++) {
-        lua_pushstring(L, name);
-        lua_rawseti(L, -2, count);
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushstring(L, entries[i]->d_name);
+        lua_rawseti(L, -2, i + 1);
+        free(entries[i]);
     }
-    g_dir_close(folder);
     return 1;
 }
 

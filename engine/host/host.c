@@ -8,6 +8,8 @@
 
 static const char host_key;
 
+const char *host_lua_folder;
+
 struct host *host_of(lua_State *L)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &host_key);
@@ -75,7 +77,9 @@ static void push_lua_folder(lua_State *L)
     g_autofree char *build = g_canonicalize_filename(is_library ? "../.." : "..", path);
     g_autofree char *proof = g_build_filename(build, "libengine.la", NULL);
 
-    if (path && g_file_test(proof, G_FILE_TEST_EXISTS))
+    if (host_lua_folder)
+        lua_pushstring(L, host_lua_folder);
+    else if (path && g_file_test(proof, G_FILE_TEST_EXISTS))
         lua_pushfstring(L, "%s/lua-source", build);
     else
         lua_pushliteral(L, LUA_DIR);

@@ -13,6 +13,9 @@
 
 struct host;
 
+/* If a front sets this, our Lua files are there, and neither installed nor in the build tree. */
+extern const char *host_lua_folder;
+
 /* The host of a state in which perf.core is loaded. */
 struct host *host_of(lua_State *L);
 

@@ -90,6 +90,7 @@ static bool add_integer(struct result *result, struct conversion conversion, lua
            add_padded(result, conversion, is_negative, start, end - start);
 }
 
+#ifdef __SIZEOF_INT128__
 /* value * factor, worked out exactly and rounded half to even, as printf rounds. */
 static uint64_t scale_exactly(double value, uint64_t factor)
 {
@@ -124,6 +125,9 @@ static bool add_float(struct result *result, struct conversion conversion, doubl
     start = digits_before(start, scaled, 10);
     return add_padded(result, conversion, signbit(value), start, end - start);
 }
+#else
+#define add_float(result, conversion, value) false /* Lua's own string.format does it */
+#endif
 
 static bool add_string(struct result *result, struct conversion conversion, lua_State *L, int index)
 {

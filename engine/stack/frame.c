@@ -65,8 +65,11 @@ static void codes_free(void *first)
 
 struct frames *frames_new(void)
 {
-    struct frames *frames = g_aligned_alloc0(1, sizeof(*frames), CACHE_LINE);
+    struct frames *frames = aligned_alloc(_Alignof(struct frames), sizeof(*frames));
 
+    if (!frames)
+        g_error("out of memory");
+    memset(frames, 0, sizeof(*frames));
     frames->labels = g_string_chunk_new(1 << 14);
     for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
         struct site *site = &frames->unmapped[in_kernel];
@@ -84,7 +87,7 @@ void frames_free(struct frames *frames)
     table_clear(&frames->codes, codes_free);
     arena_clear(&frames->sites);
     g_string_chunk_free(frames->labels);
-    g_aligned_free(frames);
+    free(frames);
 }
 
 static struct code *code_new(struct frames *frames, uint64_t id, const struct binary *binary)

@@ -1,10 +1,11 @@
 #include "symbols/demangle.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdbool.h>
+
+#include "symbols/libiberty.h"
 
 /*
  * libiberty refuses names of over 1,024 bytes, because it takes stack in proportion to them. And

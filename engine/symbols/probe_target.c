@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
-#include <libiberty/demangle.h>
 #include <link.h>
 
 #include "symbols/demangle.h"
+#include "symbols/libiberty.h"
 
 enum {
     VERSION_IS_HIDDEN = 0x8000

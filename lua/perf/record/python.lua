@@ -12,8 +12,8 @@ local GROUP = "python"
 local DEFAULT_FREQUENCY, MAX_FREQUENCY = 1000, 10000
 local DESCRIPTORS = 1 << 14 -- a few for each process
 
--- A program that is not installed has the shim in its build folder.
-local build_folder = select(2, ...):match "^(.*)/lua%-source/"
+-- A build folder and the single file have the shim beside the Lua files.
+local lua_folder = select(2, ...):match "^(.*)/perf/record/":gsub("/lua%-source$", "")
 
 ---Adds to the processes of -p their children that exist already, such as the workers of a server.
 ---@param plan perf.record.Plan
@@ -111,14 +111,23 @@ function Python:close()
   self.watcher:close()
 end
 
+---@return string? path one that the command's loader can open
+---@return string? problem
+local function find_shim()
+  local path = lua_folder .. "/" .. core.python.shim_file
+  if not core.system.stat(path) then path = core.python.shim_folder .. "/" .. core.python.shim_file end
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  return core.shim.for_loader(core.system.realpath(path) or path, file:read "a")
+end
+
 ---The variables that load the shim. It comes last, so that the program's own libraries keep their place.
 ---@param watcher perf.core.PythonWatcher
 ---@return table<string, string>? variables
 ---@return string? problem
 local function shim_variables(watcher)
-  local shim = (build_folder or core.python.shim_folder) .. "/" .. core.python.shim_file
-  if not core.system.stat(shim) then return nil, shim .. " is missing" end
-  if shim:find "[%s:$]" then return nil, "LD_PRELOAD cannot name " .. shim end
+  local shim, why_not = find_shim()
+  if not shim then return nil, why_not end
   local value, problem = watcher:listen()
   if not value then return nil, problem end
   local own = os.getenv "LD_PRELOAD" or ""
