@@ -27,7 +27,7 @@ struct span {
     unsigned detail : 24; /* an index into the table of details, or 0 */
 };
 
-/* What some spans reach. */
+/* The time that some spans cover, and their greatest value. */
 struct span_extent {
     bool is_known;
     int64_t first, last;

@@ -81,7 +81,7 @@ static bool begin_replacement(struct draft *draft)
 {
     const struct place *place = &draft->place;
 
-    /* A rename would not mind that the file is read-only. */
+    /* A rename would replace even a read-only file, so check first. */
     if (faccessat(place->folder, place->name, W_OK, AT_EACCESS) != 0)
         return false;
     draft->fd = create(draft, S_IRUSR | S_IWUSR);

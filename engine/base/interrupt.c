@@ -51,7 +51,7 @@ static void note(int number, siginfo_t *origin, void *context G_GNUC_UNUSED)
     gint64 now = g_get_monotonic_time(), before = requested_at;
     bool is_from_keyboard = number == SIGINT && origin->si_code == SI_KERNEL;
 
-    /* The exchange fails if another thread is taking the signal's twin just now. */
+    /* The exchange fails if another thread is handling a duplicate of this signal right now. */
     if ((now - before < SAME_REQUEST_US && !is_from_keyboard) ||
         !atomic_compare_exchange_strong(&requested_at, &before, now))
         return;

@@ -27,7 +27,7 @@ bool is_other_user(uid_t user)
 
 void give_to_caller(int fd)
 {
-    /* A file system without owners refuses, and then there is nothing to give. */
+    /* This fails on a file system without owners, where it does not matter. */
     if (fchownat(fd, "", sudo_id("SUDO_UID"), sudo_id("SUDO_GID"), AT_EMPTY_PATH) != 0)
         errno = 0;
 }

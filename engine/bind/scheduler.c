@@ -192,7 +192,7 @@ static const char *length_name(unsigned length)
                                       : state_name(length);
 }
 
-/* Lua sees only the few that make a histogram, or that widen one. */
+/* Adds a stretch to its histogram. Lua is needed only to create or grow the histogram. */
 static void measured(void *data, struct sched_thread *thread, unsigned length, int64_t start,
                      int64_t stop)
 {

@@ -13,7 +13,7 @@ enum {
     COLUMNS_MAX = 1 << 20
 };
 
-/* Those of lane:add, which save it looking anything up. */
+/* The upvalues of lane:add, so that it needs no table look-ups. */
 enum {
     STORE_UPVALUE = 1,
     NUMBERS_UPVALUE,

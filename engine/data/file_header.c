@@ -226,7 +226,7 @@ static bool read_rest(struct input *input, struct header *header, const uint8_t 
         return true;
     if (size < OLDEST_HEADER_SIZE || size > MAX_ATTR_SIZE)
         return fail(error, "the header size at offset 8 makes no sense: %" PRIu64, size);
-    /* What says how to read a file comes at its end. */
+    /* A file's last sections are needed first, so copy a pipe to a file that can seek. */
     if (!input->is_file && !input_spool(input, (struct bytes){start, PIPE_HEADER_SIZE}, error))
         return false;
     return read_sections(input, header, size, error);

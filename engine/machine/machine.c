@@ -18,8 +18,8 @@ struct process {
     struct binary *program; /* the file that it runs, once that is mapped */
 
     /*
-     * That of its anonymous code, if it has any. A child shares its parent's until it is seen to
-     * run, since most only exec.
+     * The binary that stands for its anonymous code, if any. A child shares its parent's until it
+     * is seen to run, since most children only exec.
      */
     struct binary *jit;
     bool has_parents_jit;

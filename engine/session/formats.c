@@ -126,22 +126,20 @@ static void read_tracefs(struct header *header)
 
 bool formats_supply(struct header *header, const char *path, const char *other, GError **error)
 {
-    const char *why = "the recorded formats lack them, or make no sense";
+    const char *why = "their formats are missing or damaged";
 
     if (!header->tracing && count_missing(header)) {
-        why =
-            other
-                ? "the recording given with --formats lacks them"
-                : "formats come at the end of a file, which is missing; --formats OTHER.data takes "
-                  "them from a whole recording of the same events on the same kernel";
+        why = other
+                  ? "the recording given with --formats lacks their formats too"
+                  : "their formats were in the missing end of the file; --formats OTHER.data takes "
+                    "them from a whole recording of the same events on the same kernel";
         if (other && !borrow_formats(header, other, error))
             return false;
         if (!other && is_from_this_boot(header, path))
             read_tracefs(header);
     }
     if (count_missing(header))
-        warnings_add(header->warnings,
-                     "%zu of the tracepoints come without fields for want of a format: %s",
+        warnings_add(header->warnings, "%zu of the tracepoints come without fields: %s",
                      count_missing(header), why);
     return true;
 }

@@ -129,9 +129,9 @@ static const char *why_not_own(const struct finding *finding, const struct file 
     const struct timespec *modified = &file->status.st_mtim;
 
     if (file_is_behind_link(file))
-        return "it is a link, which a runtime does not make";
+        return "it is a link, and a JIT runtime writes a plain file";
     if (is_strangers(finding, file))
-        return "it belongs to another user, and nothing shows that the process did";
+        return "it belongs to another user, who is not known to have run the process";
     if (modified->tv_sec + modified->tv_nsec / 1e9 <
         (earliest_start(finding) - CLOCK_SLACK_US) / 1e6)
         return "it is older than the process, so an earlier one with that pid left it";

@@ -16,7 +16,7 @@ local GROUPS = {
       { "-o --output", argument = "FILE", help = "write the report here, once it is whole" },
       { "--format", argument = "FORMAT", help = "text, json, csv, html, or for a profile svg or folded" },
       { "--diff", argument = "BASE", many = true, help = "compare with this earlier result" },
-      { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua expression holds of the report" },
+      { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua test of the report is true" },
       { "-h --help", help = "show this" },
     },
   },

@@ -16,7 +16,7 @@ local GROUPS = {
       { "-o --output", argument = "DIR", help = "write the pages here" },
       { "-s --script", argument = "SCRIPT", many = true, help = "run this, and not the shipped scripts; repeatable" },
       { "-j --jobs", argument = "N", type = "integer", help = "recordings at a time; by default, one for each CPU" },
-      { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this holds of any report of the one script" },
+      { "--fail-if", argument = "EXPR", many = true, help = "with one -s: exit 1 if this is true of any report" },
       { "--arg", argument = "WORD", help = "pass a word to the one script" },
       { "--rebuild", help = "redo even what is up to date" },
       { "-h --help", help = "show this" },

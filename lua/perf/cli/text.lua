@@ -28,7 +28,7 @@ text.options = {
   { "--show-round-events", help = "show round markers, with all events in the order written" },
   { "--show-bpf-events", help = "show BPF and ksymbol records" },
   { "--show-text-poke-events", help = "show changes to the kernel's code" },
-  { "--no-itrace", help = "do not decode hardware traces, which is always so" },
+  { "--no-itrace", help = "ignored: hardware traces are never decoded" },
 }
 
 ---A function that writes text, and how much of it is worth gathering first.

@@ -15,7 +15,7 @@ local record = {}
 -- How long a command has to end after Ctrl-C, which it gets too, and then after SIGTERM.
 local GRACE_MS, POLL_MS = 1500, 100
 
--- For how long after a spoiled attempt to attach others are made.
+-- How long to keep trying to attach, when each attempt is spoiled by a thread that starts meanwhile.
 local ATTACH_PATIENCE_S = 0.5
 
 ---@class perf.record.Outputs

@@ -56,8 +56,8 @@ local function can_report(event)
   return not (event.left_out or event.subject_offset or event.no_inherit or event.pmu and event.pmu.cpus)
 end
 
--- Names and maps are reported with some event. With -D or -a they are needed before the others start, and with -G from
--- beyond what the others see.
+-- The kernel sends the names and maps of processes along with an event. This adds a dummy event for them if no other
+-- will do: with -D or -a they are needed before the others start, and with -G also from outside the cgroup.
 local function add_tracker(plan)
   for _, event in ipairs(plan.events) do
     local will_do = can_report(event) and not (event.optional or plan.delay_ms or plan.all)
@@ -110,7 +110,7 @@ local function keep_opened(plan, recorder)
     if #event.ids > 0 then
       opened[#opened + 1] = event
       if event.precise and event.precise < select(2, event.modifiers:gsub("p", "")) then
-        plan:warn(("%s is recorded with precise_ip %d, the most there is here"):format(event.name, event.precise))
+        plan:warn(("%s is recorded with precise_ip %d, the highest that works here"):format(event.name, event.precise))
       end
     elseif not (event.left_out or event.pmu and event.pmu.cpus) then
       failure.raise("the process ended before it could be recorded")

@@ -40,7 +40,7 @@ options.groups = {
       { "-o --output", argument = "DATA", help = "the recording: perf.data, or none with --live; - is a pipe" },
       { "--report", argument = "FILE", help = "write the script's result here" },
       { "--format", argument = "FORMAT", help = "text, json, csv, html or one of the script's" },
-      { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua expression holds of the report" },
+      { "--fail-if", argument = "EXPR", many = true, help = "exit 1 if this Lua test of the report is true" },
       { "--diff", argument = "BASE", many = true, help = "compare with this earlier recording or JSON result" },
       { "--arg", argument = "WORD", help = "pass a word to the script" },
       { "--live", help = "handle events as they come, and keep the report on the terminal" },

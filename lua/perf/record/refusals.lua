@@ -87,7 +87,7 @@ local function leave_kernel_out(refusal, plan)
   local event = refusal.event
   if not DENIED[refusal.errno] or event.format or event.modifiers:find "[ukh]" then return false end
   if event.type ~= TYPE.SOFTWARE or event.config ~= SOFTWARE.DUMMY then
-    plan:warn "recording user space only: the kernel takes root, or sudo sysctl kernel.perf_event_paranoid=1"
+    plan:warn "recording user space only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1"
   end
   event.name = events.with_modifiers(event.name, "u")
   event.modifiers = event.modifiers .. "u"
@@ -97,7 +97,7 @@ end
 local function narrow_to_target(refusal, plan)
   local event = refusal.event
   if not DENIED[refusal.errno] or not event.subject_offset then return false end
-  plan:warn(("%s is recorded only where it fires in the target: the rest takes root"):format(event.name))
+  plan:warn(("%s is recorded only where it fires in the target; use sudo to get all of it"):format(event.name))
   event.subject_offset = nil
   return true
 end

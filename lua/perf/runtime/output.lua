@@ -59,7 +59,7 @@ function Output:commit(is_partial)
   if self.draft then failure.check(self.draft:install(spares_earlier and ".partial" or "")) end
   self:close()
   if spares_earlier then
-    failure.raise(("interrupted: %s is as it was, and %s.partial has the result"):format(self.name, self.name))
+    failure.raise(("interrupted: %s is unchanged, and %s.partial has the result"):format(self.name, self.name))
   end
 end
 

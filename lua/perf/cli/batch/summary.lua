@@ -86,7 +86,7 @@ end
 ---@param links perf.SiteLinks
 local function write_charts(out, workload, links)
   local results = workload.results
-  local order = workload.order == "time" and "in time order" or "by name, as their files' times are those of copies"
+  local order = workload.order == "time" and "in time order" or "by name, because copying has reset the files' times"
   out:write('<section class="card"><h3>', escape(title_of(workload)), '</h3>\n<p class="muted">',
     escape(("%s recordings %s, from %s to %s"):format(display.grouped(#results), order, links.label(results[1]),
       links.label(results[#results]))), '</p>\n<div class="all-series">\n')

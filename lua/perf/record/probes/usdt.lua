@@ -73,7 +73,7 @@ local function caveat_of(operands)
   for i = 1, operands.count do
     if not operands.numbered[i] then missing[#missing + 1] = "arg" .. i - 1 end
   end
-  return missing[1] and ("the kernel cannot read %s at each of its places"):format(table.concat(missing, ", "))
+  return missing[1] and ("the kernel cannot read %s at every use of this marker"):format(table.concat(missing, ", "))
 end
 
 ---@param elf perf.Elf
