@@ -21,31 +21,22 @@ enum feature {
     FEATURE_BITS = 256,
 };
 
-#define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define NUMBER(name, value) static const uint64_t name = (value);
+#define TEXT(name, value) static const char name[] = value;
+#include "../lua/perf/format/constants.def"
+#undef NUMBER
+#undef TEXT
+
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_SAMPLE_COUNTERS (UINT64_C(1) << 19)
 #define ATTR_FLAG_DEFER_CALLCHAIN (UINT64_C(1) << 38)
 
 enum {
-    FILE_HEADER_SIZE = 104,
-    PIPE_HEADER_SIZE = 16,
     RECORD_HEADER_SIZE = 8,
     BUILD_ID_MAX = 20,
     MAX_EVENT_TYPES = 1 << 15,
     TRACE_IN_INTERRUPT = 0x18, /* of a tracepoint's common_flags: a hard or a soft one */
 };
-
-/*
- * Our recorder announces each Python function with a KSYMBOL record of this type, named
- * "py::QUALNAME:FILE". Function n has the addresses from PYTHON_CODE_START + n * PYTHON_CODE_SIZE
- * on, in every process and mode. The offset of one is a line number, or 0 for an unknown line.
- */
-enum {
-    KSYMBOL_PYTHON = 0x5059
-};
-#define PYTHON_NAME_PREFIX "py::"
-#define PYTHON_CODE_START UINT64_C(0x5059000000000000)
-#define PYTHON_CODE_SIZE (UINT64_C(1) << 20)
 
 static inline bool is_python_address(uint64_t address)
 {

@@ -18,21 +18,28 @@ end
 local FOLDER = assert(package.searchpath("perf.format.abi", package.path)):match "^(.*)/"
 
 ---Reads a list that the engine is compiled with too.
----@return table<string, integer>
-local function numbers(name)
+---@return table<string, any>
+local function definitions(name)
   local file <close> = assert(io.open(FOLDER .. "/" .. name))
   local found = {}
-  for key, number in file:read "a":gmatch "\n%u+%(([%w_]+), (%d+)%)" do found[key] = tonumber(number) end
+  for key, value in file:read "a":gmatch "\n%u+%(([%w_]+), (.-)%)" do
+    found[key] = tonumber(value) or value:match '^"(.*)"$'
+  end
   return found
 end
 
+local CONSTANTS = definitions "constants.def"
+
 local abi = {
-  MAGIC = 0x32454c4946524550, -- "PERFILE2"
-  FILE_HEADER_SIZE = 104,
-  PIPE_HEADER_SIZE = 16,
-  RECORD = numbers "records.def",
-  FEATURE = numbers "features.def",
-  PYTHON = { KSYMBOL_TYPE = 0x5059, NAME_PREFIX = "py::", CODE_START = 0x5059 << 48, CODE_SIZE = 1 << 20 },
+  MAGIC = CONSTANTS.FILE_MAGIC,
+  FILE_HEADER_SIZE = CONSTANTS.FILE_HEADER_SIZE,
+  PIPE_HEADER_SIZE = CONSTANTS.PIPE_HEADER_SIZE,
+  RECORD = definitions "records.def",
+  FEATURE = definitions "features.def",
+  PYTHON = {
+    KSYMBOL_TYPE = CONSTANTS.KSYMBOL_PYTHON, NAME_PREFIX = CONSTANTS.PYTHON_NAME_PREFIX,
+    CODE_START = CONSTANTS.PYTHON_CODE_START, CODE_SIZE = CONSTANTS.PYTHON_CODE_SIZE,
+  },
   ATTR_SIZE = 128,
   TYPE = { HARDWARE = 0, SOFTWARE = 1, TRACEPOINT = 2, CACHE = 3, RAW = 4 },
   HARDWARE = { CYCLES = 0, INSTRUCTIONS = 1 },
