@@ -9,14 +9,16 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "record/catcher.h"
 #include "record/layout.h"
 #include "record/store.h"
 #include "record/worker.h"
+#include "symbols/fleeting.h"
 
 #define NEVER_DUE INT64_MAX
 
 enum {
-    UNWINDING_POLL_MS = 10 /* a container's binaries can be opened only while its processes live */
+    CATCHING_POLL_MS = 10 /* a container's binaries can be opened only while its processes live */
 };
 
 struct drain {
@@ -25,7 +27,8 @@ struct drain {
     GThread *thread;
     atomic_bool stopping;
     struct store store;
-    struct family *family; /* or NULL */
+    struct family *family;   /* or NULL */
+    struct catcher *catcher; /* or NULL */
 
     struct pollfd *polled; /* the process that is awaited, then the rings */
     size_t awaited;        /* in plan.pids: those before it have ended */
@@ -46,7 +49,11 @@ static void note_binary(struct drain *drain, const struct mapping_record *mappin
 {
     struct build_id id = {0};
 
-    if (drain->plan.file < 0 || !(mapping->prot & PROT_EXEC))
+    if (!(mapping->prot & PROT_EXEC))
+        return;
+    if (drain->catcher)
+        catcher_add(drain->catcher, mapping);
+    if (drain->plan.file < 0)
         return;
     if (mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         id.size = MIN(mapping->build_id_size, BUILD_ID_MAX);
@@ -273,7 +280,7 @@ static void await_work(struct drain *drain)
 {
     int64_t due_at = MIN(drain->next_count_at, MIN(drain->enable_at, drain->end_at));
     int64_t due_ms = (due_at - g_get_monotonic_time()) / 1000 + 1;
-    int most_ms = drain->plan.unwinding ? UNWINDING_POLL_MS : INTERRUPT_POLL_MS;
+    int most_ms = drain->catcher ? CATCHING_POLL_MS : INTERRUPT_POLL_MS;
 
     poll(drain->polled, 1 + drain->plan.descriptors->share_count, (int)CLAMP(due_ms, 0, most_ms));
     if (g_get_monotonic_time() >= drain->enable_at) {
@@ -287,9 +294,11 @@ static void *record_until_end(void *data)
     struct drain *drain = data;
 
     worker_hurry();
+    fleeting_set_recording(true);
     for (await_work(drain); !(drain->totals.end = reason_to_end(drain)); await_work(drain))
         collect(drain, false);
     descriptors_disable(drain->plan.descriptors);
+    fleeting_set_recording(false);
     collect(drain, true);
     if (drain->plan.feed)
         feed_end(drain->plan.feed);
@@ -312,6 +321,7 @@ struct drain *drain_start(const struct drain_plan *plan)
     drain->totals.binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     store_init(&drain->store, plan->file, plan->compression);
     drain->family = family_new(plan->descriptors, plan->family);
+    drain->catcher = plan->count_interval_ms ? NULL : catcher_new();
     drain->spans = g_new(struct ring_span, rings);
     drain->produced = g_byte_array_new();
     drain->reported = g_new0(struct lost_record, rings);
@@ -354,6 +364,7 @@ void drain_free(struct drain *drain)
     g_byte_array_unref(drain->produced);
     store_clear(&drain->store);
     g_clear_pointer(&drain->family, family_free);
+    g_clear_pointer(&drain->catcher, catcher_free);
     g_free(drain->spans);
     g_free(drain->polled);
     g_free(drain->reported);

@@ -12,6 +12,7 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/debuginfod.h"
+#include "symbols/fleeting.h"
 #include "symbols/shared.h"
 #include "symbols/zip.h"
 
@@ -109,8 +110,11 @@ static struct file *judge(struct search *search, const struct wanted *wanted, st
 static void try_path(struct search *search, const struct wanted *wanted, struct file **found,
                      char *path)
 {
-    if (!*found)
+    if (!*found) {
         *found = judge(search, wanted, search_open(search, wanted->role, path));
+        if (*found && !(*found)->is_transient)
+            fleeting_spare_mount(*found);
+    }
     g_free(path);
 }
 
@@ -337,6 +341,20 @@ static void try_process(struct search *search, const struct wanted *wanted, stru
     }
 }
 
+static void try_fleeting(struct search *search, const struct wanted *wanted, struct file **found,
+                         const char *path)
+{
+    g_autoptr(GSList) files = fleeting_files(path);
+
+    for (const GSList *link = files; link; link = link->next)
+        if (*found) {
+            file_free(link->data);
+        } else {
+            search_skip(search, wanted->role, path, NULL);
+            *found = judge(search, wanted, link->data);
+        }
+}
+
 /* The recorder has checked it, and a copy could not pass the checks of a file without a build-id.
  */
 static struct file *find_filed(struct search *search, struct wanted wanted,
@@ -374,6 +392,8 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     try_cache(search, &wanted, &code, "elf");
     if (!code && is_alive && (wanted.id.size || mmap->inode))
         try_process(search, &wanted, &code, process, mmap);
+    if (!code && (wanted.id.size || wanted.mmap))
+        try_fleeting(search, &wanted, &code, mmap->path);
     try_debuginfod(search, &wanted, &code, "executable");
     return complete(search, code, mmap->path, &mmap->build_id);
 }

@@ -127,12 +127,20 @@ char *symfs_cached(const struct build_id *id, const char *name)
     return in_cache("/.debug", id, name);
 }
 
+/* NULL if it is empty too, which as a folder would mean the current one. */
+static const char *folder_in(const char *variable)
+{
+    const char *folder = g_getenv(variable);
+
+    return folder && *folder ? folder : NULL;
+}
+
 char *cache_folder(const struct symbol_options *options)
 {
     const char *chosen = options->build_id_dir ? options->build_id_dir
                          : options->symfs      ? NULL
-                                               : g_getenv("PERF_BUILDID_DIR");
-    const char *home = options->symfs ? options->symfs : g_getenv("HOME");
+                                               : folder_in("PERF_BUILDID_DIR");
+    const char *home = options->symfs ? options->symfs : folder_in("HOME");
 
     return chosen ? g_strdup(chosen) : g_build_filename(home ? home : "/", ".debug", NULL);
 }

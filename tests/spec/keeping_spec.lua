@@ -81,6 +81,32 @@ describe("a recording's names", function()
     run "build; stop_when is_saved /app/; record sh -c './app; rm app'; is_named perf.data"
   end)
 
+  -- The program ends as soon as the recorder has it open, which is long before a sample of it is read.
+  for _, id in ipairs { "sha1", "none" } do
+    it("outlive a brief program that is deleted, with the build-id " .. id, function()
+      run(([[
+        build -Wl,--build-id=%s; echo 'until ls -l /proc/$PPID/fd 2>&1 | grep -q "/app$"; do :; done' >caught
+        record sh -c './app & . ./caught; touch stop; wait; rm app'; is_named perf.data]]):format(id))
+    end)
+  end
+
+  it("outlive a brief container, whose mounts are not kept busy", function()
+    need_containers()
+    run [[
+      build; mkdir image; echo 'until ls -l /proc/$PPID/fd 2>&1 | grep -q memfd:perfscript; do :; done' >caught
+      record unshare -m sh -c 'mount -t tmpfs none image; mv app image
+        image/app & . ./caught; touch stop; wait; umount image'
+      is_named perf.data]]
+  end)
+
+  it("are found for the unwinder without keeping a mount busy", function()
+    need_containers()
+    run [[
+      build; mkdir image; stop_when is_saved /image/
+      record --call-graph unwind unshare -m sh -c 'mount -t tmpfs none image; mv app image; image/app; umount image'
+      is_named perf.data]]
+  end)
+
   for _, id in ipairs { "sha1", "none" } do
     it("outlive a program in a memfd, with the build-id " .. id, function()
       run(([[
@@ -145,6 +171,10 @@ describe("the build-id cache", function()
       add aa; add bb; find .debug/.perfscript -type f -exec touch -d '1 hour ago' {} +
       touch -d '2 hours ago' .debug/.perfscript/aaaa*; add cc; ls .debug/$PWD]]
     assert.equal("app\nbb\ncc\n", result.stdout)
+  end)
+
+  it("is in the home folder if the variable that names it is empty", function()
+    run "build; touch stop; mkdir home; PERF_BUILDID_DIR= HOME=$PWD/home record ./app; test -d home/.debug/.build-id"
   end)
 
   it("is not missed in silence, and does not spoil the recording", function()
