@@ -184,3 +184,15 @@ describe("on a hybrid CPU, record", function()
       support.output("--header-only", run.data))
   end)
 end)
+
+describe("recording to a pipe", function()
+  it("takes the options of the script that chooses the events", function()
+    support.need(pending, "recording")
+    local script = support.script [[
+      perf.script { summary = "", options = { { "--what", argument = "EVENT" } },
+        events = function(given) return { given.what } end }]]
+    local result = recording.must(
+      ("perfscript record -q -s %s --what page-faults:u -c 1 -o - true | perfscript -"):format(script))
+    assert.matches("page%-faults:u", result.stdout)
+  end)
+end)

@@ -68,11 +68,10 @@ end
 
 ---@param values table<string, any>
 local function check_outputs(values)
-  local for_script = values.live or values.report or values.format or values.fail_if[1] or values.diff[1]
-    or values.args[1]
-  if for_script and not (values.script or values.eval) then
+  local for_report = values.live or values.report or values.format or values.fail_if[1] or values.diff[1]
+  if (for_report or values.args[1]) and not (values.script or values.eval) then
     failure.usage "--live, --report, --format, --fail-if, --diff and --arg need a script: see -s"
-  elseif for_script and is_stream(values) then
+  elseif for_report and is_stream(values) then -- the script's own options may still choose what is recorded
     failure.usage("no script is run when the recording goes to " .. values.output)
   elseif values.standalone and (not values.output or is_stream(values)) then
     failure.usage "--standalone needs a file to record to: see -o"
