@@ -32,6 +32,7 @@ perf.on("begin", function(session)
     perf.warn "the recording does not show where threads left the CPU: record sched:sched_switch with -g"
   end
   time = require "perf.sched.stacks"(session, states)
+  if time.model.hides_cpus then perf.fail "with --cpu, time off the CPU cannot be told from time on the others" end
 end)
 
 local function folded(stack, state)

@@ -43,7 +43,7 @@ end
 local function on_run(thread, start, stop, next)
   if not next and not thread.exit_time then return end -- the recording ended first
   local run = { switched_in_s = start / 1e9, switched_out_s = stop / 1e9, run_us = (stop - start) / 1e3 }
-  if thread.last_in then
+  if thread.last_in and not model.hides_cpus then
     run.out_in_us, run.in_in_us = (start - thread.last_out) / 1e3, (start - thread.last_in) / 1e3
     run.out_out_us, run.in_out_us = (stop - thread.last_out) / 1e3, (stop - thread.last_in) / 1e3
     thread.in_in = math.max(thread.in_in or 0, run.in_in_us)
@@ -85,7 +85,7 @@ perf.on("report", function(report)
   end
   local rows = {}
   for _, thread in ipairs(model:selected(is_shown)) do
-    local lengths, off_cpu = thread.lengths.running, thread.lengths.off_cpu
+    local lengths, off_cpu = thread.lengths.running, not model.hides_cpus and thread.lengths.off_cpu or nil
     rows[#rows + 1] = lengths and {
       pid = thread.pid, tid = thread.tid, comm = names[thread.tid] or thread.comm, lengths = lengths,
       runs = lengths:count(), total_us = lengths:sum() / 1e3, min_us = lengths:min() / 1e3,

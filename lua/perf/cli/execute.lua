@@ -111,6 +111,17 @@ local function combine(job, paths, report_on)
   return merger:report()
 end
 
+local STATES_SELECTION = { html = true, json = true, svg = true }
+
+---A format that other programs read may have no place for the selection, which then goes to the standard error.
+---@param report perf.Report
+---@param format string
+local function tell_selection(report, format)
+  if report:is_empty() or STATES_SELECTION[format] or format == "text" and not report.formats.text then return end
+  local line = require("perf.report.sources").selection_line(report.sources)
+  if line then messages.say(line) end
+end
+
 ---Writes the report out, tells of its warnings, and applies --fail-if.
 ---@param job { format: string?, fail_if: string[]?, is_partial: boolean? }
 ---@param report perf.Report
@@ -120,6 +131,7 @@ end
 function execute.deliver(job, report, format, output)
   if not report:is_empty() or format == "json" and job.format then report:render(format, output.file) end
   output:commit(job.is_partial)
+  tell_selection(report, format)
   messages.warn(report.warnings)
 
   local status = 0

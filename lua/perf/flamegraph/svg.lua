@@ -117,6 +117,7 @@ local function lay_out(graph)
   if graph.compares then
     captions[1] = "Compared with " .. graph.base_name .. (is_scaled and (", scaled by %.3g"):format(base_scale) or "")
   end
+  captions[#captions + 1] = graph.selection
   if omitted > 0 then table.insert(captions, ("%d narrow or deep frames are left out"):format(omitted)) end
   if not boxes[1] then table.insert(captions, "There are no stacks to draw") end
   return boxes, root.weight, captions

@@ -141,22 +141,29 @@ end
 ---@param list perf.Source[]
 ---@return string?
 local function period(list)
-  local first, last = math.huge, -math.huge
+  local first, last, mark = math.huge, -math.huge, ""
   for _, source in ipairs(list) do
     first, last = math.min(first, source.time or first), math.max(last, source.time or last)
+    if source.time_is_files then mark = " (by file date)" end
   end
   if first > last then return nil end
   local from, to = display.date(first), display.date(last)
-  return from == to and from or from .. " to " .. to
+  return (from == to and from or from .. " to " .. to) .. mark
+end
+
+---A line that states the selection, if there is one.
+---@param list perf.Source[]
+---@return string?
+function sources.selection_line(list)
+  local selected = distinct(list, function(source) return sources.selection_text(source.selection) end)
+  return selected and "Selection: " .. selected
 end
 
 ---The lines without which a report's figures would be misread: its selection, and its base.
 ---@param report { sources: perf.Source[], base: perf.Base|false|nil }
 ---@return string[]
 function sources.conditions(report)
-  local lines = {}
-  local selected = distinct(report.sources, function(source) return sources.selection_text(source.selection) end)
-  if selected then table.insert(lines, "Selection: " .. selected) end
+  local lines = { sources.selection_line(report.sources) }
   if report.base then table.insert(lines, "Compared with " .. (sources.names(report.base.sources) or "its base")) end
   return lines
 end

@@ -29,6 +29,7 @@ local sched = {}
 ---@field has_switches boolean whether there is anything to follow
 ---@field knows_blocked boolean whether blocked can be told from sleeping
 ---@field knows_wakeups boolean whether a woken thread's wait can be told from its sleep
+---@field hides_cpus boolean --cpu is given, so a thread that seems to wait or sleep may be running elsewhere
 ---@field package engine table<string, function> engine/sched, which decodes the states
 ---@field package wakeup string the tracepoint that it follows for them
 ---@field session any
@@ -107,6 +108,7 @@ end
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_waits(thread)
+  if self.hides_cpus then return false end
   local missed = thread.missed_wakeups
   -- Whole CPUs miss a few at the edges and in races. Many are missing where only some CPUs or a cgroup were recorded.
   return missed == 0 or missed <= math.max(FEW_WAKEUPS, NEGLIGIBLE * thread.runs) and self:sees_all(self.wakeup)
@@ -116,13 +118,14 @@ end
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_runnable(thread)
-  return self:knows_waits(thread) or thread.doubtful <= NEGLIGIBLE * thread.runnable
+  return self:knows_waits(thread) or not self.hides_cpus and thread.doubtful <= NEGLIGIBLE * thread.runnable
 end
 
 ---What to tell the reader if wake-ups of some of these threads are missing.
 ---@param list perf.sched.Thread[]
 ---@return string?
 function Model:missing_wakeups(list)
+  if self.hides_cpus then return "--cpu hides what threads do on the other CPUs, so their waits are unknown" end
   local missed = 0
   for _, thread in ipairs(list) do missed = missed + (self:knows_waits(thread) and 0 or thread.missed_wakeups) end
   return missed > 0 and ("the recording lacks %d wake-ups, so those waits for a CPU are unknown, and count as sleep: "
@@ -205,9 +208,6 @@ local function check(session)
   if switch and not (switch.has.time and switch.has.raw and switch.fields.prev_pid) then
     perf.fail(("%s has sched:sched_switch without its times or its fields"):format(session.path))
   end
-  if (perf.context().settings.session or {}).cpu then
-    perf.warn "--cpu hides what threads do on the other CPUs: only their time on the chosen ones is right"
-  end
 end
 
 local function lengths_of(options)
@@ -233,7 +233,7 @@ local function begin(model, session, options)
   model.session, model.selection = session, session:take_thread_selection()
   model.has_switches, model.knows_blocked = sched.present(session), session:find "sched:sched_switch" ~= nil
   model.knows_wakeups = model.has_switches and session:find(wakeup) ~= nil
-  model.wakeup = wakeup
+  model.wakeup, model.hides_cpus = wakeup, (perf.context().settings.session or {}).cpu ~= nil
 
   local follow = {
     switches = model.has_switches, switch_records = has_records(session), stacks = stacks,

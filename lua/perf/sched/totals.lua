@@ -59,6 +59,7 @@ local function report_states(report, model, threads)
       sleep_ms = ns.sleeping / 1e6, runs = thread.runs,
       blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil, unknown_ms = ns.unknown / 1e6,
     }
+    if model.hides_cpus then row.sleep_ms, row.blocked_ms = nil, nil end
     rows[i], row.pid, row.tid, row.comm = row, thread.pid, thread.tid, thread.comm
   end
   report:table {

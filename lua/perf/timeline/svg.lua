@@ -187,7 +187,7 @@ function svg.write(timeline, out)
     timeline = timeline, out = out, first = layout.first, columns = columns, step = length / columns,
     origin = layout.origin, peaks = layout.peaks, used = {}, tops = {}, causes = {}, steps = new_steps(),
   }, Picture)
-  local title = escape.html(timeline.title)
+  local title = escape.html(timeline.title .. (timeline.selection and " · " .. timeline.selection or ""))
   picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title)
   picture:ruler(length, height)
   local y = TOP

@@ -1,4 +1,5 @@
 -- Draws a table of stacks as a flame graph.
+local sources = require "perf.report.sources"
 
 ---@class perf.FlamegraphView: perf.StackColumns
 ---@field title string?
@@ -12,6 +13,7 @@
 ---@field title string
 ---@field unit string
 ---@field grouped boolean
+---@field selection string? the line that states it
 ---@field base_name string? what it is compared with
 ---@field normalize boolean
 ---@field source boolean
@@ -19,7 +21,7 @@
 ---@param report perf.Report
 ---@return string
 local function base_name(report)
-  if report.base then return require("perf.report.sources").names(report.base.sources) or "its base" end
+  if report.base then return sources.names(report.base.sources) or "its base" end
   return tostring(report.options.diff or "its base")
 end
 
@@ -35,6 +37,7 @@ return function(report, settings)
         annotations = stacks.annotations,
         compares = stacks.compares == true,
         base_name = stacks.compares and base_name(report) or nil,
+        selection = sources.selection_line(report.sources),
         title = title,
         unit = tostring(settings.unit or "samples"),
         grouped = settings.grouped == true,
