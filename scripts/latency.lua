@@ -20,8 +20,10 @@ local options = perf.script {
 
 local durations = perf.stats { "latency", "function", title = "Latency", unit = "ns" }
 local slowest = require "perf.models.slowest"(options.top)
+local unreturned = 0
 
 local function add_call(entry, _, ns)
+  unreturned = unreturned - 1
   local name = entry.name:match "^uprobe:[^:]*:(.*)"
   durations:add(name, ns)
   local row = slowest:offer(ns)
@@ -33,10 +35,14 @@ end
 
 -- With no --function, it times whatever functions the recording has.
 for _, name in ipairs(options["function"][1] and options["function"] or { "*:*" }) do
+  perf.on("uprobe:" .. name:gsub("/nothrow/$", ""), function() unreturned = unreturned + 1 end)
   perf.on_call("uprobe:" .. name, add_call)
 end
 
 perf.on("report", function(report)
+  if unreturned > 0 then
+    report:note(("Left out: %d of the calls, which threw, never returned or were still running."):format(unreturned))
+  end
   report:table {
     key = "slowest", title = "Slowest calls", rows = slowest.rows, sort = "duration_us", keep = options.top,
     columns = { { "duration_us" }, { "function" }, { "time_s" }, { "comm" }, { "tid" }, { "stack" } },
