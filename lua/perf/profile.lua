@@ -268,8 +268,9 @@ function profile.attach(options, more)
   end)
   perf.on("end", function()
     if #self.tally > 0 or given.quiet then return end
-    local reason = self.filter and " that --focus and --hide leave" or ""
-    perf.warn("there are no samples" .. (self.event and " of " .. self.event or "") .. reason)
+    local text = "there are no samples" .. (self.event and " of " .. self.event or "")
+    if self.filter then return perf.warn(text .. " that --focus and --hide leave") end
+    perf.context():warn_of_nothing(text)
   end)
   return self
 end

@@ -26,6 +26,16 @@ describe("a report", function()
     assert.not_matches("Selection", selected("hotspots", "text").stderr)
   end)
 
+  it("passes no gate if its selection matches nothing", function()
+    local function status(script, path, gate, ...)
+      return support.run("-s", script, path, "--fail-if", gate, ...).status
+    end
+    local switches = support.data "recordings/system-sched.data"
+    assert.equal(0, status("hotspots", recording, "headline.self_ms > 1e9", "--tid", "11"))
+    assert.equal(1, status("hotspots", recording, "headline.self_ms > 1e9", "--tid", "12"))
+    assert.equal(1, status("timechart", switches, "#threads > 1e9", "--comms", "mistyped"))
+  end)
+
   it("marks a time that is only the date of the file", function()
     assert.matches("(by file date)", support.output("-s", "hotspots", "--format", "html",
       support.data "recordings/system-sched.data"), 1, true)

@@ -25,6 +25,7 @@ local running = require "perf.runtime.running"
 ---@field settings perf.RunSettings
 ---@field listeners perf.Listener[]
 ---@field warnings string[]
+---@field why_unmeasured? string a warning that makes its report pass no gate
 ---@field stopped boolean
 ---@field peers perf.Context[] those that share its session, itself among them
 ---@field selects_threads? boolean it has taken the selection of threads over
@@ -245,6 +246,14 @@ function Context:cancel_timers()
   self.timers = {}
 end
 
+---Warns that the script has seen nothing. If that may be for a mistyped thread, CPU or time, no gate passes.
+---@param text string
+function Context:warn_of_nothing(text)
+  local given = self.settings.session or {}
+  self:warn(text)
+  if given.pid or given.tid or given.comms or given.cpu or given.time then self.why_unmeasured = text end
+end
+
 ---Opens a session whose warnings become this script's.
 ---@param path string
 ---@param options? table<string, any>
@@ -300,6 +309,7 @@ function Context:report()
   self:check()
   for _, warning in ipairs(self.session and self.session:warnings() or {}) do report:warn(warning) end
   for _, warning in ipairs(self.warnings) do report:warn(warning) end
+  report.why_unmeasured = report.why_unmeasured or self.why_unmeasured
   return report
 end
 

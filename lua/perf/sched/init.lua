@@ -194,7 +194,9 @@ local function finish(model)
   model.engine.finish()
   local unknown = 0
   for _, thread in ipairs(model:selected()) do unknown = unknown + thread.unknown end
-  if model.selection and not model:selected()[1] then perf.warn "no thread matches --pid, --tid and --comms" end
+  if model.selection and not model:selected()[1] then
+    perf.context():warn_of_nothing "no thread matches --pid, --tid and --comms"
+  end
   if unknown > 0 and not has_records(model.session) and not model:is_system_wide() then
     perf.warn(("%.1f ms of the threads' time is unknown: a recording of chosen processes shows a thread's return to "
       .. "a CPU only with --switch-events"):format(unknown / 1e6))
