@@ -12,6 +12,8 @@
 enum {
     MOST_FILES = 256,
     LARGEST_COPY = 64 << 20,
+    LARGEST_FRESH_COPY = 8 << 20,
+    FRESH_S = 60,
     MOST_COPIED = 256 << 20,
     GRACE_US = 2 * G_USEC_PER_SEC, /* ample for its samples to have been read */
 };
@@ -68,6 +70,13 @@ static bool can_stay_open(const struct file *file)
 {
     return is_on_device_of(file, "/") || is_on_device_of(file, "/usr") ||
            is_on_device_of(file, "/tmp") || is_on_device_of(file, ".");
+}
+
+/* What has just been written may be written over as soon, as when builds are tried in turn. */
+static bool is_fresh(const struct file *file)
+{
+    return file->status.st_size <= LARGEST_FRESH_COPY &&
+           time(NULL) - file->status.st_ctime < FRESH_S;
 }
 
 /* The copy keeps the status of the original. */
@@ -146,7 +155,7 @@ void fleeting_catch(const struct fleeting_mapping *mapping)
     g_autofree char *our_identity = identity_of(ours), *identity = identity_of(theirs ?: ours);
     bool is_ours = ours && g_str_equal(identity, our_identity);
     struct file *file = is_ours ? ours : theirs;
-    bool stays_open = is_ours && can_stay_open(file);
+    bool stays_open = is_ours && can_stay_open(file) && !is_fresh(file);
 
     file_free(is_ours ? theirs : ours);
     if (!file || renew(mapping, identity) || !(stays_open || move_to_memory(file))) {

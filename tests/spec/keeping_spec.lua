@@ -81,22 +81,24 @@ describe("a recording's names", function()
     run "build; stop_when is_saved /app/; record sh -c './app; rm app'; is_named perf.data"
   end)
 
-  -- The program ends as soon as the recorder has it open, which is long before a sample of it is read.
-  for _, id in ipairs { "sha1", "none" } do
-    it("outlive a brief program that is deleted, with the build-id " .. id, function()
-      run(([[
-        build -Wl,--build-id=%s; echo 'until ls -l /proc/$PPID/fd 2>&1 | grep -q "/app$"; do :; done' >caught
-        record sh -c './app & . ./caught; touch stop; wait; rm app'; is_named perf.data]]):format(id))
+  -- The program ends as soon as the recorder has a copy, which is long before a sample of it is read.
+  local BRIEFLY = [[
+    echo '$app & until find -L /proc/$PPID/fd -links 0 -size $size | grep -q .; do :; done 2>/dev/null
+      touch stop; wait' >briefly
+    export size=$(stat -c %sc app)
+  ]]
+  for id, fate in pairs { sha1 = "cp /bin/true app", none = "rm app" } do
+    it(("outlive a brief program with the build-id %s, and then `%s`"):format(id, fate), function()
+      run("build -Wl,--build-id=" .. id .. ";" .. BRIEFLY .. ([[
+        app=./app record sh -c '. ./briefly; %s'; is_named perf.data]]):format(fate))
     end)
   end
 
   it("outlive a brief container, whose mounts are not kept busy", function()
     need_containers()
-    run [[
-      build; mkdir image; echo 'until ls -l /proc/$PPID/fd 2>&1 | grep -q memfd:perfscript; do :; done' >caught
-      record unshare -m sh -c 'mount -t tmpfs none image; mv app image
-        image/app & . ./caught; touch stop; wait; umount image'
-      is_named perf.data]]
+    run("build; mkdir image;" .. BRIEFLY .. [[
+      app=image/app record unshare -m sh -c 'mount -t tmpfs none image; mv app image; . ./briefly; umount image'
+      is_named perf.data]])
   end)
 
   it("are found for the unwinder without keeping a mount busy", function()
