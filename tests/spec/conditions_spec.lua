@@ -26,6 +26,14 @@ describe("a report", function()
     assert.not_matches("Selection", selected("hotspots", "text").stderr)
   end)
 
+  it("says when its format leaves the base out", function()
+    local function compared(script, format)
+      return support.run("-s", script, recording, "--diff", recording, "--format", format).stderr
+    end
+    assert.matches("does not show the base", compared("stackcollapse", "text"))
+    assert.not_matches("does not show the base", compared("flamegraph", "svg"))
+  end)
+
   it("passes no gate if its selection matches nothing", function()
     local function status(script, path, gate, ...)
       return support.run("-s", script, path, "--fail-if", gate, ...).status

@@ -122,6 +122,16 @@ local function tell_selection(report, format)
   if line then messages.say(line) end
 end
 
+---Folded stacks and timelines are of one side alone.
+---@param report perf.Report
+---@param format string
+local function warn_of_unshown_base(report, format)
+  local is_folded = report.formats.folded and report.formats[format] == report.formats.folded
+  if report.base and (is_folded or report.has_timeline and (format == "svg" or format == "trace")) then
+    report:warn "this format does not show the base of --diff: use --format html, json or csv"
+  end
+end
+
 ---Writes the report out, tells of its warnings, and applies --fail-if.
 ---@param job { format: string?, fail_if: string[]?, is_partial: boolean? }
 ---@param report perf.Report
@@ -132,6 +142,7 @@ function execute.deliver(job, report, format, output)
   if not report:is_empty() or format == "json" and job.format then report:render(format, output.file) end
   output:commit(job.is_partial)
   tell_selection(report, format)
+  warn_of_unshown_base(report, format)
   messages.warn(report.warnings)
 
   local status = 0
