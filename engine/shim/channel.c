@@ -17,16 +17,29 @@
 
 static struct sockaddr_un recorder_address;
 static char password[SHIM_PASSWORD_LENGTH];
+static char recorders_confinement;
 
 void channel_configure(void)
 {
     const char *value = getenv(SHIM_VARIABLE);
 
-    if (!value || strlen(value) != SHIM_SOCKET_NAME_LENGTH + SHIM_PASSWORD_LENGTH)
+    if (!value || strlen(value) != SHIM_VALUE_LENGTH)
         return;
     recorder_address.sun_family = AF_UNIX;
     memcpy(recorder_address.sun_path + 1, value, SHIM_SOCKET_NAME_LENGTH);
     memcpy(password, value + SHIM_SOCKET_NAME_LENGTH, SHIM_PASSWORD_LENGTH);
+    recorders_confinement = value[SHIM_VALUE_LENGTH - 1];
+}
+
+/* A seccomp filter that the recorder does not live under might kill the program for our calls. */
+bool channel_may_be_used(void)
+{
+    if (!recorder_address.sun_family)
+        return false;
+
+    char own = confinement();
+
+    return own == NOT_CONFINED || own == recorders_confinement;
 }
 
 static int connect_to_recorder(void)
@@ -73,15 +86,12 @@ static struct journal *map_journal(struct journal *at, int fd)
     struct journal *journal =
         mmap(at, sizeof(*at), PROT_READ | PROT_WRITE, MAP_SHARED | (at ? MAP_FIXED : 0), fd, 0);
 
-    if (journal == MAP_FAILED)
-        return NULL;
-    madvise(journal, sizeof(*journal), MADV_DONTFORK);
-    return journal;
+    return journal == MAP_FAILED ? NULL : journal;
 }
 
 struct journal *channel_open_journal(struct journal *at, const void *cond)
 {
-    int connection = recorder_address.sun_family ? connect_to_recorder() : -1;
+    int connection = connect_to_recorder();
 
     if (connection < 0)
         return NULL;

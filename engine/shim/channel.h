@@ -8,6 +8,8 @@
 /* Remembers where the recorder listens, before the program can change its environment. */
 void channel_configure(void);
 
+bool channel_may_be_used(void);
+
 /*
  * Maps a new journal and sends it to the recorder. NULL if there is no recorder. With `at`, it
  * takes the place of a journal that was retired.

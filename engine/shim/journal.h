@@ -12,18 +12,29 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 
 #define SHIM_FILE "perfscript-shim.so"
 
-/* Its value is the name of an abstract socket, and then the password. */
+/* Its value is the name of an abstract socket, the password, and the recorder's confinement(). */
 #define SHIM_VARIABLE "PERFSCRIPT_SHIM"
 
 enum {
     SHIM_SOCKET_NAME_LENGTH = 32,
     SHIM_PASSWORD_LENGTH = 32,
+    SHIM_VALUE_LENGTH = SHIM_SOCKET_NAME_LENGTH + SHIM_PASSWORD_LENGTH + 1,
+    NOT_CONFINED = '0',
     JOURNAL_CAPACITY = 1 << 16,
     BRIEF_HOLD_NS = 50000,
 };
+
+/* As much as a process can tell cheaply of its seccomp filters. */
+static inline char confinement(void)
+{
+    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) <= 0)
+        return NOT_CONFINED;
+    return prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0 ? '2' : '1';
+}
 
 enum edge {
     EDGE_WAIT,

@@ -13,30 +13,30 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
+#include <sys/mman.h>
 
 #include "shim/channel.h"
 #include "shim/edges.h"
+#include "shim/recognition.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 enum {
-    MAX_GILS = 256, /* at one time in a process; the recorder samples any more */
-    COND_SIZE = 48,
-    MUTEX_SIZE = 40,
-    ARM64_GLIBC_MUTEX_SIZE = 48,
+    MAX_GILS = 256 /* at one time in a process; the recorder samples any more */
 };
 
-static struct slot {
+struct slot {
     _Atomic(const void *) cond, switch_cond; /* NULL in a free slot */
     atomic_flag is_claimed;
     struct shim_gil gil;
-} slots[MAX_GILS];
+};
 
-static atomic_uint slots_used;
-
-/* These outlive a fork, whose child must not ask the dynamic loader anything. */
-static const void *main_cond, *interpreter_base;
+/* A child finds this zeroed, however it was forked. If it goes on as Python, it makes a new GIL. */
+static struct followed {
+    atomic_uint slots_used;
+    bool is_wiped_on_fork;
+    struct slot slots[MAX_GILS];
+} * _Atomic followed;
 
 static struct {
     __typeof__(pthread_cond_init) *init;
@@ -47,8 +47,6 @@ static struct {
 } libc;
 
 #pragma weak dlvsym
-#pragma weak pthread_atfork
-int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
 
 /* glibc for x86-64 still has the condition variables of 2002, and dlsym() may find those. */
 static void *next_definition(const char *name)
@@ -74,65 +72,55 @@ static void find_libc(void)
 /* Another library's constructor may call before ours has run. */
 #define LIBC(call) (libc.call ? libc.call : (find_libc(), libc.call))
 
-/* The journals are not inherited. A child that goes on as Python makes its GIL anew. */
-static void forget_parent(void)
-{
-    memset(slots, 0, slots_used * sizeof(*slots));
-    slots_used = 0;
-    forget_thread();
-}
-
 __attribute__((constructor)) static void start(void)
 {
     find_libc();
     channel_configure();
-    if (__register_atfork)
-        __register_atfork(NULL, NULL, forget_parent, NULL);
-    else if (pthread_atfork)
-        pthread_atfork(NULL, NULL, forget_parent);
 }
 
 static struct slot *slot_of(const void *variable)
 {
-    for (unsigned i = 0, used = slots_used; i < used; i++)
-        if (slots[i].cond == variable || slots[i].switch_cond == variable)
-            return &slots[i];
+    struct followed *all = followed;
+
+    for (unsigned i = 0, used = all ? all->slots_used : 0; i < used; i++)
+        if (all->slots[i].cond == variable || all->slots[i].switch_cond == variable)
+            return &all->slots[i];
     return NULL;
 }
 
-/* The main GIL lies in _PyRuntime. That of a sub-interpreter is made by the same binary. */
-static bool is_gil(const void *cond, const void *caller)
+/* The main GIL is made first, and by a process's only Python thread. */
+static void prepare_to_follow(void)
 {
-    Dl_info info;
+    struct followed *all =
+        followed
+            ?: mmap(NULL, sizeof(*all), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    if (cond == main_cond)
-        return true;
-    if (main_cond)
-        return dladdr(caller, &info) && info.dli_fbase == interpreter_base;
-    if (!dladdr(cond, &info) || !info.dli_sname || strcmp(info.dli_sname, "_PyRuntime") != 0)
-        return false;
-    main_cond = cond;
-    interpreter_base = dladdr(caller, &info) ? info.dli_fbase : NULL;
-    return true;
+    if (all == MAP_FAILED)
+        return;
+    all->is_wiped_on_fork = !madvise(all, sizeof(*all), MADV_WIPEONFORK);
+    followed = all;
+    forget_thread();
 }
 
-static void follow(const void *cond, const void *switch_cond)
+static void follow(struct followed *all, const void *cond, const void *switch_cond)
 {
     unsigned index = 0;
 
-    while (atomic_flag_test_and_set(&slots[index].is_claimed))
+    while (atomic_flag_test_and_set(&all->slots[index].is_claimed))
         if (++index == MAX_GILS)
             return;
 
-    struct slot *slot = &slots[index];
+    struct slot *slot = &all->slots[index];
     struct journal *journal = channel_open_journal(slot->gil.journal, cond);
 
-    for (unsigned used = slots_used; used <= index;)
-        atomic_compare_exchange_weak(&slots_used, &used, index + 1);
+    for (unsigned used = all->slots_used; used <= index;)
+        atomic_compare_exchange_weak(&all->slots_used, &used, index + 1);
     if (!journal) {
         atomic_flag_clear(&slot->is_claimed);
         return;
     }
+    if (all->is_wiped_on_fork) /* else a child must find the journal that it knows of */
+        madvise(journal, sizeof(*journal), MADV_DONTFORK);
     slot->gil = (struct shim_gil){.journal = journal};
     slot->switch_cond = switch_cond;
     slot->cond = cond;
@@ -149,17 +137,18 @@ static void stop_following(const void *variable)
     atomic_flag_clear(&slot->is_claimed);
 }
 
-/* A GIL's two variables are made one after the other, and have a mutex between them. */
 EXPORTED int pthread_cond_init(pthread_cond_t *variable, const pthread_condattr_t *attributes)
 {
     static _Thread_local __attribute__((tls_model("initial-exec"))) const void *previous;
-    uintptr_t between = (uintptr_t)variable - (uintptr_t)previous - COND_SIZE;
     int saved_errno = errno;
+    enum role role = recognize(previous, variable, __builtin_return_address(0));
+    bool is_wanted = role != ROLE_NONE && channel_may_be_used();
 
     stop_following(variable);
-    if ((between == MUTEX_SIZE || between == ARM64_GLIBC_MUTEX_SIZE) &&
-        is_gil(previous, __builtin_return_address(0)))
-        follow(previous, variable);
+    if (is_wanted && role == ROLE_MAIN_GIL)
+        prepare_to_follow();
+    if (is_wanted && followed)
+        follow(followed, previous, variable);
     previous = variable;
     errno = saved_errno;
     return LIBC(init)(variable, attributes);

@@ -1,6 +1,7 @@
-/* Loads a libpython late, as a plugin host does, and runs its other arguments with it. */
+/* Loads a libpython late, as a plugin host does, runs its other arguments with it, and lingers. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
@@ -8,5 +9,9 @@ int main(int argc, char **argv)
 
     if (!python)
         return puts(dlerror());
-    return ((int (*)(int, char **))dlsym(python, "Py_BytesMain"))(argc - 1, argv + 1);
+
+    int status = ((int (*)(int, char **))dlsym(python, "Py_BytesMain"))(argc - 1, argv + 1);
+
+    sleep(2);
+    return status;
 }

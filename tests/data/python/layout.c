@@ -50,6 +50,9 @@ static void show_runtime(void)
 #endif
     MEMBER(gc_collecting, struct _gc_runtime_state, collecting);
     MEMBER(gil_cond, struct _gil_runtime_state, cond);
+#if SINCE(14)
+    MEMBER(runtime_finalizing, _PyRuntimeState, _finalizing);
+#endif
     MEMBER(thread_next, PyThreadState, next);
     MEMBER(thread_interpreter, PyThreadState, interp);
     MEMBER(thread_pthread, PyThreadState, thread_id);
