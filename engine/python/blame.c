@@ -12,7 +12,7 @@ enum {
 
 /* In the order of EVENT_GIL_HOLDER's fields. */
 struct scrutiny {
-    int64_t advanced, collecting, asleep, queued_ns;
+    int64_t advanced, collecting, asleep, running_ns, queued_ns;
 };
 
 static bool is_collecting(struct runtime *runtime, const struct python_thread *thread)
@@ -56,8 +56,10 @@ static uint64_t scrutinize(const struct process *process, struct hold_watch *hol
                       proc_cpu_times(process->threads.pid, hold->tid, &hold->times);
     if (activity.kind != ACTIVITY_UNKNOWN)
         scrutiny->asleep = activity.kind == ACTIVITY_ASLEEP;
-    if (had_times && hold->has_times)
+    if (had_times && hold->has_times) {
+        scrutiny->running_ns = hold->times.running_ns - before.running_ns;
         scrutiny->queued_ns = hold->times.queued_ns - before.queued_ns;
+    }
 
     uint64_t sampled_ip = ip_sampler_read(&hold->sampler);
 
@@ -69,7 +71,7 @@ void sample_holder(struct process *process, struct gil *gil, const struct gil_st
 {
     struct events *events = &process->instruments->events;
     struct hold_watch *hold = &gil->hold;
-    struct scrutiny scrutiny = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct scrutiny scrutiny = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     bool is_same_hold = follow_hold(gil, state, holder ? holder->contender.tid : 0, events->now);
     uint64_t native_ip = 0;
 

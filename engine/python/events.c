@@ -11,6 +11,7 @@ const struct event_format event_formats[EVENT_COUNT] = {
     [EVENT_STACK] = {"stack", .has_stack = true},
     [EVENT_GIL_BEGIN] = {"gil_begin", {"gil", "interval_ns", "sampled"}},
     [EVENT_GIL_END] = {"gil_end", {"gil", "exited"}},
+    [EVENT_GIL_LOST] = {"gil_lost", {"gil"}},
     [EVENT_GIL_WAIT] = {"gil_wait", {"gil", "yielded_ns"}},
     [EVENT_GIL_WAIT_END] = {"gil_wait_end", {"gil", "hold_ns"}},
     [EVENT_GIL_TAKE] = {"gil_take", {"gil", "yielded_ns"}},
@@ -19,10 +20,12 @@ const struct event_format event_formats[EVENT_COUNT] = {
                          {"gil", "span_ns", "holds", "hold_ns", "longest_hold_ns", "contended_ns",
                           "blocking_ns", "waits", "wait_ns", "longest_wait_ns", "handover_ns"}},
     [EVENT_GIL_HOLDER] = {"gil_holder",
-                          {"advanced", "collecting", "asleep", "queued_ns"},
+                          {"advanced", "collecting", "asleep", "running_ns", "queued_ns"},
                           .has_stack = true},
     [EVENT_GIL_WAITER] = {"gil_waiter", .has_stack = true},
 };
+
+#define OTHER_FUNCTIONS "(other functions)"
 
 enum {
     NS_A_BYTE = 666, /* the allowance: 1.5 MB a second */
@@ -32,6 +35,8 @@ enum {
     DEBT_STEP = 16 << 10,
     FIRST_THRESHOLD_NS = 1000,
     MAX_DOUBLINGS = 14, /* to 16 ms, so that every stall is written */
+
+    OVERDRAWN_DEBT = 4 << 20,
 
     MAX_FUNCTIONS = 1 << 18,
     UNKNOWN_CPU = -1,
@@ -83,6 +88,11 @@ uint64_t events_shortest_interval(const struct events *events)
 unsigned events_slowdown(const struct events *events)
 {
     return MAX(debt_steps(events), MAX_DOUBLINGS) - MAX_DOUBLINGS + 1;
+}
+
+bool events_are_overdrawn(const struct events *events)
+{
+    return events->debt > OVERDRAWN_DEBT;
 }
 
 /* Records */
@@ -245,8 +255,10 @@ uint64_t events_function(struct events *events, const char *name, const char *fi
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(events->functions, full));
     size_t count = g_hash_table_size(events->functions);
 
-    if (address || count == MAX_FUNCTIONS)
+    if (address)
         return address;
+    if (count >= MAX_FUNCTIONS && !(g_str_equal(name, OTHER_FUNCTIONS) && !*file))
+        return events_function(events, OTHER_FUNCTIONS, "");
     address = PYTHON_CODE_START + count * PYTHON_CODE_SIZE;
     add_function(events, address, full);
     g_hash_table_insert(events->functions, g_steal_pointer(&full), GSIZE_TO_POINTER(address));
@@ -292,11 +304,24 @@ void events_add_exit(struct events *events, struct moment moment)
     end_with_trailer(events, start, moment);
 }
 
-void events_add_loss(struct events *events, struct moment moment, uint64_t count)
+void events_complete(struct events *events, uint64_t until, GByteArray *ready)
 {
-    size_t start = begin_record(events, RECORD_LOST, 0);
+    GByteArray *records = events->records;
+    size_t kept = 0;
 
-    put_word(events, FIRST_SAMPLE_ID + EVENT_GIL_DROP);
-    put_word(events, count);
-    end_with_trailer(events, start, moment);
+    for (size_t offset = 0, size; offset < records->len; offset += size) {
+        const struct perf_event_header *record = (const void *)(records->data + offset);
+        uint64_t time = record->type == RECORD_SAMPLE ? ((const struct sample_start *)record)->time
+                                                      : trailer_of(record)->time;
+
+        size = record->size;
+        if (time - events->clock_offset <= until) {
+            g_byte_array_append(ready, (const uint8_t *)record, size);
+        } else {
+            memmove(records->data + kept, record, size);
+            kept += size;
+        }
+    }
+    g_byte_array_set_size(records, kept);
+    events->complete_until = until;
 }

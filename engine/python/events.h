@@ -1,6 +1,7 @@
 /*
  * What the reader sees, as ordinary records of perf.data. Its events are tracepoints of the group
- * "python", whose fields are 64-bit numbers and at most one string. docs/gil.md describes them.
+ * "python", whose fields are 64-bit numbers and at most one string. docs/gil-model.md describes
+ * them.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ enum event_kind {
     EVENT_STACK,
     EVENT_GIL_BEGIN,
     EVENT_GIL_END,
+    EVENT_GIL_LOST,
     EVENT_GIL_WAIT,
     EVENT_GIL_WAIT_END,
     EVENT_GIL_TAKE,
@@ -63,6 +65,7 @@ struct events {
     uint64_t now;
     uint64_t complete_until; /* a record of an earlier moment is given this time */
     uint64_t debt;           /* in bytes: what was written beyond the allowance */
+    uint32_t made_up_tids;   /* how many; see thread_by_own_tid() */
     GHashTable *functions;   /* the number of each, by its name in the recording */
 };
 
@@ -80,16 +83,21 @@ uint64_t events_shortest_interval(const struct events *events);
 /* By how much sampling should slow down for the same reason; 1 if not at all. */
 unsigned events_slowdown(const struct events *events);
 
+/* Whether so much has been written that nothing more should be read for now. */
+bool events_are_overdrawn(const struct events *events);
+
 /* `numbers` has those of the event's format, in order. */
 void events_add(struct events *events, enum event_kind kind, struct moment moment,
                 const int64_t *numbers, const char *text);
 void events_add_stack(struct events *events, enum event_kind kind, struct moment moment,
                       const int64_t *numbers, const struct python_stack *stack, uint64_t period);
 
-/* The address that stands for line 0 of a function. 0 once there are too many. */
+/* The address that stands for line 0 of a function. Past a limit, all new ones share one. */
 uint64_t events_function(struct events *events, const char *name, const char *file);
 
 void events_add_comm(struct events *events, struct moment moment, const char *comm, bool is_exec);
 void events_add_mapping(struct events *events, struct moment moment, const struct mapping *map);
 void events_add_exit(struct events *events, struct moment moment);
-void events_add_loss(struct events *events, struct moment moment, uint64_t count);
+
+/* Moves the records up to a time to the end of `ready`. No earlier one will be made. */
+void events_complete(struct events *events, uint64_t until, GByteArray *ready);

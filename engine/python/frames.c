@@ -12,6 +12,7 @@ enum {
     CODE_HEADER_ROOM = 256,
     CODE_UNIT = 2,
     MAX_CODES = 1 << 16,
+    MAX_TABLE_BYTES = 32 << 20,
     AGE_OVER_TRUST = 8,
     LONGEST_TRUST_NS = 100000000,
 };
@@ -61,6 +62,7 @@ static void code_free(void *data)
 void codes_clear(struct codes *codes)
 {
     table_clear(&codes->by_address, code_free);
+    codes->table_bytes = 0;
 }
 
 struct walker *walker_new(struct events *events)
@@ -171,6 +173,11 @@ static bool is_code(struct walker *walker, const uint8_t *header)
     return type && type == walker->codes->type;
 }
 
+static bool is_full(const struct codes *codes)
+{
+    return codes->by_address.count >= MAX_CODES || codes->table_bytes >= MAX_TABLE_BYTES;
+}
+
 static struct code *code_new(struct walker *walker, const struct code_identity *identity)
 {
     g_autofree char *name = object_text(walker->runtime, identity->name);
@@ -179,6 +186,7 @@ static struct code *code_new(struct walker *walker, const struct code_identity *
 
     if (!lines)
         return NULL;
+    walker->codes->table_bytes += g_bytes_get_size(lines);
 
     struct code code = {.identity = *identity,
                         .first_seen_at = walker->events->now,
@@ -208,7 +216,7 @@ static bool check_code(struct walker *walker, uint64_t address, const uint8_t *h
     if (!is_code(walker, header))
         return false;
     if (!code || memcmp(&code->identity, &identity, sizeof(identity)) != 0) {
-        if (!(code = code_new(walker, &identity)))
+        if (is_full(walker->codes) || !(code = code_new(walker, &identity)))
             return false;
         code_free(table_put(known, address, code));
     }
@@ -221,7 +229,7 @@ static bool check_codes(struct walker *walker)
     size_t count = 0, size = header_size(&walker->runtime->layout);
     struct range ranges[MAX_FRAMES];
 
-    if (walker->codes->by_address.count >= MAX_CODES)
+    if (is_full(walker->codes))
         codes_clear(walker->codes);
     for (size_t i = 0; i < walker->link_count; i++) {
         const struct code *code = table_get(&walker->codes->by_address, walker->links[i].code);
@@ -280,7 +288,7 @@ static bool name_links(struct walker *walker)
 
         if (code->is_trampoline)
             continue;
-        if (!code->function || !find_offset(walker, &walker->links[i], code, &offset)) {
+        if (!find_offset(walker, &walker->links[i], code, &offset)) {
             code->trusted_until = 0;
             return false;
         }

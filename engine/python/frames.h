@@ -10,6 +10,7 @@
 struct codes {
     struct table by_address;
     uint64_t type;
+    size_t table_bytes; /* of the line tables that have been copied */
 };
 
 void codes_clear(struct codes *codes);

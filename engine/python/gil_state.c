@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 
 enum {
-    LONGEST_INTERVAL_US = 1000 * G_USEC_PER_SEC,
     MOST_WAITERS = 1 << 17,
 
     /* glibc's __wrefs has the number of waiters above three bits of flags. */
@@ -32,7 +31,7 @@ bool gil_state_read(struct gil_state *state, struct runtime *runtime, uint64_t c
 {
     return memory_read(&runtime->memory, cond - offsetof(struct gil_state, cond), state,
                        sizeof(*state)) &&
-           state->interval_us <= LONGEST_INTERVAL_US && (state->locked == 0 || state->locked == 1);
+           (state->locked == 0 || state->locked == 1);
 }
 
 /* An offset is ruled out once the word there has been seen with flags that __wrefs cannot have. */

@@ -17,6 +17,11 @@ struct gil_state {
     uint8_t cond[COND_SIZE];
 };
 
+static inline uint64_t gil_interval_ns(const struct gil_state *state)
+{
+    return MIN(state->interval_us, (uint64_t)INT64_MAX / 1000) * 1000;
+}
+
 /* The address of the condition variable of an interpreter's GIL; 0 if it has none. */
 uint64_t gil_of_interpreter(struct runtime *runtime, uint64_t interpreter);
 

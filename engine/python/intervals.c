@@ -41,6 +41,7 @@ static void advance(struct intervals *gil, uint64_t time)
         return;
     if (gil->holder && gil->waiters.length) {
         gil->contended_ns += time - gil->now;
+        gil->all_contended_ns += time - gil->now;
         gil->blocking_ns += (time - gil->now) * gil->waiters.length;
     }
     gil->now = time;
@@ -139,6 +140,7 @@ void intervals_drop(struct intervals *gil, uint64_t time)
         sums->blocking_ns += gil->blocking_ns;
     }
     holder->active_at = gil->now;
+    holder->contended_at_drop = gil->all_contended_ns;
     gil->holder = NULL;
     gil->is_hold_written = false;
 }
@@ -165,11 +167,21 @@ static void move_to(struct intervals *gil, struct contender *thread, uint64_t ti
     thread->gil = gil;
 }
 
+/* All the while, this thread and another wanted the GIL. Some of that has been counted. */
+static void count_yield(struct intervals *gil, struct contender *thread, uint64_t ns)
+{
+    uint64_t uncounted = ns - MIN(ns, gil->all_contended_ns - thread->contended_at_drop);
+
+    thread->yielded_ns += ns;
+    gil->all_contended_ns += uncounted;
+    sums_of(thread, gil->now, gil->now)->contended_ns += uncounted;
+}
+
 static void begin_request(struct intervals *gil, struct contender *thread, struct handover handover)
 {
     thread->active_at = gil->now;
     if (handover.yielded)
-        thread->yielded_ns += handover.ns;
+        count_yield(gil, thread, handover.ns);
     else if (handover.ns)
         sums_of(thread, gil->now, gil->now)->handover_ns += handover.ns;
 }
@@ -205,14 +217,17 @@ void intervals_take(struct intervals *gil, struct contender *thread, uint64_t ti
 void intervals_add_run(struct intervals *gil, struct contender *thread, uint64_t from,
                        uint64_t holds, uint64_t hold_ns)
 {
-    move_to(gil, thread, from);
-
-    struct sums *sums = sums_of(thread, from, from + hold_ns);
+    /* By now the thread may have gone on to another interpreter's GIL. */
+    struct contender passing = {.tid = thread->tid, .gil = gil};
+    struct sums *sums = sums_of(thread->gil == gil ? thread : &passing, from, from + hold_ns);
+    uint64_t contended_ns = gil->waiters.length ? hold_ns : 0;
 
     add_holds(sums, holds, hold_ns);
-    sums->contended_ns += gil->waiters.length ? hold_ns : 0;
+    sums->contended_ns += contended_ns;
     sums->blocking_ns += gil->waiters.length * hold_ns;
+    gil->all_contended_ns += contended_ns;
     thread->active_at = MAX(thread->active_at, from + hold_ns);
+    contender_flush(&passing);
 }
 
 void intervals_flush(struct intervals *gil)
@@ -231,4 +246,11 @@ void intervals_forget(struct intervals *gil)
     }
     gil->holder = NULL;
     gil->is_hold_written = false;
+}
+
+void intervals_note_loss(struct intervals *gil, uint64_t time)
+{
+    intervals_forget(gil);
+    events_add(gil->events, EVENT_GIL_LOST, (struct moment){gil->pid, gil->pid, time},
+               (int64_t[]){gil->address}, NULL);
 }

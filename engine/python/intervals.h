@@ -27,6 +27,7 @@ struct contender {
     int32_t tid;
     struct intervals *gil; /* the one that it last used */
     uint64_t active_at;
+    uint64_t contended_at_drop; /* the GIL's all_contended_ns then */
 
     GList link; /* among the waiters; its data is NULL while the thread is not one */
     uint64_t waiting_since, yielded_ns;
@@ -44,6 +45,7 @@ struct intervals {
     uint64_t address; /* of its condition variable, by which events name it */
     uint64_t now;
     GQueue waiters;
+    uint64_t all_contended_ns;
 
     struct contender *holder; /* or NULL */
     uint64_t held_since, contended_ns, blocking_ns;
@@ -73,7 +75,10 @@ void intervals_add_run(struct intervals *gil, struct contender *thread, uint64_t
 /* Writes the start of every open interval. */
 void intervals_flush(struct intervals *gil);
 
-/* Abandons the open intervals, as readers do where events were lost and at the GIL's end. */
+/* Abandons the open intervals, as readers do at the GIL's end. */
 void intervals_forget(struct intervals *gil);
+
+/* The same where something was missed, which it writes down. */
+void intervals_note_loss(struct intervals *gil, uint64_t time);
 
 void contender_flush(struct contender *thread);

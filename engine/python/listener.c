@@ -19,12 +19,13 @@ enum {
 
 static bool choose_variable(struct listener *listener)
 {
-    uint8_t random[sizeof(listener->variable) - 1];
+    uint8_t random[SHIM_SOCKET_NAME_LENGTH + SHIM_PASSWORD_LENGTH];
 
     if (getrandom(random, sizeof(random), 0) != sizeof(random))
         return false;
     for (size_t i = 0; i < sizeof(random); i++)
         listener->variable[i] = 'a' + random[i] % 16;
+    listener->variable[sizeof(random)] = confinement();
     return true;
 }
 

@@ -6,8 +6,8 @@
 
 struct listener {
     int fd;
-    char variable[SHIM_SOCKET_NAME_LENGTH + SHIM_PASSWORD_LENGTH + 1]; /* SHIM_VARIABLE's value */
-    GArray *connections; /* of int: those that have not spoken yet */
+    char variable[SHIM_VALUE_LENGTH + 1]; /* SHIM_VARIABLE's value */
+    GArray *connections;                  /* of int: those that have not spoken yet */
 };
 
 struct delivery {

@@ -3,7 +3,7 @@
 enum {
     WORD = 8,
     MAX_CHARACTERS = 500,
-    MAX_BYTES = 16 << 20,
+    MAX_BYTES = 4 << 20,
     MAX_ENTRIES = 1 << 17,
     MAX_TEXT_HEADER = 128,
 };

@@ -88,13 +88,12 @@ static void find_waiters(struct look *look)
 /* A holder is asked to yield once another thread has waited for the whole switch interval. */
 static void note_yield(const struct look *look, uint64_t interval_ns, uint64_t time)
 {
-    const struct intervals *gil = look->gil;
-    const struct contender *first = gil->waiters.head ? gil->waiters.head->data : NULL;
-    struct python_thread *holder = thread_of_contender(gil->holder);
+    struct python_thread *holder = thread_of_contender(look->gil->holder);
+    bool had_rival = look->gil->waiters.length || (look->holder && look->holder != holder);
     struct cpu_times times;
 
-    if (!first || !look->polling->has_cpu_times ||
-        time - MAX(first->waiting_since, gil->held_since) < interval_ns / 2 ||
+    if (!had_rival || time - look->polling->held_since < interval_ns / 2 ||
+        !look->polling->has_cpu_times ||
         !proc_cpu_times(look->threads->pid, holder->contender.tid, &times))
         return;
     holder->poll.yielded_at = time;
@@ -171,8 +170,10 @@ static void apply_changes(const struct look *look, uint64_t interval_ns, uint64_
             intervals_take(gil, &thread->contender, time, (struct handover){0});
         intervals_leave(&thread->contender, time);
     }
-    if (look->holder && !look->hold_goes_on)
+    if (look->holder && !look->hold_goes_on) {
         intervals_take(gil, &look->holder->contender, time, handover_of(look, look->holder, time));
+        look->polling->held_since = time;
+    }
     for (size_t i = 0; i < look->waiters->len; i++) {
         struct python_thread *thread = look->waiters->pdata[i];
 
@@ -193,13 +194,6 @@ static void mark_what_goes_on(struct look *look)
     }
 }
 
-static void forget_gap(struct polling *polling, struct intervals *gil, uint64_t now)
-{
-    intervals_forget(gil);
-    events_add_loss(gil->events, (struct moment){gil->pid, gil->pid, now}, 1);
-    polling->looked_at = now;
-}
-
 bool poll_gil(struct polling *polling, const struct gil_state *state, struct python_thread *holder,
               struct intervals *gil, struct thread_list *threads)
 {
@@ -216,8 +210,10 @@ bool poll_gil(struct polling *polling, const struct gil_state *state, struct pyt
         .waiters = waiters,
     };
 
-    if (polling->looked_at && now - polling->looked_at > LONGEST_GAP_NS)
-        forget_gap(polling, gil, now);
+    if (polling->looked_at && now - polling->looked_at > LONGEST_GAP_NS) {
+        intervals_note_loss(gil, now);
+        polling->looked_at = now;
+    }
     cond_read_waiters(&look.cond, state, threads->runtime, gil->address, &polling->knowledge);
     find_waiters(&look);
     watch_yielders(&look);
@@ -226,7 +222,7 @@ bool poll_gil(struct polling *polling, const struct gil_state *state, struct pyt
     uint64_t before = polling->looked_at ?: gil->now, halfway = before + (now - before) / 2;
 
     cut_into_pieces(&look, before, halfway);
-    apply_changes(&look, state->interval_us * 1000, polling->looked_at ? halfway : before);
+    apply_changes(&look, gil_interval_ns(state), polling->looked_at ? halfway : before);
     cut_into_pieces(&look, halfway, now);
     for (size_t i = 0; i < waiters->len; i++) {
         struct python_thread *thread = waiters->pdata[i];

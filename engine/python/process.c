@@ -9,7 +9,8 @@ enum {
     SURVEY_PAUSE_NS = 2000000,    /* at least, and a little more for each thread */
     SURVEY_PAUSE_A_THREAD_NS = 20000,
     IDLE_CHECK_NS = 10000000,
-    DEFAULT_INTERVAL_US = 5000,
+    LONG_WAIT_NS = 2000000,
+    DEFAULT_INTERVAL_NS = 5000000,
     MAX_GILS = 1024,
 };
 
@@ -53,10 +54,9 @@ void process_announce(struct process *process, uint64_t time)
 static void describe_gil(struct process *process, const struct gil *gil, uint64_t time)
 {
     if (process->instruments->watching == WATCH_GIL)
-        events_add(
-            events_of(process), EVENT_GIL_BEGIN, moment_at(process, time),
-            (int64_t[]){gil->intervals.address, gil->interval_us * 1000, !gil->delivery.journal},
-            NULL);
+        events_add(events_of(process), EVENT_GIL_BEGIN, moment_at(process, time),
+                   (int64_t[]){gil->intervals.address, gil->interval_ns, !gil->delivery.journal},
+                   NULL);
 }
 
 static void add_gil(struct process *process, uint64_t cond, const struct delivery *delivery,
@@ -67,7 +67,7 @@ static void add_gil(struct process *process, uint64_t cond, const struct deliver
     gil->intervals =
         (struct intervals){events_of(process), process->threads.pid, cond, time, .holder = NULL};
     gil->delivery = delivery ? *delivery : (struct delivery){0};
-    gil->interval_us = DEFAULT_INTERVAL_US;
+    gil->interval_ns = DEFAULT_INTERVAL_NS;
     gil->alive_at = time;
     gil->polling.has_cpu_times = process->instruments->has_cpu_times;
     g_ptr_array_add(process->gils, gil);
@@ -85,15 +85,56 @@ static struct gil *gil_at(const struct process *process, uint64_t cond)
     return NULL;
 }
 
-static bool play_journal(struct process *process, struct gil *gil)
+/* Returns the GIL whose journal has the earliest entry, and the time of the next in any other. */
+static struct gil *earliest_journal(struct process *process, uint64_t *until)
 {
-    return gil->delivery.journal &&
-           replay_journal(&gil->replay, gil->delivery.journal, &gil->intervals, &process->threads);
+    struct gil *earliest = NULL;
+    uint64_t earliest_time = *until;
+
+    for (size_t i = 0; i < process->gils->len; i++) {
+        struct gil *gil = process->gils->pdata[i];
+        uint64_t time = gil->delivery.journal
+                            ? replay_next_time(&gil->replay, gil->delivery.journal)
+                            : UINT64_MAX;
+
+        *until = MIN(*until, MAX(time, earliest_time));
+        if (time <= earliest_time) {
+            earliest = gil;
+            earliest_time = time;
+        }
+    }
+    return earliest;
+}
+
+/* In order of time, since a thread can go from one interpreter's GIL to another's. */
+static void play_journals(struct process *process, uint64_t until)
+{
+    for (size_t turns = 0; turns < JOURNAL_CAPACITY && !events_are_overdrawn(events_of(process));
+         turns++) {
+        uint64_t limit = until;
+        struct gil *gil = earliest_journal(process, &limit);
+
+        if (!gil)
+            break;
+        replay_entries(&gil->replay, gil->delivery.journal, &gil->intervals, &process->threads,
+                       limit);
+        if (process->gils->len == 1)
+            break;
+    }
+    for (size_t i = 0; i < process->gils->len; i++) {
+        struct gil *gil = process->gils->pdata[i];
+
+        if (gil->delivery.journal)
+            replay_unwritten(&gil->replay, gil->delivery.journal, &gil->intervals,
+                             &process->threads);
+    }
 }
 
 static void end_gil(struct process *process, struct gil *gil, bool has_exited)
 {
-    play_journal(process, gil);
+    play_journals(process, monotonic_ns());
+    if (gil->delivery.journal && gil->delivery.journal->head != gil->replay.tail)
+        intervals_note_loss(&gil->intervals, gil->intervals.now);
     intervals_forget(&gil->intervals);
 
     uint64_t end = MAX(gil->intervals.now, gil->alive_at);
@@ -125,6 +166,7 @@ void process_add_journal(struct process *process, const struct delivery *deliver
     uint64_t start = replay_start(delivery->journal, events_of(process)->now);
     struct gil *earlier = gil_at(process, cond);
 
+    process->threads.registry = 0; /* the interpreter may be a new one */
     if (earlier)
         end_gil(process, earlier, true);
     add_gil(process, cond, delivery, MAX(start, events_of(process)->complete_until));
@@ -145,7 +187,10 @@ static bool may_yet_get_journal(const struct process *process, uint64_t cond)
             (process->runtime.has_shim && age < SHIM_PATIENCE_NS));
 }
 
-/* Begins to poll each GIL that gets no journal, and ends those whose interpreter has gone. */
+/*
+ * Begins to poll each GIL that gets no journal, and ends those whose interpreter has gone. Up
+ * to 3.11, a program that has finalized Python keeps the GIL and its journal.
+ */
 static void match_gils_to_interpreters(struct process *process)
 {
     const GArray *interpreters = process->threads.interpreters;
@@ -168,7 +213,7 @@ static void match_gils_to_interpreters(struct process *process)
             add_gil(process, cond, NULL, events_of(process)->now);
     }
     for (size_t i = 0; i < unused->len; i++)
-        if (!((struct gil *)unused->pdata[i])->delivery.journal)
+        if (!((struct gil *)unused->pdata[i])->delivery.journal || !interpreters->len)
             end_gil(process, unused->pdata[i], true);
     g_ptr_array_unref(process->awaited_gils);
     process->awaited_gils = awaited;
@@ -191,6 +236,21 @@ void process_survey(struct process *process)
         match_gils_to_interpreters(process);
 }
 
+/* From 3.14 on, a daemon thread that asks for the GIL during finalization hangs there for good. */
+static void dismiss_daemons(struct process *process, struct gil *gil)
+{
+    struct runtime *runtime = &process->runtime;
+    const struct contender *first = g_queue_peek_head(&gil->intervals.waiters);
+    uint64_t now = events_of(process)->now;
+
+    if (!first || !runtime->layout.runtime_finalizing ||
+        first->waiting_since + LONG_WAIT_NS > now ||
+        !memory_word(&runtime->memory, runtime->address + runtime->layout.runtime_finalizing))
+        return;
+    while (gil->intervals.waiters.head)
+        intervals_leave(gil->intervals.waiters.head->data, gil->intervals.now);
+}
+
 /* Returns its holder, if it has one. */
 static struct python_thread *look_at_gil(struct process *process, struct gil *gil)
 {
@@ -206,8 +266,8 @@ static struct python_thread *look_at_gil(struct process *process, struct gil *gi
 
     if (watching == WATCH_STACKS)
         return holder;
-    if (state.interval_us != gil->interval_us) {
-        gil->interval_us = state.interval_us;
+    if (gil_interval_ns(&state) != gil->interval_ns) {
+        gil->interval_ns = gil_interval_ns(&state);
         describe_gil(process, gil, events_of(process)->now);
     }
     if (watching == WATCH_GIL && !gil->delivery.journal) {
@@ -215,6 +275,9 @@ static struct python_thread *look_at_gil(struct process *process, struct gil *gi
         if (!poll_gil(&gil->polling, &state, holder, &gil->intervals, &process->threads))
             process->has_strangers = true;
     }
+    dismiss_daemons(process, gil);
+    if (events_are_overdrawn(events_of(process)))
+        return holder;
     sample_holder(process, gil, &state, holder);
     if (!sample_waiters(process, gil))
         process->has_strangers = true;
@@ -237,13 +300,15 @@ enum use {
 static enum use follow_journal(struct process *process, struct gil *gil)
 {
     uint64_t now = events_of(process)->now;
-    bool is_active = play_journal(process, gil);
+    uint64_t progress = gil->replay.tail + gil->replay.brief_holds;
+    bool is_active = progress != gil->progress;
     bool is_idle = !is_active && !gil->intervals.holder && !gil->intervals.waiters.length &&
                    !gil->delivery.journal->unwritten_take && !gil->hold.tid;
 
+    gil->progress = progress;
     if (is_idle && now - gil->alive_at < IDLE_CHECK_NS)
         return IS_IDLE;
-    if (!is_active && delivery_is_over(&gil->delivery))
+    if (gil->replay.is_corrupt || (!is_active && delivery_is_over(&gil->delivery)))
         return IS_OVER;
     gil->alive_at = now;
     return MAY_BE_IN_USE;
@@ -264,6 +329,7 @@ bool process_look(struct process *process)
     struct python_thread *holder = NULL;
 
     survey_if_needed(process);
+    play_journals(process, events_of(process)->now); /* every journal until then has arrived */
     for (size_t i = process->gils->len; i--;) {
         struct gil *gil = process->gils->pdata[i];
         enum use use = gil->delivery.journal ? follow_journal(process, gil) : MAY_BE_IN_USE;
@@ -273,7 +339,7 @@ bool process_look(struct process *process)
         else if (use == MAY_BE_IN_USE)
             holder = look_at_gil(process, gil) ?: holder;
     }
-    if (process->instruments->watching == WATCH_STACKS)
+    if (process->instruments->watching == WATCH_STACKS && !events_are_overdrawn(events_of(process)))
         sample_running_threads(process, holder);
     return is_alive(process);
 }
@@ -287,8 +353,7 @@ bool process_flush(struct process *process)
     /* A thread is known to have gone before its last entries are read. */
     g_autoptr(GPtrArray) exited = thread_list_exited(&process->threads);
 
-    for (size_t i = 0; i < process->gils->len; i++)
-        play_journal(process, process->gils->pdata[i]);
+    play_journals(process, monotonic_ns());
     for (size_t i = 0; i < exited->len; i++)
         thread_list_remove(&process->threads, exited->pdata[i]);
     refresh_thread_names(&process->threads);

@@ -39,8 +39,8 @@ struct gil {
     struct replay replay;
     struct polling polling;
     struct hold_watch hold;
-    uint64_t interval_us;
-    uint64_t alive_at;
+    uint64_t interval_ns;
+    uint64_t alive_at, progress; /* of its journal, at the last look */
     unsigned looks;
 };
 

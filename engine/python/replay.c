@@ -49,11 +49,7 @@ static void settle_adopted_take(const struct player *player, uint64_t take)
 
 static void play_loss(const struct player *player, uint64_t lost, uint64_t time)
 {
-    const struct thread_list *threads = player->threads;
-
-    intervals_forget(player->gil);
-    events_add_loss(threads->events, (struct moment){threads->pid, threads->pid, time},
-                    CLAMP(lost - player->replay->lost, 1, UINT32_MAX));
+    intervals_note_loss(player->gil, time);
     player->replay->lost = lost;
     player->replay->adopted_take = 0;
 }
@@ -93,39 +89,55 @@ static void adopt_take(const struct player *player, uint64_t take, uint64_t now)
 }
 
 /* What the shim keeps outside the ring counts only if no entry came while we read it. */
-static void play_unwritten(const struct player *player, const struct journal *journal, uint64_t now)
+void replay_unwritten(struct replay *replay, const struct journal *journal, struct intervals *gil,
+                      struct thread_list *threads)
 {
-    uint64_t take = journal->unwritten_take;
+    const struct player player = {replay, gil, threads};
+    uint64_t now = monotonic_ns(), take = journal->unwritten_take;
     uint32_t holds = journal->brief_holds;
     uint64_t ns = journal->brief_ns, lost = journal->lost;
 
-    if (journal->head != player->replay->tail)
+    if (journal->head != replay->tail)
         return;
-    if (lost != player->replay->lost)
-        play_loss(player, lost, player->gil->now);
-    settle_adopted_take(player, take);
-    play_run(player, holds, ns, now);
-    adopt_take(player, take, now);
-    player->replay->read_at = now;
+    if (lost != replay->lost)
+        play_loss(&player, lost, gil->now);
+    settle_adopted_take(&player, take);
+    play_run(&player, holds, ns, now);
+    adopt_take(&player, take, now);
+    replay->read_at = now;
 }
 
-bool replay_journal(struct replay *replay, struct journal *journal, struct intervals *gil,
-                    struct thread_list *threads)
+uint64_t replay_next_time(struct replay *replay, const struct journal *journal)
+{
+    uint64_t count = journal->head - replay->tail;
+
+    replay->is_corrupt |= count > JOURNAL_CAPACITY;
+    if (!count || replay->is_corrupt)
+        return UINT64_MAX;
+
+    uint64_t time = journal->entries[replay->tail % JOURNAL_CAPACITY].time;
+
+    /* That is also how a journal looks that has the clock of another time namespace. */
+    replay->is_corrupt = time > monotonic_ns();
+    return replay->is_corrupt ? UINT64_MAX : time;
+}
+
+void replay_entries(struct replay *replay, struct journal *journal, struct intervals *gil,
+                    struct thread_list *threads, uint64_t until)
 {
     const struct player player = {replay, gil, threads};
     uint64_t count = MIN(journal->head - replay->tail, JOURNAL_CAPACITY), now = monotonic_ns();
-    uint32_t brief_holds = replay->brief_holds;
 
-    for (uint64_t i = 0; i < count; i++) {
-        struct journal_entry entry = journal->entries[replay->tail++ % JOURNAL_CAPACITY];
+    for (uint64_t i = 0; i < count && !(i && events_are_overdrawn(gil->events)); i++) {
+        struct journal_entry entry = journal->entries[replay->tail % JOURNAL_CAPACITY];
 
+        if (i && entry.time > until)
+            break;
+        replay->tail++;
         entry.time = CLAMP(entry.time, gil->now, now);
         if (entry.follows_loss)
             play_loss(&player, journal->lost, entry.time);
         play_entry(&player, &entry);
     }
-    if (count)
-        journal->tail = replay->tail;
-    play_unwritten(&player, journal, now);
-    return count || brief_holds != replay->brief_holds;
+    journal->tail = replay->tail;
 }

@@ -185,13 +185,15 @@ enum finding runtime_find(struct runtime *runtime, int pid, GHashTable *cache)
 
     if (!exports.is_python && !exports.runtime)
         return exports.has_no_symbols ? FOUND_NO_SYMBOLS : FOUND_NO_PYTHON;
+    if (runtime->memory.is_gone)
+        return FOUND_NO_PYTHON;
     if (exports.is_32_bit)
         return FOUND_32_BITS;
     runtime->address = exports.runtime;
     runtime->minor = exports.version ? (uint8_t)(version >> 16) : exports.least_minor;
     if (!exports.runtime ||
         !layout_read(&runtime->layout, runtime->minor, &runtime->memory, runtime->address))
-        return FOUND_OTHER_VERSION;
+        return runtime->memory.is_gone ? FOUND_NO_PYTHON : FOUND_OTHER_VERSION;
     return FOUND_PYTHON;
 }
 

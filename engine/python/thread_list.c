@@ -5,6 +5,7 @@
 enum {
     MAX_THREADS = 1 << 17,
     MAX_INTERPRETERS = 1 << 12,
+    FIRST_MADE_UP_TID = 1 << 29, /* far above any of the kernel's */
     THREAD_STATE_ROOM = 512,
 };
 
@@ -88,9 +89,12 @@ struct python_thread *thread_by_own_tid(struct thread_list *threads, int32_t own
     if (thread || own_tid <= 0)
         return thread;
 
-    int32_t tid = threads->own_pid != threads->pid ? find_tid(threads, own_tid) : 0;
+    int32_t tid = threads->own_pid == threads->pid ? own_tid : find_tid(threads, own_tid);
 
-    return add_thread(threads, own_tid, tid ?: own_tid, time);
+    /* Its own id may be that of some other thread here. */
+    if (!tid)
+        tid = FIRST_MADE_UP_TID + threads->events->made_up_tids++ % FIRST_MADE_UP_TID;
+    return add_thread(threads, own_tid, tid, time);
 }
 
 static struct python_thread *living_thread(struct thread_list *threads, int32_t own_tid)
@@ -178,6 +182,8 @@ size_t thread_list_take_census(struct thread_list *threads)
     uint64_t interpreter =
         memory_word(&runtime->memory, runtime->address + runtime->layout.runtime_interpreters);
 
+    if (!interpreter)
+        threads->registry = 0;
     while (interpreter && threads->interpreters->len < MAX_INTERPRETERS) {
         g_array_append_val(threads->interpreters, interpreter);
         found += list_threads(threads, interpreter, &steps_left);

@@ -46,13 +46,10 @@ static uint64_t read_clock(clockid_t clock)
 
 static void hand_over(struct watcher *watcher, uint64_t complete_until)
 {
-    struct events *events = &watcher->instruments.events;
-
     pthread_mutex_lock(&watcher->lock);
-    g_byte_array_append(watcher->ready, events->records->data, events->records->len);
-    watcher->complete_until = events->complete_until = complete_until;
+    events_complete(&watcher->instruments.events, complete_until, watcher->ready);
+    watcher->complete_until = complete_until;
     pthread_mutex_unlock(&watcher->lock);
-    g_byte_array_set_size(events->records, 0);
 }
 
 static bool is_due(uint64_t *done_at, uint64_t now, uint64_t period)
@@ -153,7 +150,7 @@ static void *watch(void *data)
     look(watcher);
     members_flush(&watcher->members);
     members_end(&watcher->members);
-    hand_over(watcher, instruments->events.now);
+    hand_over(watcher, monotonic_ns());
     return NULL;
 }
 

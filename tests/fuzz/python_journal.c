@@ -35,7 +35,9 @@ static void play(struct journal *journal, size_t count, const struct counters *c
 
     for (size_t head = 0; head < count + ENTRIES_A_ROUND; head += ENTRIES_A_ROUND) {
         journal->head = head < count ? head : count + counters->head_error;
-        replay_journal(&replay, journal, &gil, &threads);
+        if (replay_next_time(&replay, journal) != UINT64_MAX)
+            replay_entries(&replay, journal, &gil, &threads, UINT64_MAX);
+        replay_unwritten(&replay, journal, &gil, &threads);
         flush(&gil, &threads);
     }
     while (threads.all->len)

@@ -73,6 +73,13 @@ stall(hang)]]).longest_holds[1]
     assert.is_true(hold.pid > 1)
   end)
 
+  it("keeps apart the short-lived threads of two pid namespaces", function()
+    need_root "unshare --pid --fork true"
+    local report = python.run("gil -- sh -c 'for i in 1 2; do unshare --pid --fork $0 app.py & done; wait' $python",
+      "for _ in range(200): together(lambda: None)")
+    assert.same({ 402, "exact", "exact" }, { #report.threads, report.gils[1].accuracy, report.gils[2].accuracy })
+  end)
+
   it("says why it cannot read another user's process", function()
     need_root "setpriv --reuid=65534 true"
     if support.sh({ "setpriv", "--reuid=65534", support.perfscript, "--version" }).status ~= 0 then

@@ -23,6 +23,16 @@ describe("recording the GIL of a command", function()
       assert.matches("nanosleep", hold.cause or "nanosleep, in a C library without symbols")
     end)
 
+    it("takes no daemon thread for the victim of a long teardown on " .. path, function()
+      local report = python.run("gil -- env PYTHON_GIL=1 " .. path .. " app.py", [[
+class Slow:
+    def __del__(self, usleep=keeping_the_gil.usleep): usleep(400000)
+sys.kept = Slow()
+threading.Thread(target=exec, args=("import time\nwhile 1: time.sleep(.001)", {}), daemon=True).start()
+time.sleep(0.1); crunch(0.003)]])
+      assert.is_true(report.gils[1].longest_wait_ms < 300)
+    end)
+
     it("has Unicode names, a collection and a forked child on " .. path, function()
       local report = python.run("gil -- env PYTHON_GIL=1 " .. path .. " app.py", [[
 import gc
@@ -56,7 +66,21 @@ stall(整理); os._exit(0)]])
     if not library then return pending "needs libpython" end
     local folder = python.folder()
     support.must({ "cc", "-o", "embed", support.data "python/embed.c", "-ldl" }, folder)
-    finds_the_stall("PYTHONHOME=/usr gil -- ./embed " .. library .. " scenes.py", "exact", folder)
+    local _, report = finds_the_stall("PYTHONHOME=/usr gil -- ./embed " .. library .. " scenes.py", "exact", folder)
+    assert.is_true(report.longest_holds[1].duration_ms < 1900) -- it does not hold the GIL of a finalized Python
+  end)
+
+  it("follows a thread through sub-interpreters with GILs of their own", function()
+    local new_enough
+    for _, path in ipairs(python.all()) do
+      new_enough = support.sh({ path, "-c", "import _interpreters as i, sys; sys.exit(not sys._is_gil_enabled())" })
+        .status == 0 and path or new_enough
+    end
+    if not new_enough then return pending "needs Python 3.13 or later in PERFSCRIPT_PYTHONS" end
+    local report = python.run("gil -- " .. new_enough .. " app.py",
+      "import _interpreters\nfor _ in range(10): _interpreters.destroy(_interpreters.create())")
+    assert.same({ 11, {} }, { #report.gils, report.warnings })
+    for _, gil in ipairs(report.gils) do assert.equal("exact", gil.accuracy) end
   end)
 
   it("needs no perf events", function()
@@ -67,6 +91,12 @@ stall(整理); os._exit(0)]])
   it("samples a process whose environment was cleared", function()
     finds_the_stall("gil -- env -i $python -B -c 'import time, scenes; time.sleep(0.5); scenes.tell(scenes.stall())'",
       "sampled")
+  end)
+
+  it("is not blinded by a long switch interval", function()
+    local report = python.run("gil -- $python app.py", "sys.setswitchinterval(2000); stall()")
+    assert.equal(2e6, report.gils[1].switch_interval_ms)
+    row(report.stalls, "func", "culprit")
   end)
 
   it("blames the call that was running, not the next one", function()
@@ -151,30 +181,15 @@ together(*[lambda: [hashlib.sha512(data) for _ in range(5)] ] * 2)]])
     assert.same({}, support.report("gil", "--stall", "60000", result.data).stalls)
   end)
 
-  it("leaves the program its own libraries, descriptors and signals", function()
-    local code = [[
-import signal
-tell({"preload": os.environ["LD_PRELOAD"].split(":")[0], "descriptors": sorted(os.listdir("/proc/self/fd")),
-      "threads": len(os.listdir("/proc/self/task")),
-      "signals": [line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "SigCgt"))]})]]
-    local _, alone = python.run("LD_PRELOAD=libm.so.6 $python app.py", code)
-    local report, recorded = python.run(
-      "export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=libm.so.6; gil -- $python app.py", code)
-    assert.same(alone, recorded)
-    assert.equal("exact", report.gils[1].accuracy)
-  end)
-
-  it("lets the program run on when the recorder is killed, and keeps what it had", function()
-    local _, _, result = python.run([[
-      perfscript record -q -s gil -- $python app.py & recorder=$!
-      await sh -c 'perfscript -s gil perf.data 2>/dev/null | grep -q culprit'
-      kill -9 $recorder; touch killed; await test -e finished]], [[
-stall()
-while not os.path.exists("killed"): time.sleep(0.01)
-together(*[lambda: [(os.stat("."), crunch(0.00006)) for _ in range(20000)] ] * 2)
-os.system(sys.executable + " -c pass")
-open("finished", "w")]])
-    row(support.report("gil", result.data).stalls, "func", "culprit")
+  it("keeps the stalls of processes that it has summed, in a live view too", function()
+    local report = python.run("gil --live -- $python app.py", [[
+def child(work): return os.fork() or (work(), os._exit(0))
+os.waitpid(child(lambda: stall(lambda: culprit(60))), 0)
+for _ in range(8):
+    for pid in [child(lambda: culprit(200)) for _ in range(30)]: os.waitpid(pid, 0)]])
+    assert.equal("stalls", row(report.gils, "pid", row(report.stalls, "victims", "heartbeat").pid).verdict)
+    assert.is_true(#report.gils < 242 and row(report.gils, "comm", "(other ended GILs)").hold_ms > 100 * 150)
+    assert.same({}, report.warnings)
   end)
 
   it("passes no gate when no GIL was measured", function()

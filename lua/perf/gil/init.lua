@@ -1,5 +1,5 @@
 -- The GIL model: who held CPython's global interpreter lock and who waited, from any source of events.
--- docs/gil.md describes it. Data flows through this folder from the top down:
+-- docs/gil-model.md describes it. Data flows through this folder from the top down:
 --
 --   recording   probes chooses where to probe the Python that interpreter finds; engine/python needs no probes
 --   decoding    reader takes the events of engine/python, signals the probes in libc, calls those in the interpreter;
@@ -30,6 +30,7 @@ local KEEP, KEEP_LIVE = 2000, 100 -- exited threads and processes
 ---@field has_addresses boolean? whether take_gil has a `gil` argument
 ---@field has_switches boolean?
 ---@field has_samples boolean? whether perfscript's reader took the holders' stacks
+---@field has_gaps boolean? whether it missed some time of some GIL
 ---@field shortest_gap number between two hits of a probe in one thread
 ---@field problems perf.gil.Problem[] the processes that the reader could not read
 ---@field free_threaded boolean? whether the probes were chosen for a free-threaded build

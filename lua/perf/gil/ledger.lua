@@ -162,7 +162,10 @@ return function(listener)
         blocking, contended = queue.blame(gil, thread, start, time)
       end
       gil.contended = gil.contended + contended
-      if contended >= WHOLE_INTERVAL * (gil.interval or ledger.interval) then thread.asked_to_yield = time end
+      -- Probes do not say who was made to yield; the reader does, and has counted that time as contended.
+      if contended >= WHOLE_INTERVAL * (gil.interval or ledger.interval) and not gil.is_announced then
+        thread.asked_to_yield = time
+      end
       stalled = duration >= ledger.stall and is_stall(thread, duration, contended)
     end
     if thread.long_wait then end_long_wait(thread, gil, duration) end
@@ -182,7 +185,8 @@ return function(listener)
     thread.contended = false
     local has_sat_out = duration >= WHOLE_INTERVAL * (gil.interval or ledger.interval)
     local start = thread.since - duration
-    thread.long_wait = has_sat_out and thread.wants_since == start and gil.stalled_until <= start and duration
+    local had_yielded = thread.wants_since < start or thread.yielded_until == start
+    thread.long_wait = has_sat_out and not had_yielded and gil.stalled_until <= start and duration
   end
 
   ---Ends the wait of a thread that is waiting. The caller gives it its next state.
@@ -370,7 +374,7 @@ return function(listener)
   ---@param stop integer
   function ledger.add_yield(thread, start, stop)
     thread.since = math.max(start, thread.since)
-    thread.asked_to_yield = thread.since
+    thread.yielded_until = stop
     end_handover(thread, stop)
   end
 

@@ -52,7 +52,16 @@ local function follow_gils(model, session)
     model.now = math.max(model.now, time)
     if not gil then return end
     model.ledger.close_gil(gil, time, exited == 1)
-    gil.ended, process.by_address[address] = time, nil
+    roster:end_gil(gil, time)
+  end)
+  on(session, "gil_lost", { "pid", "time", "f.gil" }, function(pid, time, address)
+    local gil = roster.processes[pid] and roster.processes[pid].by_address[address]
+    if not gil then return end
+    local last_seen = math.min(gil.holder and gil.holder.since or gil.released, time)
+    while gil.waiting > 0 do model.ledger.forget(gil.waiters[gil.waiting], time) end
+    if gil.holder then model.ledger.forget(gil.holder, time) end
+    gil.has_gaps, model.has_gaps = true, true
+    if model.listener.lost then model.listener.lost(last_seen, time) end
   end)
 end
 
@@ -97,8 +106,8 @@ local function follow_stacks(model, session)
     model.now, thread.last_seen_in = math.max(model.now, time), place
     if thread.state == "holding" then
       local seen, seen_blocking = model.ledger.see(thread.gil, place, period)
-      seen:scrutinize(period, native, fields)
-      if seen_blocking then seen_blocking:scrutinize(period, native, fields) end
+      seen:scrutinize(time, period, native, fields)
+      if seen_blocking then seen_blocking:scrutinize(time, period, native, fields) end
     elseif listener.sample then
       listener.sample(thread, "hold", place, period)
     end

@@ -59,6 +59,7 @@ local perf = require "perf"
 ---@field interval integer? the switch interval, if the recording has it
 ---@field is_announced boolean? perfscript's reader watched it, from `first` until `ended`
 ---@field is_sampled boolean?
+---@field has_gaps boolean? the reader missed some of its time
 ---@field ended integer?
 
 ---@class perf.gil.Process
@@ -79,7 +80,7 @@ local perf = require "perf"
 ---@field past_threads perf.gil.Thread[]
 ---@field past_processes perf.gil.Process[]
 ---@field others perf.gil.Thread? the sum of the threads that were folded together
----@field forgotten integer how many processes were let go
+---@field other_gils perf.gil.Gil? the same of the GILs
 ---@field start integer? the time of the first GIL event
 ---@field private keep integer
 ---@field private listener perf.gil.Listener
@@ -90,6 +91,9 @@ local perf = require "perf"
 ---@field private musl table<integer, boolean>
 local Roster = {}
 Roster.__index = Roster
+
+-- A few looks at a GIL say nothing.
+local SHORTEST_SAMPLED = 20000000
 
 local SUMS = { "life", "holds", "hold", "bounded", "inferred", "wait", "handover", "blocked_others" }
 local MAXIMA = { "longest_hold", "longest_wait", "longest_handover" }
@@ -105,6 +109,15 @@ local function new_thread(process, tid, comm, born, serial)
   }
 end
 
+local function new_gil(process, address, number, first)
+  return {
+    process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
+    holder = false, waiters = {}, waiting = 0, streak = false, owed = 0, seen = false, seen_blocking = false,
+    holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
+    stalls = 0, stalled_until = 0,
+  }
+end
+
 ---Adds the thread of the event that is being handled.
 ---@return perf.gil.Thread
 function Roster:enter()
@@ -114,7 +127,8 @@ function Roster:enter()
   local unseen_birth = self.has_births and self.start or e.time
   local process = self.processes[pid] or {
     pid = pid, comm = (perf.context().session:thread(pid) or e).comm, born = self.births[pid] or unseen_birth,
-    free_threaded = self.free_threaded[pid], gils = {}, by_address = {}, paired = {}, alive = 0, hits = 0,
+    free_threaded = self.free_threaded[pid], gils = {}, gil_count = 0, by_address = {}, paired = {}, alive = 0,
+    hits = 0,
   }
   process.alive = process.alive + 1
   self.processes[pid] = process
@@ -130,15 +144,12 @@ end
 function Roster:gil(process, address, time)
   local gil = process.by_address[address]
   if gil then return gil end
-  local number = #process.gils + 1
+  local number = process.gil_count + 1
+  process.gil_count = number
+  process.has_subinterpreters = process.has_subinterpreters or next(process.by_address) ~= nil
   local first = number == 1 and math.min(time, math.max(process.born, self.start)) or time
-  gil = {
-    process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
-    holder = false, waiters = {}, waiting = 0, streak = false, owed = 0,
-    holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
-    stalls = 0, stalled_until = 0, seen = false, seen_blocking = false,
-  }
-  process.by_address[address], process.gils[number] = gil, gil
+  gil = new_gil(process, address, number, first)
+  process.by_address[address], process.gils[#process.gils + 1] = gil, gil
   return gil
 end
 
@@ -202,6 +213,7 @@ function Roster:all_threads()
 end
 
 local function is_known(gil)
+  if gil.is_sampled and gil.ended and gil.ended - gil.first < SHORTEST_SAMPLED then return false end
   return gil.is_announced or gil.holds > 0 or gil.wait > 0 or gil.holder or gil.waiting > 0
 end
 
@@ -211,7 +223,9 @@ function Roster:unheard_processes()
   local all = {}
   for _, processes in ipairs { self.past_processes, self.processes } do
     for _, process in pairs(processes) do
-      if process.is_announced and not process.gils[1] then all[#all + 1] = process end
+      local is_heard = false
+      for _, gil in ipairs(process.gils) do is_heard = is_heard or is_known(gil) end
+      if process.is_announced and not is_heard then all[#all + 1] = process end
     end
   end
   table.sort(all, function(a, b) return a.pid < b.pid end)
@@ -233,6 +247,7 @@ function Roster:all_gils()
     if a.process.pid ~= b.process.pid then return a.process.pid < b.process.pid end
     return a.first < b.first
   end)
+  all[#all + 1] = self.other_gils
   return all
 end
 
@@ -273,10 +288,44 @@ function Roster:fold_threads()
   for _, thread in ipairs(self:all_threads()) do blame_others(thread, self.others) end
 end
 
+-- Stalls and contention matter more than any amount of undisturbed work.
+local STALL_WEIGHT, CONTENDED_WEIGHT = 1e15, 1000
+
+local function gil_weight(gil)
+  if not gil.ended then return math.huge end
+  return gil.stalls * STALL_WEIGHT + gil.contended * CONTENDED_WEIGHT + gil.hold + gil.wait
+end
+
 local function process_weight(process)
   local weight = 0
-  for _, gil in ipairs(process.gils) do weight = weight + gil.hold + gil.wait end
+  for _, gil in ipairs(process.gils) do
+    gil.ended = gil.ended or process.ended
+    weight = weight + gil_weight(gil)
+  end
   return weight
+end
+
+local GIL_SUMS = { "holds", "hold", "bounded", "inferred", "wait", "contended", "stalls" }
+
+---@private
+function Roster:fold_gil(gil)
+  local sum = self.other_gils or new_gil({ comm = "(other ended GILs)", gils = {}, hits = 0 }, 0, 1, 0)
+  self.other_gils, sum.is_announced = sum, true
+  for _, key in ipairs(GIL_SUMS) do sum[key] = sum[key] + gil[key] end
+  sum.ended = (sum.ended or 0) + gil.ended - gil.first -- so that it spans the time of them all
+  sum.longest_wait = math.max(sum.longest_wait, gil.longest_wait)
+  sum.is_sampled, sum.has_gaps = sum.is_sampled or gil.is_sampled, sum.has_gaps or gil.has_gaps
+end
+
+---Ends a GIL, which has no interval open, while its process may go on.
+---@param gil perf.gil.Gil
+---@param time integer
+function Roster:end_gil(gil, time)
+  local process, running = gil.process, 0
+  gil.ended, process.by_address[gil.address] = time, nil
+  for _ in pairs(process.by_address) do running = running + 1 end
+  if #process.gils - running <= 2 * self.keep then return end
+  for _, least in ipairs(cut(process.gils, self.keep + running, gil_weight)) do self:fold_gil(least) end
 end
 
 ---@private
@@ -286,7 +335,9 @@ function Roster:end_process(process, time)
   if not (process.gils[1] or process.is_announced) then return end
   table.insert(self.past_processes, process)
   if #self.past_processes > 2 * self.keep then
-    self.forgotten = self.forgotten + #cut(self.past_processes, self.keep, process_weight)
+    for _, least in ipairs(cut(self.past_processes, self.keep, process_weight)) do
+      for _, gil in ipairs(least.gils) do self:fold_gil(gil) end
+    end
   end
 end
 
@@ -315,6 +366,6 @@ end
 return function(keep, listener)
   return setmetatable({
     threads = {}, processes = {}, past_threads = {}, past_processes = {}, births = {}, free_threaded = {}, musl = {},
-    keep = keep, listener = listener, forgotten = 0, met = 0, has_births = true,
+    keep = keep, listener = listener, met = 0, has_births = true,
   }, Roster)
 end

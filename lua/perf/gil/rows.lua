@@ -25,7 +25,8 @@ function rows.label(thread) return thread.name or thread.comm end
 ---@return integer hold
 ---@return perf.gil.Accuracy
 local function held(model, totals, gil)
-  if model.ledger.lost > 0 or gil and silence.since(gil.process, model.now) then return totals.hold, "at least" end
+  local has_gaps = gil and (gil.has_gaps or silence.since(gil.process, model.now))
+  if model.ledger.lost > 0 or has_gaps then return totals.hold, "at least" end
   if totals.bounded > 0 then return totals.hold + totals.bounded, "at most" end
   return totals.hold, gil and gil.is_sampled and "sampled" or totals.inferred > 0 and "inferred" or "exact"
 end
@@ -44,6 +45,7 @@ local function gil_row(model, gil)
   return {
     pid = process.pid, comm = process.comm, address = gil.address and ("0x%x"):format(gil.address),
     python = process.version, free_threaded = process.free_threaded or model.free_threaded or false,
+    has_subinterpreters = process.has_subinterpreters,
     accuracy = accuracy, is_stuck = is_stuck, stuck_in = is_stuck and gil.seen and gil.seen.latest.func or nil,
     span_ms = ms(duration), holds = not gil.is_sampled and gil.holds or nil, hold_ms = ms(hold), wait_ms = ms(gil.wait),
     contended_ms = ms(contended), longest_wait_ms = ms(gil.longest_wait), stalls = gil.stalls,
@@ -173,6 +175,7 @@ function rows.holds(model, holds)
       pid = thread.pid, tid = thread.tid, comm = thread.comm, name = thread.name, label = rows.label(thread),
       func = place.func, file = place.file, line = place.line, call = place.call or place.func,
       stack = type(place.stack) == "string" and place.stack or nil, cause = hold.evidence and hold.evidence:cause(),
+      is_one_call = hold.evidence and hold.evidence:stayed_in_one_call(hold.contended),
       ran_bytecode = hold.evidence and hold.evidence:ran_bytecode(), contended_ms = ms(hold.contended),
       time_ns = hold.start, at_ms = ms(hold.start - model.roster.start), duration_ms = ms(hold.duration),
       is_stall = hold.is_stall, is_open = hold.is_open, waiters = hold.waiters, victims = victims_of(hold),
@@ -216,7 +219,7 @@ end
 ---@return perf.gil.Problem[]
 function rows.unmeasured(model)
   local list, is_listed = {}, {}
-  for _, gil in ipairs(model:gils()) do is_listed[gil.process.pid] = true end
+  for _, gil in ipairs(model:gils()) do is_listed[gil.process.pid or 0] = true end
   local function add(problem)
     if not is_listed[problem.pid] then list[#list + 1] = problem end
     is_listed[problem.pid] = true
@@ -224,7 +227,7 @@ function rows.unmeasured(model)
   for _, problem in ipairs(model.problems) do add(problem) end
   for _, process in ipairs(model.roster:unheard_processes()) do
     local reason = next(model.roles) and "no probe fired in it: it was idle, or has another C library"
-      or "it ended before its GIL was seen"
+      or "it ended too soon to be sampled"
     add { pid = process.pid, comm = process.comm, reason = reason, may_be_python = true }
   end
   return list

@@ -66,12 +66,18 @@ local function distortion_warning(model)
   for _, gil in ipairs(model:gils()) do
     local process = gil.process
     local least = trust.distortion(model, process) or 0
-    local share = least / math.max((process.ended or model.now) - process.born, 1)
+    local share = least / math.max((process.ended or model.now) - (process.born or 0), 1)
     if least > LARGE_TIME and share > worst_share then worst, worst_share = process, share end
   end
   if not worst then return nil end
   return ("%s (pid %d) takes the GIL so often that the probes cost at least %.0f%% of its time: without them it runs "
     .. "faster and contends less"):format(worst.comm, worst.pid, math.min(100 * worst_share, 100))
+end
+
+---@param process { comm: string, pid: integer? }
+---@return string
+function trust.name_of(process)
+  return process.pid and ("%s (pid %d)"):format(process.comm, process.pid) or process.comm
 end
 
 -- Of each process that was measured, but not wholly.
@@ -80,11 +86,13 @@ local function add_process_warnings(warnings, model)
   for _, problem in ipairs(model.problems) do problems[problem.pid] = problem.reason end
   for _, gil in ipairs(model:gils()) do
     local process = gil.process
-    local name, silent_since = ("%s (pid %d)"):format(process.comm, process.pid), silence.since(process, model.now)
+    local name, silent_since = trust.name_of(process), silence.since(process, model.now)
     if silent_since and not told[process] then
       table.insert(warnings, ("the probes in %s went silent after %s while it kept running, so its figures are lower "
         .. "bounds: the kernel can lose the probes of a child process"):format(
         name, quantity(silent_since - model.roster.start, "ns")))
+    elseif gil.has_gaps and not told[process] then
+      table.insert(warnings, ("the recorder fell behind %s, so its figures are lower bounds"):format(name))
     elseif problems[process.pid] and not told[process] then
       table.insert(warnings, ("%s has no function names: %s"):format(name, problems[process.pid]))
     end
@@ -101,18 +109,15 @@ function trust.warnings(model)
   else
     for _, row in ipairs(trust.rows(model)) do
       local where = row.sequence == "unpaired" and (" (at %#x)"):format(model.unpaired) or ""
-      if row.consequence then
+      if row.consequence and next(model.roles) then
         table.insert(warnings, ("%s%s, %d in all: %s"):format(row.meaning, where, row.count, row.consequence))
       end
       incomplete = incomplete or INCOMPLETE[row.sequence]
     end
   end
-  if incomplete then warnings[#warnings + 1] = "`perfscript record -s gil` misses nothing" end
+  if incomplete and next(model.roles) then warnings[#warnings + 1] = "`perfscript record -s gil` misses nothing" end
   add_process_warnings(warnings, model)
   warnings[#warnings + 1] = distortion_warning(model)
-  if model.roster.forgotten > 0 and model.ended then
-    table.insert(warnings, ("the GILs of the %d least busy processes are not listed"):format(model.roster.forgotten))
-  end
   return warnings
 end
 

@@ -1,6 +1,7 @@
 -- The figures in plain words, for someone who knows Python and not perf.
 local quantity = require("perf.report.render.display").quantity
 local rows = require "perf.gil.rows"
+local trust = require "perf.gil.trust"
 
 local verdict = {}
 
@@ -43,8 +44,10 @@ local HEADLINES = {
 local QUALIFIERS = { ["at least"] = "at least ", ["at most"] = "at most ", inferred = "about ", sampled = "about " }
 
 local function subject(row)
-  local name = ("%s (pid %d)"):format(row.comm, row.pid)
-  return row.of > 1 and ("%s, interpreter %d of %d with its own GIL"):format(name, row.gil, row.of) or name
+  local name = trust.name_of(row)
+  local which = row.has_subinterpreters and "%s, interpreter %d of %d with its own GIL"
+    or "%s, start %d of %d of Python"
+  return row.of > 1 and which:format(name, row.gil, row.of) or name
 end
 
 ---@param row table a row of `gils`, with its verdict
@@ -73,9 +76,11 @@ local function cause_of_stall(hold)
       share(hold.off_cpu_pct), native)
   elseif hold.ran_bytecode then
     return "It was running Python code, so the others had no CPU to ask for the GIL, or the switch interval is long."
-  elseif hold.line then
+  elseif hold.is_one_call then
     return ("That is one long call into C%s: break it up, or move it to another process."):format(
       hold.cause and ", mostly" .. native or "")
+  elseif hold.line then
+    return "The recorder saw too little of that hold to tell why it took so long."
   end
   return "Python code gives it up every few milliseconds, so look for one long call into C, or a garbage collection."
 end
