@@ -99,7 +99,7 @@ static char *copy_below(const char *base, const char *bytes, size_t size)
 
 char *shim_file_for_loader(const char *original, const char *bytes, size_t size, GError **error)
 {
-    if (serves_the_command(original))
+    if (serves_the_command(original) && holds_from_root(original, is_guarded))
         return g_strdup(original);
 
     bool is_root = geteuid() == 0;
@@ -116,7 +116,7 @@ char *shim_file_for_loader(const char *original, const char *bytes, size_t size,
             return copy;
     }
     if (can_be_preloaded(original))
-        return g_strdup(original); /* it serves as long as the command stays root */
+        return g_strdup(original); /* it is as safe as the program beside it */
     fail(error, "there is no folder for the shim (set XDG_CACHE_HOME to one that only you can "
                 "write, outside /tmp)");
     return NULL;

@@ -9,5 +9,5 @@
 
 #include "base/error.h"
 
-/* The original if the loader can use it, or else a copy of these, its bytes. */
+/* The original's path if it will do, or else that of a copy of these, its bytes. */
 char *shim_file_for_loader(const char *original, const char *bytes, size_t size, GError **error);
