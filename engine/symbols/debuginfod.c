@@ -13,7 +13,7 @@ char *debuginfod_fetch(const char *what, const struct build_id *id, const char *
 {
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 
-    *why = "libdebuginfod is not installed";
+    *why = "libdebuginfod cannot be loaded";
     if (!library)
         return NULL;
 
