@@ -78,14 +78,10 @@ check-local: all
 	cd $(srcdir) && PERFSCRIPT_BUILD=$(abs_builddir) CC="$(CC)" \
 		$(LUA) "$$(command -v busted)" --output=tests/tally.lua $(SPECS)
 
-# Records its inputs into BENCH_INPUTS once. BENCH takes job names and --peers DIR: see docs/performance.md.
+# Records its inputs into BENCH_INPUTS once. BENCH takes the options of tests/bench/run: see docs/performance.md.
 BENCH_INPUTS = bench-data
 bench: all
-	for size in tiny:0.002 usual:1 large:10; do \
-		test -e "$(BENCH_INPUTS)/$${size%:*}/done" || PERFSCRIPT=$(abs_builddir)/perfscript \
-			$(srcdir)/tests/bench/record-workloads "$(BENCH_INPUTS)/$${size%:*}" "$${size#*:}" || exit; \
-	done
-	$(srcdir)/tests/bench/compare $(abs_builddir) $(BENCH_INPUTS) $(BENCH)
+	$(srcdir)/tests/bench/run $(abs_builddir) $(BENCH_INPUTS) $(BENCH)
 
 print-tidy-flags:
 	@echo -std=c11 -Wno-unknown-attributes -D_GNU_SOURCE= -DLUA_DIR=\"\" -DSHIM_DIR=\"\" -I$(abs_builddir) -I$(abs_srcdir)/engine $(LIBRARY_FLAGS)
