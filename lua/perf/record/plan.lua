@@ -49,6 +49,7 @@ local plan = {}
 ---@field is_exact? boolean the script's `record.exact` applies
 
 ---@class perf.record.Plan: perf.record.Settings
+---@field named_pids? integer[] those of -p, before the reader of Python added their children
 ---@field events perf.record.Event[]
 ---@field probes perf.record.Probe[]
 ---@field cpus integer[]
