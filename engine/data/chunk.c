@@ -5,16 +5,27 @@
 enum {
     HUGE_PAGE = 2 << 20,
     SLAB_SIZE = 2 * HUGE_PAGE,
+    SLAB_MAPPING =
+        SLAB_SIZE + HUGE_PAGE, /* with slack, so that the slab can start at a huge page */
     CHUNK_ROOM = sizeof(struct chunk) + CHUNK_SIZE,
     CHUNKS_IN_SLAB = SLAB_SIZE / CHUNK_ROOM,
 };
 
-/* A slab is allocated one page larger, and used from its first whole one. */
-static char *slab_start(const struct chunk_pool *pool)
+/* Not from the heap, where a block's own header would take a huge page of the slack. */
+static void *slab_new(void)
 {
-    char *memory = pool->slabs->data;
+    void *slab =
+        mmap(NULL, SLAB_MAPPING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    return memory + -(uintptr_t)memory % HUGE_PAGE;
+    if (slab == MAP_FAILED)
+        g_error("out of memory");
+    madvise(slab, SLAB_MAPPING, MADV_HUGEPAGE);
+    return slab;
+}
+
+static void slab_free(void *slab)
+{
+    munmap(slab, SLAB_MAPPING);
 }
 
 /* Rounds of stack copies take tens of megabytes, and faulting those in by small pages shows. */
@@ -22,11 +33,12 @@ static void *room_in_slab(struct chunk_pool *pool)
 {
     size_t index = pool->made % CHUNKS_IN_SLAB;
 
-    if (!index) {
-        pool->slabs = g_slist_prepend(pool->slabs, g_malloc(SLAB_SIZE + HUGE_PAGE));
-        madvise(slab_start(pool), SLAB_SIZE, MADV_HUGEPAGE);
-    }
-    return slab_start(pool) + index * CHUNK_ROOM;
+    if (!index)
+        pool->slabs = g_slist_prepend(pool->slabs, slab_new());
+
+    char *slab = pool->slabs->data;
+
+    return slab + -(uintptr_t)slab % HUGE_PAGE + index * CHUNK_ROOM;
 }
 
 struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least)
@@ -72,6 +84,6 @@ void chunk_pool_clear(struct chunk_pool *pool)
 {
     for (struct chunk *chunk; (chunk = pool->spare); chunk_free(chunk))
         pool->spare = chunk->next_spare;
-    g_slist_free_full(pool->slabs, g_free);
+    g_slist_free_full(pool->slabs, slab_free);
     *pool = (struct chunk_pool){0};
 }
