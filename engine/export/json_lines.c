@@ -92,11 +92,9 @@ static void put_stack(struct json_lines *lines, const struct callchain *chain)
     put(lines->text, chain->truncated ? "]" KEY("truncated") "true" : "]");
 }
 
-static void put_integer(GString *out, const struct field *field, const uint8_t *at, bool swap)
+static void put_integer(GString *out, const struct field *field, bool is_pointer, int64_t value)
 {
-    int64_t value = field_integer(field, at, swap);
-
-    if (strchr(field->type, '*'))
+    if (is_pointer)
         put_address(out, value);
     else if (field->is_signed)
         put_signed(out, value, 0);
@@ -106,8 +104,10 @@ static void put_integer(GString *out, const struct field *field, const uint8_t *
 
 static void put_field(GString *out, const struct field *field, struct bytes value, bool swap)
 {
+    bool is_pointer = strchr(field->type, '*');
+
     if (field->shape == FIELD_INTEGER) {
-        put_integer(out, field, value.data, swap);
+        put_integer(out, field, is_pointer, field_integer(field, value.data, swap));
     } else if (field->shape == FIELD_STRING) {
         const char *text = (const char *)value.data;
 
@@ -117,7 +117,7 @@ static void put_field(GString *out, const struct field *field, struct bytes valu
         for (size_t at = 0; at + field->element_size <= value.size; at += field->element_size) {
             if (at)
                 put_char(out, ',');
-            put_integer(out, field, value.data + at, swap);
+            put_integer(out, field, is_pointer, field_integer(field, value.data + at, swap));
         }
         put_char(out, ']');
     }

@@ -10,6 +10,9 @@ enum {
     DIGITS_MAX = 24 /* of 64 bits in octal, and a sign */
 };
 
+/* Dividing by a base that is no constant takes several times as long. */
+#define WITH_KNOWN_BASE inline __attribute__((always_inline))
+
 /* Lengthens out by size bytes, which the caller fills. */
 static inline char *put_room(GString *out, size_t size)
 {
@@ -52,7 +55,7 @@ static inline void put_padded(GString *out, const char *text, ptrdiff_t size, in
 }
 
 /* Writes value's digits so that they end before `end`, and returns where they start. */
-static inline char *digits_before(char *end, uint64_t value, unsigned base)
+static WITH_KNOWN_BASE char *digits_before(char *end, uint64_t value, unsigned base)
 {
     /* Each division waits for the one before, so decimal digits go two at a time. */
     for (; base == 10 && value >= 100; value /= 100) {
@@ -67,7 +70,8 @@ static inline char *digits_before(char *end, uint64_t value, unsigned base)
     return end;
 }
 
-static inline void put_digits(GString *out, uint64_t value, unsigned base, int width, char fill)
+static WITH_KNOWN_BASE void put_digits(GString *out, uint64_t value, unsigned base, int width,
+                                       char fill)
 {
     char digits[DIGITS_MAX], *end = digits + DIGITS_MAX, *start = digits_before(end, value, base);
 
