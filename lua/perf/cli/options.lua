@@ -2,6 +2,7 @@
 local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local memo = require "perf.models.memo"
 
 local options = {}
 
@@ -88,13 +89,20 @@ local UNSUPPORTED = [[ -a --all-cpus -D --dump-raw-trace --dump-unsorted-raw-tra
   --graph-function --max-blocks --guestmount --guestvmlinux --guestkallsyms --guestmodules --guest-code
   --no-merge-callchains --demangle-kernel ]]
 
+-- The options are gone through many times before a run starts.
+local flags_in = memo(function(spelling)
+  local flags = {}
+  for flag in spelling:gmatch "%S+" do flags[#flags + 1] = flag end
+  return flags
+end)
+
 ---@param groups perf.OptionGroup[]
 ---@return table<string, perf.Option>
 function options.by_flag(groups)
   local flags = {}
   for _, group in ipairs(groups) do
     for _, option in ipairs(group.options) do
-      for flag in option[1]:gmatch "%S+" do flags[flag] = option end
+      for _, flag in ipairs(flags_in[option[1]]) do flags[flag] = option end
     end
   end
   return flags

@@ -76,8 +76,8 @@ end
 ---@return string? advice
 function system.tracefs()
   local mounts = system.read "/proc/mounts" or ""
-  local debugfs = mounts:match "(%S+) debugfs "
-  local path = mounts:match "(%S+) tracefs " or debugfs and debugfs .. "/tracing"
+  local debugfs = mounts:match " (%S+) debugfs "
+  local path = mounts:match " (%S+) tracefs " or debugfs and debugfs .. "/tracing"
   if not path then return nil, "tracefs is not mounted: sudo mount -t tracefs tracefs /sys/kernel/tracing" end
   if system.read(path .. "/events/header_page") then return path end
   return nil, "this user may not read tracefs: use sudo, or sudo mount -o remount,mode=750,gid=$(id -g) " .. path
@@ -88,7 +88,7 @@ end
 ---@return file*
 function system.open_cgroup(name)
   local mounts = system.read "/proc/mounts" or ""
-  local root = mounts:match "(%S+) cgroup %S*perf_event" or mounts:match "(%S+) cgroup2 "
+  local root = mounts:match " (%S+) cgroup %S*perf_event" or mounts:match " (%S+) cgroup2 "
   local path = failure.check(root, "-G needs cgroups, and none are mounted") .. "/" .. name
   return failure.check(io.open(path .. "/."), ("there is no cgroup %s: see %s"):format(name, root))
 end
