@@ -1,4 +1,4 @@
-"""What the benchmark times. Words in capitals stand for paths, which `compare` fills in."""
+"""The jobs that comparison.py times. Words in capitals stand for paths: see Bench.words."""
 from typing import NamedTuple
 
 
@@ -49,7 +49,7 @@ JOBS = [
     Job("Text", "fp", "perfscript -i DATA", (TEXT,), 6),
     *[Job("Text", data, "perfscript -i DATA", (TEXT,)) for data in ("syscalls", "sched", "kernel")],
     *[script("stackcollapse", data, *FOLDERS, words="--no-inline", target=target, tiny_target=1)
-      for data, target in (("fp", 4), ("build", 4), ("node", 2), ("dwarf", 2), ("cxx", 2), ("rust", 2), ("db", 2))],
+      for data, target in (("fp", 4), ("build", 4), ("node", 2), ("dwarf", 3), ("cxx", 3), ("rust", 3), ("db", 3))],
     script("stackcollapse", "fp-zstd", FOLDERS[0], words="--no-inline", target=4, tiny_target=1),  # samply reads no zstd
     script("stackcollapse", "dwarf", f"{FOLD} --inline", TEXT, words="--inline", target=4, tiny_target=1),
     *[script("flamegraph", "fp", *FOLDERS, words=f"--no-inline --format {format}", tiny_target=1)

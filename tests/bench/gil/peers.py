@@ -1,9 +1,7 @@
-#!/usr/bin/env python3
-"""Watch three Python services with perfscript and its peers, and print a Markdown table of cost and findings.
+"""What watching a Python service costs it, and which of its stalls are found, beside other samplers.
 
-ENVIRONMENT has python, flask, gunicorn, uvicorn and pandas; and py-spy, or else Python 3.15 with its own sampler.
+--python-env has python, flask, gunicorn, uvicorn and pandas; and py-spy, or else Python 3.15 with its own sampler.
 """
-import argparse
 import json
 import os
 import selectors
@@ -12,9 +10,10 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+
+from bench import print_heading, print_row
 
 HERE = Path(__file__).resolve().parent
 SERVICES = {
@@ -31,6 +30,7 @@ WATCHERS = {
     "profiling.sampling": "BIN/python -m profiling.sampling attach -a -r 1000 --collapsed -o out PID",
 }
 CONNECTIONS = 4
+SECONDS = 3
 REQUEST = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
 QUIET = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
 
@@ -89,20 +89,21 @@ def stall_errors(since_ns, until_ns):
             for start, ns in calls if since_ns < start < until_ns - ns]
 
 
-def run(args, service, watcher):
+def watch(bench, service, watcher):
     """Requests a second, the watcher's CPU seconds, and the errors of the stalls."""
-    port, binaries = free_port(), str(args.environment / "bin")
-    words = watcher.replace("PERFSCRIPT", str(args.perfscript)).replace("BIN", binaries).split()
+    port, binaries = free_port(), str(bench.args.python_env / "bin")
+    words = watcher.replace("PERFSCRIPT", bench.perfscript).replace("BIN", binaries).split()
     command = [f"{binaries}/python", *service.replace("PORT", str(port)).split()]
     starts_it = "--" in words
-    server = subprocess.Popen(words * starts_it + command, env=dict(os.environ, PYTHONPATH=str(HERE)), **QUIET)
+    env = dict(os.environ, PYTHONPATH=str(HERE), PYTHONDONTWRITEBYTECODE="1")
+    server = subprocess.Popen(words * starts_it + command, env=env, **QUIET)
     while not load(port, 0.3):
         pass
     process = server if starts_it else words and subprocess.Popen(
         [word.replace("PID", worker_of(server.pid)) for word in words], **QUIET)
     time.sleep(0.5)
     since = time.monotonic_ns()
-    rate = load(port, args.seconds)
+    rate = load(port, SECONDS)
     until = time.monotonic_ns()
     if process:
         os.killpg(process.pid, signal.SIGINT)
@@ -123,28 +124,19 @@ def row(results, alone):
     return [*cells, f"{len(found)} of {len(errors)}", f"{statistics.median(found):.1f} ms"]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("perfscript", type=lambda path: Path(path).resolve())
-    parser.add_argument("environment", type=lambda path: Path(path).resolve())
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=3)
-    args = parser.parse_args()
-    peer = "py-spy" if (args.environment / "bin/py-spy").exists() else "profiling"
+def run(bench):
+    environment = bench.args.python_env
+    if not environment:
+        return print("\nNot timed: it needs --python-env.")
+    peer = "py-spy" if (environment / "bin/py-spy").exists() else "profiling"
     watchers = {name: words for name, words in WATCHERS.items() if name.startswith(("perfscript", peer))}
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    print("| Service | Watched by | Requests kept | Its CPU time | Stalls found | Median error |\n|---|---|--:|--:|--:|--:|")
-    for title, service in SERVICES.items():
+    print_heading(("Service", "Watched by"), ("Requests kept", "Its CPU time", "Stalls found", "Median error"))
+    for title in filter(bench.wants, SERVICES):
         results = {name: [] for name in ("alone", *watchers)}
-        for _ in range(args.runs):  # in turns, so that noise meets them all
+        for _ in range(bench.args.runs):  # in turns, so that noise meets them all
             for name in results:
-                with tempfile.TemporaryDirectory() as folder:
-                    os.chdir(folder)
-                    results[name].append(run(args, service, watchers.get(name, "")))
+                with bench.scratch():
+                    results[name].append(watch(bench, SERVICES[title], watchers.get(name, "")))
         alone = statistics.median(rate for rate, _, _ in results["alone"])
         for name in watchers:
-            print("|", " | ".join([title, name, *row(results[name], alone)]), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            print_row(title, name, *row(results[name], alone))

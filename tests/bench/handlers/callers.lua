@@ -4,7 +4,8 @@ local edges = {}
 perf.on("sample", function(e)
   for i = 1, math.min(#e.callchain - 1, 4) do
     local callee, caller = e.callchain[i], e.callchain[i + 1]
-    if callee.symbol and caller.symbol and not caller.kernel and not callee.kernel then
+    local is_vdso = callee.dso == "[vdso]" -- which perf names only from its cache of build-ids
+    if callee.symbol and caller.symbol and not caller.kernel and not callee.kernel and not is_vdso then
       local edge = caller.symbol .. " > " .. callee.symbol
       edges[edge] = (edges[edge] or 0) + 1
     end

@@ -1,20 +1,19 @@
-#!/usr/bin/env python3
-"""Time the wait from a recorded command's exit to its profile, beside perf and samply.
+"""The wait from a recorded command's exit to its profile, beside perf and samply.
 
 All sample cpu-clock 999 times a second. perfscript finishes a flame graph, with inlined functions. The others are given
 less to do: perf stops at the text of `perf script --no-inline`, which still has to be folded and drawn, and samply at a
 profile that has no names yet, unless it is asked for them.
 """
-import argparse
 import os
 import shlex
-import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from bench import HERE, print_heading, print_row
+
+TARGET = 4  # against perf
 WORKLOADS = {
     "rust": ("rustc", "-O", "--crate-type", "lib", "-o", "crate.rlib", HERE / "crate.rs"),
     "python": ("/usr/bin/python3", "-B", HERE / "interp.py", "4000"),
@@ -22,17 +21,17 @@ WORKLOADS = {
 }
 
 
-def recorders(arguments) -> dict:
+def recorders(bench) -> dict:
     """Shell commands, in which "$@" is the command to record."""
-    ours = shlex.quote(arguments.perfscript)
+    ours = shlex.quote(bench.perfscript)
     commands = {"perfscript": f'{ours} record -e cpu-clock -s flamegraph --report graph.html -- "$@"'}
-    for perf in arguments.perf:
+    for perf in bench.perfs:
         for label, flags in ("", ""), (" at its fastest", "-B -N --no-bpf-event"):
             record = f"{shlex.quote(perf)} record {flags} -e cpu-clock -F 999 --call-graph dwarf -o perf.data"
             script = f"{shlex.quote(perf)} script -i perf.data --no-inline >script.txt"
             commands[Path(perf).name + label] = f'{record} -- "$@" && {script}'
-    if arguments.samply:
-        record = f"{shlex.quote(arguments.samply)} record --rate 999 --save-only -o profile.json"
+    if bench.args.peers:
+        record = f"{shlex.quote(str(bench.args.peers))}/bin/samply record --rate 999 --save-only -o profile.json"
         commands["samply"] = f'{record} -- "$@"'
         commands["samply, with names"] = f'{record} --unstable-presymbolicate -- "$@"'
     return commands
@@ -43,11 +42,11 @@ def measure(recorder: str, workload: list) -> tuple:
     # A recorder may add to the environment.
     unchanged = "/usr/bin/env", "-i", *(f"{name}={os.environ[name]}" for name in ("PATH", "HOME"))
     timed = *unchanged, "sh", "-c", 'date +%s%N >times && "$@" && date +%s%N >>times', "sh", *workload
-    run = subprocess.run(["sh", "-c", recorder, "sh", *timed], capture_output=True, text=True)
+    done = subprocess.run(["sh", "-c", recorder, "sh", *timed], capture_output=True, text=True)
     finished = time.time_ns()
-    times = Path("times").read_text().split() if not run.returncode else []
+    times = Path("times").read_text().split() if not done.returncode else []
     if len(times) != 2:
-        raise SystemExit(f"{recorder}:\n{run.stderr}")
+        raise ChildProcessError(done.stderr.strip().partition("\n")[0])
     started, exited = map(int, times)
     recording = next(Path(name) for name in ("perf.data", "profile.json") if Path(name).exists())
     size = recording.stat().st_size
@@ -55,35 +54,36 @@ def measure(recorder: str, workload: list) -> tuple:
     return (exited - started) / 1e6, (finished - exited) / 1e6, size / 1e6
 
 
-def compare(name: str, arguments) -> None:
+def working(bench, name: str, workload: list) -> dict:
+    """The recorders that run here. Trying them also fills the caches of build-ids."""
+    commands = recorders(bench)
+    for label, command in list(commands.items()):
+        try:
+            measure(command, workload)
+        except ChildProcessError as error:
+            del commands[label]
+            reason = f"not timed: {error}"  # samply needs kernel.perf_event_paranoid of 1 or less, even as root
+            print_row(name, label, reason if label.startswith("samply") else bench.fail(f"{label} on {name}", reason))
+    return commands
+
+
+def compare(bench, name: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         workload = [folder if word == "FOLDER" else word for word in WORKLOADS[name]]
         if name == "db":
             subprocess.run(["chown", "nobody", folder], check=True)
-            subprocess.run(workload[:2], check=True, capture_output=True)
-        commands = recorders(arguments)
-        rounds = [[measure(command, workload) for command in commands.values()] for _ in range(1 + arguments.runs)]
-
-    # The first round fills the caches of build-ids.
-    medians = [[statistics.median(column) for column in zip(*rows)] for rows in zip(*rounds[1:])]
-    print(f"\n{name:26}{'command':>12}{'after its exit':>24}{'recording':>14}")
-    for label, (ran, waited, size) in zip(commands, medians):
-        print(f"  {label:24}{ran:9.0f} ms{waited:13.0f} ms{waited / medians[0][1]:7.1f}x{size:11.1f} MB", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("perfscript", type=os.path.abspath)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; db needs root")
-    parser.add_argument("--perf", action="append", help="a perf to compare with, by absolute path; may be repeated")
-    parser.add_argument("--samply", type=os.path.abspath, help="it needs kernel.perf_event_paranoid of 1 or less")
-    parser.add_argument("--runs", type=int, default=5)
-    arguments = parser.parse_args()
-    arguments.perf = arguments.perf or ["perf"]
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        for name in arguments.workloads or WORKLOADS:
-            compare(name, arguments)
+            subprocess.run(workload[:2], capture_output=True)  # a failure shows in the runs
+        commands = working(bench, name, workload)
+        if "perfscript" not in commands:
+            return
+        results = bench.medians(commands, lambda command: measure(command, workload))
+    for label, (ran, waited, size) in results.items():
+        target = 0 if label.startswith(("perfscript", "samply")) else TARGET
+        ratio = bench.hold(f"exit to graph on {name}, against {label}", waited / results["perfscript"][1], target)
+        print_row(name, label, f"{ran:.0f} ms", f"{waited:.0f} ms", ratio, f"{size:.1f} MB")
 
 
-main()
+def run(bench) -> None:
+    print_heading(("Workload", "Recorded by"), ("Command", "After its exit", "Ratio", "Recording"))
+    for name in filter(bench.wants, WORKLOADS):
+        compare(bench, name)

@@ -1,19 +1,4 @@
-#!/bin/sh
-# Record 100,000 short processes, 10,000 threads, and 65,000 maps in one process, each also at a
-# tenth of that size. Then print each job's CPU time and peak memory on both: a linear job takes
-# up to ten times as long on the larger. Recordings that are there already are kept.
-# Needs perf, cc and GNU time, and a user who may start so many threads.
-#
-# usage: record-extremes OUTDIR
-set -eu
-
-[ $# -eq 1 ] || { echo "usage: $0 OUTDIR" >&2; exit 2; }
-: "${CC:=cc}" "${PERFSCRIPT:=perfscript}"
-mkdir -p "$1"
-out=$(cd "$1" && pwd)
-workload=$out/extremes # stays: the recordings take their symbols from it
-
-[ -x "$workload" ] || $CC -O1 -fno-omit-frame-pointer -pthread -o "$workload" -x c - <<'END'
+/* extremes processes|threads|maps COUNT: far more of one thing than a program usually has. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <spawn.h>
@@ -91,23 +76,3 @@ int main(int count, char **words)
         return processes(atol(words[2]), words[0]);
     return strcmp(words[1], "threads") ? maps(atol(words[2]), words[0]) : threads(atol(words[2]));
 }
-END
-
-# measure NAME JOB [PERFSCRIPT-ARGS...]
-measure() {
-	label=$(printf '%-17s %-14s' "$1" "$2") file=$out/$1.data
-	shift 2
-	env time -f '%U %S %M' -o "$out/time" "$PERFSCRIPT" "$@" "$file" >/dev/null
-	awk -v label="$label" '{ printf "%s %6.2f s %6.1f MB\n", label, $1 + $2, $3 / 1000 }' "$out/time"
-}
-
-for name in processes-10000 processes-100000 threads-1000 threads-10000 maps-6500 maps-65000; do
-	if [ ! -e "$out/$name.data" ]; then
-		perf record -q -N -m 16M -e cpu-clock -F 10000 -g -o "$out/unfinished" -- \
-			"$workload" "${name%-*}" "${name#*-}"
-		mv "$out/unfinished" "$out/$name.data"
-	fi
-	measure "$name" text
-	measure "$name" count-by-comm -s count-by-comm
-	measure "$name" stackcollapse -s stackcollapse
-done
