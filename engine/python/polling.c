@@ -89,10 +89,10 @@ static void find_waiters(struct look *look)
 static void note_yield(const struct look *look, uint64_t interval_ns, uint64_t time)
 {
     struct python_thread *holder = thread_of_contender(look->gil->holder);
-    bool had_rival = look->gil->waiters.length || (look->holder && look->holder != holder);
+    uint64_t contended_since = look->polling->contended_since;
     struct cpu_times times;
 
-    if (!had_rival || time - look->polling->held_since < interval_ns / 2 ||
+    if (!contended_since || time - contended_since < interval_ns - MIN(interval_ns, PIECE_NS) ||
         !look->polling->has_cpu_times ||
         !proc_cpu_times(look->threads->pid, holder->contender.tid, &times))
         return;
@@ -170,10 +170,12 @@ static void apply_changes(const struct look *look, uint64_t interval_ns, uint64_
             intervals_take(gil, &thread->contender, time, (struct handover){0});
         intervals_leave(&thread->contender, time);
     }
-    if (look->holder && !look->hold_goes_on) {
+    if (look->holder && !look->hold_goes_on)
         intervals_take(gil, &look->holder->contender, time, handover_of(look, look->holder, time));
-        look->polling->held_since = time;
-    }
+    if (!look->hold_goes_on || !look->waiters->len)
+        look->polling->contended_since = 0;
+    if (look->holder && look->waiters->len && !look->polling->contended_since)
+        look->polling->contended_since = time;
     for (size_t i = 0; i < look->waiters->len; i++) {
         struct python_thread *thread = look->waiters->pdata[i];
 

@@ -10,7 +10,8 @@
 
 /* Zeroed memory is a GIL that has not been looked at. */
 struct polling {
-    uint64_t looked_at, switches, held_since;
+    uint64_t looked_at, switches;
+    uint64_t contended_since; /* in the hold that is open; or 0 */
     struct cond_knowledge knowledge;
     size_t next_thread;
     bool has_cpu_times; /* the kernel keeps them */
