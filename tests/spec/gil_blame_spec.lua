@@ -102,6 +102,29 @@ describe("probes that go silent", function()
     assert.equal(0, report.longest_holds[1].duration_ms)
   end)
 
+  it("are noticed one at a time: when only the holds, or only the waits, are missing", function()
+    local without_holds, without_waits = begun(), begun()
+    for turn = 1, 20 do
+      local at, tid = 5 * turn, 1 + turn % 2
+      add(without_holds, asks(at, 3 - tid), made.stands_back(at + 4.9, tid))
+      add(without_waits, acquires(at, tid), releases(at + 4.8, tid), made.stands_back(at + 4.9, tid))
+    end
+    add(without_waits, asks(200, 1))
+    for _, events in ipairs { without_holds, without_waits } do
+      local report = made.report(events)
+      assert.equal("unknown", report.gils[1].verdict)
+      assert.matches("went silent", table.concat(report.warnings))
+    end
+  end)
+
+  it("are not a holder that sleeps again and again in C", function()
+    local events = begun(acquires(1, 1), asks(2, 2))
+    for ms = 3, 200 do
+      add(events, switch(ms, 1, "asleep"), switch(ms + 0.9, 1, "in"), switch(ms + 0.9, 2, "asleep"))
+    end
+    assert.equal(1, made.report(events).gils[1].stalls)
+  end)
+
   it("are not those that fire again", function()
     assert.same({}, made.report(add(starts_threads(begun(), 100), acquires(900, 1), releases(901, 1))).warnings)
   end)

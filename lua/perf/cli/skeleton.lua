@@ -94,7 +94,7 @@ local function skeleton(session)
   local parts, unwritten = { START }, names.of(session)
   for i, event in ipairs(session.events) do
     local handler = core.compat.handler_name(session, i)
-    if unwritten[handler] then
+    if handler and unwritten[handler] then
       parts[#parts + 1] = tracepoint_handler(event, handler, unwritten[handler])
       unwritten[handler] = nil
     end

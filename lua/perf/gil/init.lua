@@ -128,7 +128,7 @@ end
 
 -- What a thread was doing when its probes went silent did not last until now.
 local function close(model, thread, time, exited)
-  if silence.since(thread.process, time) then return model.ledger.forget(thread, time) end
+  if silence.of_holds(thread.process, time) then return model.ledger.forget(thread, time) end
   model.ledger.close(thread, time, exited)
 end
 

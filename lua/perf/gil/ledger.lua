@@ -70,7 +70,8 @@ return function(listener)
   local on_hold, on_wait, on_handover = listener.hold, listener.wait, listener.handover
   local longest, latest = ledger.longest, {}
 
-  -- How the hold that is being closed ends, if not by a release: "exit" or "open".
+  ---How the hold that is being closed ends, if not by a release.
+  ---@type "exit"|"open"|false
   local ending = false
 
   ---@param sequence string
@@ -83,8 +84,8 @@ return function(listener)
     hold.thread, hold.start, hold.duration, hold.quality = thread, start, duration, thread.quality
     hold.waiters, hold.blocking, hold.contended, hold.is_stall = gil.waiting, blocking, contended, is_stall
     hold.seen, hold.seen_blocking = gil.seen or nil, gil.seen_blocking or nil
-    hold.evidence = is_stall and hold.seen_blocking or hold.seen
-    hold.place = hold.evidence and hold.evidence.place
+    local telling = is_stall and gil.seen_blocking or gil.seen or nil ---@type perf.gil.Evidence?
+    hold.evidence, hold.place = telling, telling and telling.place
     if thread.switched_outside > start then -- it was only recognized afterwards, and its switches were missed
       hold.off_cpu, hold.preempted = nil, nil
     elseif thread.off_cpu_since == start then

@@ -34,7 +34,7 @@ end
 function queue.settle(gil)
   local holder, owed, waiters = gil.streak, gil.owed, gil.waiters
   gil.streak, gil.owed = false, 0
-  if owed == 0 then return end
+  if owed == 0 or not holder then return end
   if gil.waiting > CROWD and owed < SHORT_HOLD then
     holder.blocked_others = holder.blocked_others + owed * (gil.waiting - (holder.state == "waiting" and 1 or 0))
     return

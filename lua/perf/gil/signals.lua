@@ -9,6 +9,7 @@
 -- has signalled both halves of a pair.
 local perf = require "perf"
 local places = require "perf.gil.places"
+local silence = require "perf.gil.silence"
 
 local signals = {}
 
@@ -53,8 +54,10 @@ local function meanings(model)
     thread.contended = true
   end
 
-  function meaning.wait(thread, _, second)
-    if second and thread.state == "outside" then thread.state = "handover" end
+  function meaning.wait(thread, gil, second, time)
+    if not second then return end
+    silence.note_handover(thread, gil, time, model.roles.timedwait and ledger.lost == 0)
+    if thread.state == "outside" then thread.state = "handover" end
   end
 
   return meaning

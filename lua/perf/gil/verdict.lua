@@ -120,9 +120,11 @@ function verdict.of_probe_cost(gils, hit_ns)
 end
 
 local function worst_holder(thread)
-  local worst, most = nil, 0
+  local worst, most, first = nil, 0, 0
   for holder, blocked in pairs(thread.blocked_by) do
-    if blocked > most or blocked == most and holder.serial < worst.serial then worst, most = holder, blocked end
+    if blocked > most or blocked == most and holder.serial < first then
+      worst, most, first = holder, blocked, holder.serial
+    end
   end
   return worst
 end

@@ -22,7 +22,7 @@
 ---@field tracepoint_id integer
 ---@field sample_id integer
 
----@class perf.core.PythonWatcher
+---@class perf.core.PythonWatcher: userdata
 ---@field listen fun(self: perf.core.PythonWatcher): string?, string? the value for `shim_variable`, or an error
 ---@field start fun(self: perf.core.PythonWatcher, plan: perf.core.WatchPlan)
 ---@field close fun(self: perf.core.PythonWatcher)

@@ -58,7 +58,7 @@ local function tasks_of(rows, list)
   for n = 1, #rows do
     local node = root ---@type table
     for _, column in ipairs(list) do
-      local value = value_at(column, n) or false
+      local value = value_at(column, n) or false ---@type any
       local child = node[value] or {}
       node[value], node = child, child
     end
