@@ -58,9 +58,6 @@ struct journal_entry {
  * holds under BRIEF_HOLD_NS. They add to two totals, and belong to the thread of the last drop.
  */
 struct journal {
-    uint64_t cond; /* the address of the GIL's condition variable */
-    char comm[16];
-
     _Alignas(64) _Atomic uint64_t head;
     _Atomic uint64_t lost;
     _Atomic uint64_t unwritten_take; /* the start of a hold that may yet be brief; or 0 */
@@ -68,5 +65,8 @@ struct journal {
     _Atomic uint32_t brief_holds;
 
     _Alignas(64) _Atomic uint64_t tail; /* the one member that the recorder writes */
+    uint64_t cond;                      /* the address of the GIL's condition variable */
+    char comm[16];
+
     _Alignas(64) struct journal_entry entries[JOURNAL_CAPACITY];
 };

@@ -63,7 +63,7 @@ tell([os.waitpid(os.fork() or os._exit(0), 0)[1] ])]])
   it("cannot flood the recorder through its journal", function()
     local report, _, result = python.run("gil -- $python app.py", [[
 import ctypes, struct
-HEAD, ENTRIES = 64, 192
+HEAD, ENTRIES = 0, 128
 journal = next(int(line.split("-")[0], 16) for line in open("/proc/self/maps") if "perfscript-gil" in line)
 ctypes.memmove(journal + ENTRIES, struct.pack("QQIiIBBBx", 0, 0, 0, os.getpid(), 0, 1, 0, 1) * 65536, 32 * 65536)
 ctypes.c_uint64.from_address(journal + HEAD).value = 1 << 60
