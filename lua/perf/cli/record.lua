@@ -1,7 +1,6 @@
 -- perfscript record: records a target, and runs a script on the recording or on the events as they come.
 local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
-local execute = require "perf.cli.execute"
 local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
@@ -143,6 +142,13 @@ local function record(plan, values)
   return totals.status, not stream and recording.file:reopen() or nil
 end
 
+---Recording without a script does not wait for the modules that run one.
+---@param job perf.Job
+---@return integer status
+local function execute(job)
+  return require("perf.cli.execute").run(job)
+end
+
 ---The script's top level runs first, since its handlers may be all that says what to record.
 ---@param job perf.Job
 ---@param settings perf.record.Settings
@@ -156,7 +162,7 @@ local function record_then_run(job, settings, values)
     job.session.name = values.output -- another run in this folder may have taken that name by now
     return "/proc/self/fd/" .. core.record.descriptor(assert(file))
   end
-  local status = execute.run(job)
+  local status = execute(job)
   if file then file:close() end
   return command_status ~= 0 and command_status or status
 end
@@ -175,7 +181,7 @@ local function run_live(job, settings, values)
     return recording.live_path
   end
   -- A script's failure does not spoil the recording.
-  local ok, result = pcall(execute.run, job)
+  local ok, result = pcall(execute, job)
   local totals = is_started and recording:finish()
   if totals then summarize(totals, values) end
   if not ok then error(result, 0) end
