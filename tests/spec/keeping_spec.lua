@@ -17,7 +17,7 @@ int main(int count, char **words) {
   void (*run)(void) = work;
   if (count > 1 && !strcmp(words[1], "memfd")) {
     int fd = memfd_create("../../../escape", 0);
-    sendfile(fd, open(words[0], O_RDONLY), NULL, 1 << 30);
+    sendfile(fd, open("app", O_RDONLY), NULL, 1 << 30);
     return fexecve(fd, (char *[]){"app", NULL}, (char *[]){NULL});
   }
   if (count > 1) {
@@ -112,7 +112,8 @@ describe("a recording's names", function()
   for _, id in ipairs { "sha1", "none" } do
     it("outlive a program in a memfd, with the build-id " .. id, function()
       run(([[
-        build -Wl,--build-id=%s; stop_when is_saved escape; record ./app memfd; rm app
+        build -Wl,--build-id=0x12345678; mv app launcher
+        build -Wl,--build-id=%s; stop_when is_saved escape; record ./launcher memfd; rm app
         is_named perf.data; test -z "$(find . -name 'escape*' ! -path './.debug/*')"]]):format(id))
     end)
   end
