@@ -1,5 +1,7 @@
 #include "python/members.h"
 
+#include "python/gils.h"
+
 enum {
     FIRST_PAUSE_NS = 4000000,
     LONGEST_PAUSE_NS = 2000000000,
@@ -17,7 +19,7 @@ struct member {
     struct process *process; /* NULL while it is no Python */
 };
 
-static struct events *events_of(struct members *members)
+static struct events *all_events(struct members *members)
 {
     return &members->instruments->events;
 }
@@ -46,7 +48,7 @@ static struct member *member_of(struct members *members, int pid)
         return member;
     member = g_new(struct member, 1);
     *member =
-        (struct member){pid, .changed_at = events_of(members)->now, .finding = FOUND_NO_PYTHON};
+        (struct member){pid, .changed_at = all_events(members)->now, .finding = FOUND_NO_PYTHON};
     g_hash_table_insert(members->by_pid, GINT_TO_POINTER(pid), member);
     family_add(&members->family, pid);
     return member;
@@ -67,13 +69,13 @@ void members_search(struct members *members)
 
 static void report(struct members *members, struct member *member)
 {
-    struct moment moment = {member->pid, member->pid, events_of(members)->now};
+    struct moment moment = {member->pid, member->pid, all_events(members)->now};
 
     if (member->was_reported)
         return;
     member->was_reported = true;
-    events_add_comm(events_of(members), moment, member->comm, false);
-    events_add(events_of(members), EVENT_PROCESS, moment,
+    events_add_comm(all_events(members), moment, member->comm, false);
+    events_add(all_events(members), EVENT_PROCESS, moment,
                (int64_t[]){0, false, member->finding != FOUND_NO_PYTHON},
                finding_text(member->finding));
 }
@@ -89,7 +91,7 @@ static void end_watch(struct members *members, struct member *member, bool has_e
 {
     process_end(member->process, has_exited);
     g_clear_pointer(&member->process, process_free);
-    member->changed_at = member->examine_at = events_of(members)->now;
+    member->changed_at = member->examine_at = all_events(members)->now;
     member->finding = FOUND_NO_PYTHON;
     members->python_count--;
 }
@@ -108,7 +110,7 @@ static bool is_problem(const struct members *members, const struct member *membe
 
 static void note_finding(struct members *members, struct member *member, enum finding finding)
 {
-    uint64_t now = events_of(members)->now;
+    uint64_t now = all_events(members)->now;
 
     if (finding != member->finding)
         member->finding_since = now;
@@ -132,7 +134,7 @@ static bool examine(struct members *members, struct member *member)
 
     if (thread_list_take_census(&process->threads)) {
         begin_watch(members, member, process);
-        process_announce(process, events_of(members)->now);
+        process_announce(process, all_events(members)->now);
         process_survey(process);
         return true;
     }
@@ -156,7 +158,7 @@ static void begin_with_journal(struct members *members, struct member *member,
 
     memcpy(comm, delivery->journal->comm, COMM_SIZE - 1);
     begin_watch(members, member, process);
-    process_announce(process, replay_start(delivery->journal, events_of(members)->now));
+    process_announce(process, replay_start(delivery->journal, all_events(members)->now));
     if (finding != FOUND_PYTHON && !delivery_is_over(delivery) && proc_parent(member->pid) >= 0) {
         member->finding = finding == FOUND_NO_PYTHON ? FOUND_NO_SYMBOLS : finding;
         memcpy(member->comm, comm, COMM_SIZE);
@@ -172,7 +174,7 @@ void members_add_journal(struct members *members, struct delivery *delivery)
         end_watch(members, member, true);
     if (!member->process)
         begin_with_journal(members, member, delivery);
-    process_add_journal(member->process, delivery);
+    add_journal(member->process, delivery);
 }
 
 static void take_leave(struct members *members, struct member *member)
@@ -191,7 +193,7 @@ void members_look(struct members *members)
 
     g_hash_table_iter_init(&iterator, members->by_pid);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&member)) {
-        bool is_due = !member->process && member->examine_at <= events_of(members)->now;
+        bool is_due = !member->process && member->examine_at <= all_events(members)->now;
 
         if (is_due && examined++ < MAX_EXAMINED && !examine(members, member)) {
             take_leave(members, member);

@@ -60,6 +60,16 @@ struct process {
     size_t next_thread;
 };
 
+static inline struct events *events_of(struct process *process)
+{
+    return &process->instruments->events;
+}
+
+static inline struct moment moment_at(const struct process *process, uint64_t time)
+{
+    return (struct moment){process->threads.pid, process->threads.pid, time};
+}
+
 static inline struct python_stack *read_stack(struct process *process, struct python_thread *thread)
 {
     return walker_walk(process->instruments->walker, &process->runtime, &process->codes,
@@ -72,8 +82,6 @@ struct process *process_new(struct instruments *instruments, struct runtime *run
 
 /* Writes that the process is there, as of a time. */
 void process_announce(struct process *process, uint64_t time);
-
-void process_add_journal(struct process *process, const struct delivery *delivery);
 
 /* Finds the threads and the GILs that there are now. */
 void process_survey(struct process *process);

@@ -175,6 +175,14 @@ together(*[lambda: [hashlib.sha512(data) for _ in range(5)] ] * 2)]])
     assert.is_true(report.gils[1].contended_pct < 25)
   end)
 
+  it("loses nothing when the recording ends before the program", function()
+    local report = python.run("gil --duration 1 -- $python app.py || true", [[
+def call():
+    while True: os.stat(".")
+together(call, call)]])
+    assert.same({ "exact", {} }, { report.gils[1].accuracy, report.warnings })
+  end)
+
   it("takes --stall for what a stall is", function()
     local report, _, result = python.run("gil -- $python app.py", "stall(lambda: culprit(40)); time.sleep(0.5)")
     assert.equal("stalls", report.gils[1].verdict)
