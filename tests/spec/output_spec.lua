@@ -80,7 +80,7 @@ describe("the output", function()
       support.write(folder .. "/out", "old")
       local result = in_folder(("mkfifo in; perfscript %s in -o out & exec 3>in; cat %s >&3; kill $!; wait $!"):format(
         words, PIPE), folder)
-      assert.matches("interrupted: out is as it was", result.stderr)
+      assert.matches("interrupted: out is unchanged", result.stderr)
       assert.equal("in\nout\nout.partial\nold", support.must("ls -A; cat out", folder).stdout)
     end
   end)
