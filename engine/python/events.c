@@ -182,7 +182,7 @@ static void put_payload(struct events *events, enum event_kind kind, struct mome
     put(events, &common, sizeof(common));
     for (size_t i = 0; format->numbers[i]; i++)
         put_word(events, numbers[i]);
-    if (format->text) {
+    if (text) {
         uint32_t size = strlen(text) + 1;
         uint32_t location = size << 16 | (events->records->len + sizeof(location) - start);
 

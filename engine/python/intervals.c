@@ -151,7 +151,7 @@ void intervals_leave(struct contender *thread, uint64_t time)
 
     if (gil && gil->holder == thread) {
         intervals_drop(gil, time);
-    } else if (is_waiting(thread)) {
+    } else if (gil && is_waiting(thread)) {
         advance(gil, time);
         end_wait(gil, thread);
         close_request(gil, thread, gil->now, -1);

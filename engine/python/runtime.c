@@ -202,8 +202,8 @@ const char *finding_text(enum finding finding)
     static const char *const texts[] = {
         [FOUND_PYTHON] = "its interpreter has no thread that can be read",
         [FOUND_NO_PYTHON] = "it is not CPython",
-        [FOUND_NO_ACCESS] = "this user may not read its memory: use sudo, or in a container "
-                            "--cap-add SYS_PTRACE",
+        [FOUND_NO_ACCESS] = ("this user may not read its memory: use sudo, or in a container "
+                             "--cap-add SYS_PTRACE"),
         [FOUND_NO_SYMBOLS] = "its interpreter is stripped of all symbols, or cannot be opened",
         [FOUND_OTHER_VERSION] = "it is not one of CPython 3.7 to 3.15",
         [FOUND_32_BITS] = "it is a 32-bit interpreter",

@@ -1,4 +1,8 @@
 /* A 32-bit program that needs no C library. SIGINFO, 0 or 1, chooses the kind of signal frame. */
+#ifndef SIGINFO
+#define SIGINFO 0
+#endif
+
 #define FRAME __attribute__((noipa))
 
 static volatile unsigned sink;
