@@ -159,7 +159,7 @@ static void begin_with_journal(struct members *members, struct member *member,
     memcpy(comm, delivery->journal->comm, COMM_SIZE - 1);
     begin_watch(members, member, process);
     process_announce(process, replay_start(delivery->journal, all_events(members)->now));
-    if (finding != FOUND_PYTHON && !delivery_is_over(delivery) && proc_parent(member->pid) >= 0) {
+    if (finding != FOUND_PYTHON && !delivery_is_over(delivery) && proc_has_memory(member->pid)) {
         member->finding = finding == FOUND_NO_PYTHON ? FOUND_NO_SYMBOLS : finding;
         memcpy(member->comm, comm, COMM_SIZE);
         report(members, member);
