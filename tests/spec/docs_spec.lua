@@ -8,6 +8,15 @@ local function workplace(recording)
   return folder
 end
 
+-- The set of anchors that GitHub gives to a page's headings.
+local function anchors(page)
+  local found = {}
+  for heading in ("\n" .. support.read(page)):gmatch "\n#+ ([^\n]*)" do
+    found[heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+  end
+  return found
+end
+
 local RECORDINGS = { "recordings/system-sched.data", "recordings/spin-mixed.data", "gil/01-spin4-py312/perf.data" }
 
 for _, page in ipairs(support.lines(support.must("ls README.md docs/*.md").stdout)) do
@@ -40,6 +49,13 @@ for _, page in ipairs(support.lines(support.must("ls README.md docs/*.md").stdou
     it("links only to what exists", function()
       for target in text:gmatch "%]%(([^#:)]+)[#)]" do
         assert.is_true(support.exists((page:match "^.*/" or "") .. target), target)
+      end
+    end)
+
+    it("links only to headings that exist", function()
+      for target, anchor in text:gmatch "%]%(([^#:)]*)#([^)]*)%)" do
+        local path = target == "" and page or (page:match "^.*/" or "") .. target
+        assert.is_true(anchors(path)[anchor], target .. "#" .. anchor)
       end
     end)
   end)

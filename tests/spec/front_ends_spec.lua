@@ -2,15 +2,18 @@ local support = require "support"
 
 local PLUGIN = support.build .. "/.libs/dlfilter-lua.so"
 local SCHED = support.data "recordings/system-sched.data"
+local PIPE = support.data "recordings/spin-pipe.data"
 -- perf might print something for this flag, though not of these recordings, so the script reads in step with it.
 local IN_STEP = "--show-text-poke-events"
 
-local function through_module(code)
-  return support.sh {
+local function module_command(code)
+  return {
     "env", "LD_PRELOAD=" .. support.sanitizer, "LUA_PATH=lua/?.lua;lua/?/init.lua;;",
     "LUA_CPATH=" .. support.build .. "/.libs/?.so;;", "lua5.4", "-e", 'local perf = require "perf" ' .. code,
   }
 end
+
+local function through_module(code) return support.sh(module_command(code)) end
 
 local function through_plugin(perfs_words, ...)
   local words = { "perf", "script", "-f", "--dlfilter", PLUGIN, table.unpack(perfs_words) }
@@ -32,12 +35,18 @@ describe("the Lua module", function()
   end)
 
   it("runs timers, and leaves none behind at exit", function()
-    local script = support.script [[
-      local ticks = 0
-      perf.every(0.001, function() ticks = ticks + 1 end)
-      perf.on("sample", function() if ticks == 0 then os.execute "sleep 0.01" end end)
-      perf.on("end", function() print(ticks > 0) end)]]
-    local result = through_module(("perf.run(%q, %q)"):format(script, SCHED))
+    -- The recording ends only when the timer has closed the other end of the FIFO.
+    local folder = support.scratch()
+    support.must("mkfifo go", folder)
+    local script = support.script(([[
+      local ticked
+      perf.every(0.001, function() ticked = ticked or io.open(%q, "w"):close() end)
+      perf.on("sample", function() end)
+      perf.on("end", function() print(ticked) end)]]):format(folder .. "/go"))
+    local result = support.sh {
+      "sh", "-c", 'cat "$1" "$2" | (shift 2; exec "$@")', "sh", PIPE, folder .. "/go",
+      table.unpack(module_command(("perf.run(%q, '-')"):format(script))),
+    }
     assert.same({ 0, "true\n" }, { result.status, result.stdout })
   end)
 
