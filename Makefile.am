@@ -38,6 +38,9 @@ include engine/bind/sources.am
 include engine/front/sources.am
 include engine/front/standalone.am
 
+# These have the prefix built in, which running configure again may change.
+engine/host/host.lo engine/bind/python.lo: Makefile
+
 # A program that is not installed takes its Lua files from beside itself.
 all-local: precompiled
 	@test -e lua-source || $(LN_S) $(abs_srcdir)/lua lua-source
