@@ -1,5 +1,9 @@
 #include "python/members.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
 #include "python/gils.h"
 
 enum {
@@ -147,6 +151,24 @@ static bool examine(struct members *members, struct member *member)
     return true;
 }
 
+/* In an exit or an exec, the journal's lock outlasts the program that wrote it. */
+static bool is_still_mapped(const struct delivery *delivery)
+{
+    g_autoptr(GArray) maps = proc_maps(delivery->pid);
+    struct stat journal;
+
+    if (!maps)
+        return errno == EACCES && !delivery_is_over(delivery);
+    fstat(delivery->fd, &journal);
+    for (size_t i = 0; i < maps->len; i++) {
+        const struct mapping *map = &g_array_index(maps, struct mapping, i);
+
+        if (map->inode == journal.st_ino && makedev(map->major, map->minor) == journal.st_dev)
+            return true;
+    }
+    return false;
+}
+
 /* The process may have exited by now, and then the journal is all that there is to know. */
 static void begin_with_journal(struct members *members, struct member *member,
                                const struct delivery *delivery)
@@ -159,7 +181,7 @@ static void begin_with_journal(struct members *members, struct member *member,
     memcpy(comm, delivery->journal->comm, COMM_SIZE - 1);
     begin_watch(members, member, process);
     process_announce(process, replay_start(delivery->journal, all_events(members)->now));
-    if (finding != FOUND_PYTHON && !delivery_is_over(delivery) && proc_has_memory(member->pid)) {
+    if (finding != FOUND_PYTHON && is_still_mapped(delivery)) {
         member->finding = finding == FOUND_NO_PYTHON ? FOUND_NO_SYMBOLS : finding;
         memcpy(member->comm, comm, COMM_SIZE);
         report(members, member);

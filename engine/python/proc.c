@@ -53,13 +53,6 @@ int proc_parent(int pid)
     return state == 'Z' && threads <= 1 ? -1 : parent;
 }
 
-bool proc_has_memory(int pid)
-{
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
-
-    return !access(program, F_OK) || errno == EACCES;
-}
-
 GArray *proc_list(const char *folder)
 {
     GArray *ids = g_array_new(false, false, sizeof(int));

@@ -15,9 +15,6 @@ void proc_read_comm(int pid, int tid, char comm[COMM_SIZE]);
 /* The parent of a process. -1 if it is gone, or a zombie. */
 int proc_parent(int pid);
 
-/* An exiting process loses its memory some time before it becomes a zombie. */
-bool proc_has_memory(int pid);
-
 /* The numbers in a folder: the processes of "/proc", or the threads of "/proc/PID/task". */
 GArray *proc_list(const char *folder);
 
