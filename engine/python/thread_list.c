@@ -75,7 +75,8 @@ static struct python_thread *add_thread(struct thread_list *threads, int32_t own
     thread->contender = (struct contender){.tid = tid, .active_at = time};
     thread->own_tid = own_tid;
     memcpy(thread->comm, threads->comm, COMM_SIZE);
-    proc_read_comm(threads->pid, tid, thread->comm);
+    if (tid != threads->pid) /* which may have called exec by now */
+        proc_read_comm(threads->pid, tid, thread->comm);
     events_add_comm(threads->events, moment_of(threads, thread, time), thread->comm, false);
     g_ptr_array_add(threads->all, thread);
     table_put(&threads->by_own_tid, own_tid, thread);

@@ -200,13 +200,14 @@ for _ in range(8):
     assert.same({}, report.warnings)
   end)
 
-  it("has nothing to say of children that exit or call exec as it first looks at them", function()
+  it("is not misled by children that exit or call exec as it first looks at them", function()
     local report = python.run("gil -- $python app.py", [[
 slow_to_free = bytearray(b"x") * (60 << 20)
 def child(n): return os.fork() or (sum(range(300 * n)), os._exit(0) if n % 2 else os.execv("/bin/true", ["true"]))
 for n in range(100):
     for pid in [child(n) for _ in range(8)]: os.waitpid(pid, 0)]])
     assert.same({}, report.warnings)
+    for _, gil in ipairs(report.gils) do assert.is_not.equal("true", gil.comm) end
   end)
 
   it("passes no gate when no GIL was measured", function()
