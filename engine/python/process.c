@@ -52,7 +52,7 @@ void process_survey(struct process *process)
         match_gils_to_interpreters(process);
 }
 
-/* From 3.14 on, a daemon thread that asks for the GIL during finalization hangs there for good. */
+/* A daemon thread that asks for the GIL during finalization never runs. 3.9 to 3.13 end it. */
 static void dismiss_daemons(struct process *process, struct gil *gil)
 {
     struct runtime *runtime = &process->runtime;

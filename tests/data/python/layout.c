@@ -52,6 +52,8 @@ static void show_runtime(void)
     MEMBER(gil_cond, struct _gil_runtime_state, cond);
 #if SINCE(14)
     MEMBER(runtime_finalizing, _PyRuntimeState, _finalizing);
+#elif !SINCE(9)
+    MEMBER(runtime_finalizing, _PyRuntimeState, finalizing);
 #endif
     MEMBER(thread_next, PyThreadState, next);
     MEMBER(thread_interpreter, PyThreadState, interp);
