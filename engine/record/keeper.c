@@ -110,7 +110,8 @@ static void *follow(void *data)
     if (!source)
         return NULL;
 
-    struct symbol_options options = {.build_id_dir = store_cache_folder(keeper->store)};
+    struct symbol_options options = {.build_id_dir = store_cache_folder(keeper->store),
+                                     .is_for_saving = true};
     struct binaries *binaries = binaries_new(&options, header);
 
     keeper->machine = machine_new(binaries);

@@ -15,6 +15,7 @@
 struct symbol_options {
     const char *symfs, *kallsyms, *vmlinux, *build_id_dir; /* NULL: the default */
     bool no_demangle, debuginfod;
+    bool is_for_saving; /* the files are copied whole, and closed at once */
 };
 
 enum binary_kind {

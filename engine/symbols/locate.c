@@ -381,10 +381,14 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     g_autofree char *cached = wanted.id.size ? symfs_cached(&wanted.id, "elf") : NULL;
     g_autofree char *process = g_strdup_printf("/proc/%" PRId32, mmap->pid);
     bool is_alive = search_is_at_home(search) && g_file_test(process, G_FILE_TEST_IS_DIR);
+    bool is_identified = wanted.id.size || wanted.mmap;
     struct file *code = find_filed(search, wanted, mmap, "elf");
 
     g_free(search->container);
     search->container = is_alive ? container_of(process) : NULL;
+    /* Unlike the file at that path, a copy cannot be written over while it is being saved. */
+    if (!code && is_identified && search->options->is_for_saving)
+        try_fleeting(search, &wanted, &code, mmap->path);
     try_path(search, &wanted, &code, search_rooted(search, mmap->path));
     /* Another file has that path, or may have. */
     if (cached && !code && search->problem)
@@ -392,7 +396,7 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
     try_cache(search, &wanted, &code, "elf");
     if (!code && is_alive && (wanted.id.size || mmap->inode))
         try_process(search, &wanted, &code, process, mmap);
-    if (!code && (wanted.id.size || wanted.mmap))
+    if (!code && is_identified)
         try_fleeting(search, &wanted, &code, mmap->path);
     try_debuginfod(search, &wanted, &code, "executable");
     return complete(search, code, mmap->path, &mmap->build_id);
