@@ -107,7 +107,26 @@ static bool get_instruction(struct walker *walker, uint64_t frame, struct link *
     return true;
 }
 
-static bool add_link(struct walker *walker, uint64_t frame)
+/*
+ * A frame that has called another without going through C has stored its stack top. If it has not,
+ * it is the leaf, and the frames found before it had returned by the time that they were copied.
+ */
+static bool drop_returned(struct walker *walker, uint64_t frame, bool *is_called_inline)
+{
+    const struct layout *layout = &walker->runtime->layout;
+    int32_t stack_top = 0;
+    uint8_t is_entry = 0;
+
+    if ((layout->frame_stack_top && !GET(walker, frame + layout->frame_stack_top, &stack_top)) ||
+        (layout->frame_is_entry && !GET(walker, frame + layout->frame_is_entry, &is_entry)))
+        return false;
+    if (*is_called_inline && stack_top < 0)
+        walker->link_count = 0;
+    *is_called_inline = !is_entry;
+    return true;
+}
+
+static bool add_link(struct walker *walker, uint64_t frame, bool *is_called_inline)
 {
     const struct layout *layout = &walker->runtime->layout;
     struct link link = {0};
@@ -115,12 +134,17 @@ static bool add_link(struct walker *walker, uint64_t frame)
 
     if (layout->frame_owner && !GET(walker, frame + layout->frame_owner, &owner))
         return false;
-    if (owner >= FIRST_OWNER_WITHOUT_CODE)
+    if (owner >= FIRST_OWNER_WITHOUT_CODE) {
+        *is_called_inline = false;
         return true;
-    if (!GET(walker, frame + layout->frame_code, &link.code) ||
+    }
+    if (!drop_returned(walker, frame, is_called_inline) ||
+        !GET(walker, frame + layout->frame_code, &link.code) ||
         !get_instruction(walker, frame, &link) ||
         (layout->frame_copy && !GET(walker, frame + layout->frame_copy, &link.copy)))
         return false;
+    if (owner) /* throw() links a generator's frame to a running one */
+        *is_called_inline = false;
     link.code &= ~(uint64_t)REFERENCE_TAG_BITS;
     walker->links[walker->link_count++] = link;
     return true;
@@ -129,6 +153,7 @@ static bool add_link(struct walker *walker, uint64_t frame)
 static bool copy_links(struct walker *walker, uint64_t thread_state)
 {
     uint64_t frame, milestone = 0;
+    bool is_called_inline = false;
 
     walker->link_count = 0;
     if (!get_leaf(walker, thread_state, &frame))
@@ -138,7 +163,7 @@ static bool copy_links(struct walker *walker, uint64_t thread_state)
             return false;
         if (!(steps & (steps - 1)))
             milestone = frame;
-        if (!add_link(walker, frame) ||
+        if (!add_link(walker, frame, &is_called_inline) ||
             !GET(walker, frame + walker->runtime->layout.frame_caller, &frame))
             return false;
     }

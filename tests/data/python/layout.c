@@ -62,6 +62,12 @@ static void show_runtime(void)
 
 static void show_frames(void)
 {
+#if SINCE(11) && !SINCE(13)
+    MEMBER(frame_stack_top, _PyInterpreterFrame, stacktop);
+#endif
+#if SINCE(11) && !SINCE(12)
+    MEMBER(frame_is_entry, _PyInterpreterFrame, is_entry);
+#endif
 #if SINCE(13)
     MEMBER(thread_frame, PyThreadState, current_frame);
     MEMBER(frame_code, _PyInterpreterFrame, f_executable);
