@@ -2,6 +2,7 @@
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local messages = require "perf.cli.messages"
+local plain = require "perf.runtime.plain"
 local run = require "perf.runtime.run"
 
 ---@class perf.Job
@@ -82,8 +83,7 @@ end
 local function run_on_base(job, path)
   local read = require "perf.report.read"
   if read.is_result(path) then return read.file(path) end
-  local nowhere <close>, session = assert(io.open("/dev/null", "wb")), {}
-  for key, value in pairs(job.session) do session[key] = value end
+  local nowhere <close>, session = assert(io.open("/dev/null", "wb")), plain(job.session)
   session.live, session.guided, session.name = nil, nil, nil
   io.output(nowhere)
   local context = run.load(job.script,

@@ -2,6 +2,7 @@
 local escape = require "perf.escape"
 local failure = require "perf.runtime.failure"
 local fields = require "perf.record.probes.fields"
+local lists = require "perf.runtime.lists"
 local spec = require "perf.record.probes.spec"
 
 ---@alias perf.Listed { name: string, details: string }
@@ -42,11 +43,11 @@ end
 return function(pattern, pid)
   local listed, reason = (spec.is_probe(pattern) and probes or kernel_events)(pattern, pid)
   if not listed[1] then failure.raise(("%s: %s"):format(pattern, reason)) end
-  local entries, is_listed = {}, {}
+  local entries = {}
   for _, each in ipairs(listed) do
     local entry = escape.terminal(each.name) .. "\n" .. (each.details ~= "" and "    " .. each.details .. "\n" or "")
-    if not is_listed[entry] then entries[#entries + 1], is_listed[entry] = entry, true end
+    entries[#entries + 1] = entry
   end
   table.sort(entries)
-  io.write(table.concat(entries))
+  io.write(table.concat(lists.unique(entries)))
 end

@@ -2,6 +2,7 @@
 local core = require "perf.core"
 local execute = require "perf.cli.execute"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local merge = require "perf.report.merge"
 local options = require "perf.cli.options"
 local read = require "perf.report.read"
@@ -27,7 +28,7 @@ local GROUPS = {
 ---@param paths string[]
 ---@return perf.Report
 local function merged(paths)
-  local order, kept, at = table.move(paths, 1, #paths, 1, {}), {}, 1
+  local order, kept, at = lists.copy(paths), {}, 1
   local merger = merge.new()
   while order[at] do
     local path = order[at]
@@ -47,19 +48,17 @@ end
 ---@return integer status
 return function(words)
   local job, rest = options.parse(GROUPS, words)
-  table.move(rest, 1, #rest, #job.input + 1, job.input)
+  lists.append(job.input, rest)
   if job.help then
     io.write(require("perf.runtime.arguments").help(GROUPS, USAGE, DESCRIPTION))
     return 0
   end
   if not job.input[1] then failure.usage "merge needs some JSON results" end
 
-  local files_read = table.move(job.diff, 1, #job.diff, #job.input + 1, table.move(job.input, 1, #job.input, 1, {}))
+  local files_read = lists.append(lists.copy(job.input), job.diff)
   local output <close> = require("perf.runtime.output").open(job.output, files_read)
   local report = merged(job.input)
   if job.diff[1] then require("perf.report.diff").apply(report, merged(job.diff)) end
-  job.declaration = { formats = {} }
-  for format in pairs(report.formats) do table.insert(job.declaration.formats, format) end
-  table.sort(job.declaration.formats)
+  job.declaration = { formats = lists.sorted_keys(report.formats) }
   return execute.deliver(job, report, execute.format(job), output)
 end

@@ -2,6 +2,7 @@
 local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local memo = require "perf.models.memo"
 
 local options = {}
@@ -74,7 +75,7 @@ end
 ---@param chosen table<string, any>
 ---@return string[]
 function options.files_read(recordings, chosen)
-  local files = table.move(recordings, 1, #recordings, 1, {})
+  local files = lists.copy(recordings)
   for key, value in pairs(chosen) do
     if key == "kallsyms" or key == "vmlinux" then table.insert(files, value) end
     for path in tostring(value):gmatch "file://([^,]+)" do table.insert(files, path) end

@@ -2,6 +2,7 @@
 local abi = require "perf.format.abi"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local options = require "perf.cli.options"
 
 local PERFS_OWN = {
@@ -32,7 +33,7 @@ local function perfs_words()
     if flag == "-i" or flag == "--input" then
       said.input = value
     elseif is_shared[flag] then
-      table.move({ flag, value }, 1, 2, #said.shared + 1, said.shared)
+      lists.append(said.shared, { flag, value })
     elseif flag then
       said.may_print = said.may_print or not is_known[flag] or flag:find "^%-%-show%-.*%-events$" ~= nil
       said.selects = said.selects or ONLY_PERF_SELECTS[flag] or false
@@ -56,7 +57,7 @@ return function(words, plugin)
   local said = perfs_words()
   local shared = said.shared
   if words[1] ~= "--eval" then table.insert(shared, "-s") end
-  return require "perf.cli.script"(table.move(words, 1, #words, #shared + 1, shared), function(job)
+  return require "perf.cli.script"(lists.append(shared, words), function(job)
     local status = core.system.stat(job.inputs[1])
     if job.inputs[2] or job.inputs[1] == "-" or status and status.type == "other" then
       failure.raise "inside perf a script needs one recording, in a file; for a pipe, run it with perfscript"

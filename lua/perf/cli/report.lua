@@ -1,6 +1,7 @@
 -- perfscript report: a static site of reports on many recordings.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
 
@@ -40,7 +41,7 @@ local function any_exists(paths)
 end
 
 local function settings_from(values, rest)
-  table.move(rest, 1, #rest, #values.args + 1, values.args)
+  lists.append(values.args, rest)
   if values.input[1] and not any_exists(values.input) then
     local _, problem = core.system.stat(values.input[1])
     failure.raise(problem .. "; `report` takes recordings and folders, and `-s NAME` runs a script")

@@ -2,6 +2,8 @@
 local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local files = require "perf.runtime.files"
+local lists = require "perf.runtime.lists"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
 local script = require "perf.runtime.script"
@@ -59,7 +61,7 @@ end
 ---@return string[]
 local function words_after_dashes(words)
   for i, word in ipairs(words) do
-    if word == "--" then return table.move(words, i + 1, #words, 1, {}) end
+    if word == "--" then return lists.copy(words, i + 1) end
   end
   return {}
 end
@@ -76,11 +78,9 @@ end
 ---Points to -s if what was given as a recording is a script.
 ---@param input string
 local function refuse_script_as_input(input)
-  local status = core.system.stat(input)
-  local file <close> = status and status.type == "file" and io.open(input, "rb") or nil
-  if file and file:read(2) == "#!" then
+  if files.peek(input, 2) == "#!" then
     failure.usage(("%s is not a recording; if it is a Lua script that you trust, run it with -s"):format(input))
-  elseif not status and require("perf.shipped").has(input) then
+  elseif not core.system.stat(input) and require("perf.shipped").has(input) then
     failure.usage(("%s: no such file; for the script, use -s %s"):format(input, input))
   end
 end
@@ -161,7 +161,7 @@ return function(words, adjust, input)
       source = source,
       started = started,
       declaration = declaration,
-      args = table.move(rest, 1, #rest, #values.args + 1, values.args),
+      args = lists.append(values.args, rest),
       inputs = values.input,
       session = options.for_session(values),
       output = values.output,

@@ -1,4 +1,5 @@
 -- Starts the script of a command line. It decides which options there are, so this comes before the words are parsed.
+local lists = require "perf.runtime.lists"
 local options = require "perf.cli.options"
 
 ---@param groups perf.OptionGroup[]
@@ -21,7 +22,7 @@ end
 ---@return string? source the code of --eval
 return function(flag, value, groups, words, more_args)
   local args = arg_words(groups, words)
-  table.move(more_args or {}, 1, #(more_args or {}), #args + 1, args)
+  lists.append(args, more_args or {})
   local source = flag == "--eval" and 'local perf = require "perf" ' .. value or nil
   return require("perf.runtime.run").start(source and flag or value, { source = source, args = args }), source
 end

@@ -1,5 +1,6 @@
 -- The bytes of perf.data, for the recorder and for perf.testing.
 local abi = require "perf.format.abi"
+local lists = require "perf.runtime.lists"
 
 local padded, MISC = abi.padded, abi.MISC
 local SECTION_SIZE, MAX_RECORD_SIZE = 16, 0xfff8
@@ -27,13 +28,6 @@ local function each(list, encode)
   local parts = {}
   for i, item in ipairs(list) do parts[i] = encode(item) end
   return table.concat(parts)
-end
-
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do keys[#keys + 1] = key end
-  table.sort(keys)
-  return keys
 end
 
 ---@param format string
@@ -169,7 +163,7 @@ end
 ---@param binaries perf.format.Binaries
 ---@return string?
 function Encoder:build_ids(binaries)
-  return next(binaries) and each(sorted_keys(binaries), function(path)
+  return next(binaries) and each(lists.sorted_keys(binaries), function(path)
     local id, misc = binaries[path].build_id, binaries[path].cpumode | MISC.BUILD_ID_SIZE
     return self:record("BUILD_ID", misc, self:pack("i4c20Bxxxz", -1, id, #id, path))
   end)
@@ -245,7 +239,7 @@ end
 ---@return string
 function Encoder:feature_records(events, features)
   local UPDATE_NAME = 2
-  return each(sorted_keys(features), function(number) return feature_record(self, number, features[number]) end)
+  return each(lists.sorted_keys(features), function(number) return feature_record(self, number, features[number]) end)
     .. each(events, function(event)
       return self:record("EVENT_UPDATE", 0, self:pack("i8c8z", UPDATE_NAME, event.ids:sub(1, 8), event.name))
     end)
@@ -282,7 +276,7 @@ end
 ---@param offset integer
 ---@return string
 function Encoder:file_tail(features, offset)
-  local numbers = sorted_keys(features)
+  local numbers = lists.sorted_keys(features)
   offset = offset + SECTION_SIZE * #numbers
   return each(numbers, function(number)
     offset = offset + #features[number]

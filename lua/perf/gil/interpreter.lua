@@ -1,19 +1,17 @@
 -- Finds the Python behind a command or a process, as the list of files that it maps.
 -- The command itself is never run here: only a program that is named like Python is asked what it loads.
+local lists = require "perf.runtime.lists"
+local peek = require("perf.runtime.files").peek
+local system = require "perf.record.system"
+
 local interpreter = {}
 
+local quote = system.quote
 local SHOW_MAPS = "import sys; sys.stdout.write(open('/proc/self/maps').read())"
-
-local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 local function output_of(command)
   local pipe <close> = assert(io.popen(command .. " </dev/null 2>/dev/null"))
   return pipe:read "a"
-end
-
-local function read(path, amount)
-  local file <close> = io.open(path, "rb")
-  return file and file:read(amount)
 end
 
 -- The executable mappings' files, the program first. `reach` gives a path by which this process can open one.
@@ -34,8 +32,8 @@ end
 ---@return perf.gil.Files? files nil if the process is gone or off limits
 function interpreter.of_process(pid)
   local process = "/proc/" .. pid
-  local maps = read(process .. "/maps", "a")
-  local elsewhere = read(process .. "/mountinfo", "a") ~= read("/proc/self/mountinfo", "a")
+  local maps = system.read(process .. "/maps")
+  local elsewhere = system.read(process .. "/mountinfo") ~= system.read "/proc/self/mountinfo"
   return maps and mapped_files(maps, function(path, range)
     if path:find " %(deleted%)$" then return process .. "/map_files/" .. range:gsub("%f[%x]0+", "") end
     return elsewhere and process .. "/root" .. path or path
@@ -59,7 +57,7 @@ end
 -- The Python that the command names: among its words, or in the first line of the script that it is.
 local function named_python(command, environment)
   local program = output_of(environment .. "command -v -- " .. quote(command[1])):match "[^\n]+" or command[1]
-  local first_line = not is_python(program) and (read(program, 256) or ""):match "^#!([^\n]*)"
+  local first_line = not is_python(program) and peek(program, 256):match "^#!([^\n]*)"
   return first_line and first_python(words_of(first_line)) or first_python(command)
 end
 
@@ -71,7 +69,7 @@ local function split_environment(command)
     local name, value = command[first]:match "^(.-)=(.*)"
     settings[#settings + 1], first = ("%s=%s "):format(name, quote(value)), first + 1
   end
-  return table.concat(settings), command[first] and table.move(command, first, #command, 1, {}) or command
+  return table.concat(settings), command[first] and lists.copy(command, first) or command
 end
 
 ---@param command string[]

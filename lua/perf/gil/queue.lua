@@ -2,6 +2,8 @@
 --
 -- A thread often takes and releases the GIL thousands of times while the same others wait. During such a streak its
 -- holds only add to the GIL's `owed`, which is shared out when another thread does anything.
+local lists = require "perf.runtime.lists"
+
 local queue = {}
 
 -- Time and memory must not grow with the square of the threads. So a waiter remembers only its worst holders, and
@@ -98,12 +100,12 @@ end
 ---@param most integer
 ---@return perf.gil.Thread[]
 function queue.longest_waiting(gil, most)
-  local waiters = table.move(gil.waiters, 1, gil.waiting, 1, {})
+  local waiters = lists.copy(gil.waiters, 1, gil.waiting)
   table.sort(waiters, function(a, b)
     if a.wants_since ~= b.wants_since then return a.wants_since < b.wants_since end
     return a.serial < b.serial
   end)
-  return table.move(waiters, 1, math.min(#waiters, most), 1, {})
+  return lists.copy(waiters, 1, most)
 end
 
 return queue

@@ -1,6 +1,7 @@
 -- The GIL's report: verdicts first, then the tables that bear them out.
 local columns = require "perf.gil.columns"
 local flamegraph = require "perf.flamegraph"
+local lists = require "perf.runtime.lists"
 local profile = require "perf.profile"
 local rows = require "perf.gil.rows"
 local trust = require "perf.gil.trust"
@@ -37,7 +38,7 @@ local function longest(key, title, hidden)
 end
 
 local function add_verdicts(report, model, gils, stalls)
-  local worst, stall_count, stall_ms = table.move(gils, 1, #gils, 1, {}), 0, model.ledger.stall / 1e6
+  local worst, stall_count, stall_ms = lists.copy(gils), 0, model.ledger.stall / 1e6
   for i, row in ipairs(worst) do
     row.order, row.verdict, stall_count = i, verdict.kind(row, stall_ms), stall_count + row.stalls
   end

@@ -1,6 +1,7 @@
 -- Who exists: the threads, processes and GILs of a recording, from their first GIL event to their exit.
 -- Beyond a limit, the least busy of those that have exited are folded together, so that memory stays flat.
 local perf = require "perf"
+local lists = require "perf.runtime.lists"
 
 ---@alias perf.gil.State "unknown"|"outside"|"waiting"|"holding"|"handover"|"displaced"
 
@@ -200,7 +201,7 @@ end
 ---Every thread that has used a GIL.
 ---@return perf.gil.Thread[]
 function Roster:all_threads()
-  local all = table.move(self.past_threads, 1, #self.past_threads, 1, {})
+  local all = lists.copy(self.past_threads)
   for _, thread in pairs(self.threads) do
     if used_a_gil(thread) then all[#all + 1] = thread end
   end
@@ -254,7 +255,7 @@ end
 -- Cuts a list down to its `keep` heaviest items, and returns the rest.
 local function cut(list, keep, weight)
   table.sort(list, function(a, b) return weight(a) > weight(b) end)
-  local rest = table.move(list, keep + 1, #list, 1, {})
+  local rest = lists.copy(list, keep + 1)
   for i = #list, keep + 1, -1 do list[i] = nil end
   return rest
 end

@@ -1,5 +1,6 @@
 -- Cuts an aggregate's rows into intervals, for scripts like top. A live view has the latest, and a file has all.
 local perf = require "perf"
+local lists = require "perf.runtime.lists"
 
 local intervals = {}
 
@@ -29,11 +30,9 @@ function Intervals:open_rows()
   return rows
 end
 
-local function append(rows, more) return table.move(more, 1, #more, #rows + 1, rows) end
-
 ---@package
 function Intervals:advance(number)
-  self.closed = append(not self.live and self.closed or {}, self:open_rows())
+  self.closed = lists.append(not self.live and self.closed or {}, self:open_rows())
   self.number = number
   self.aggregate:clear()
 end
@@ -42,7 +41,7 @@ end
 ---@return table[]
 function Intervals:rows()
   if self.live then return self.closed or self:open_rows() end
-  return append(append({}, self.closed or {}), self:open_rows())
+  return lists.append(lists.copy(self.closed or {}), self:open_rows())
 end
 
 ---@param seconds number

@@ -1,4 +1,6 @@
 -- A machine's map of physical memory, as /proc/iomem has it.
+local files = require "perf.runtime.files"
+
 local iomem = {}
 
 ---@class perf.MemoryRange
@@ -7,17 +9,11 @@ local iomem = {}
 ---@field name string
 ---@field [integer] perf.MemoryRange the ranges inside it, in order
 
-local function read_file(path)
-  local file <close>, problem = io.open(path)
-  if not file then return nil, problem end
-  return file:read "a" or ""
-end
-
 ---@param path string
 ---@return perf.MemoryRange? whole
 ---@return string? problem
 function iomem.read(path)
-  local text, problem = read_file(path)
+  local text, problem = files.read(path)
   if not text then return nil, problem end
   local whole, has_addresses = {}, false
   local parents = { [0] = whole }
@@ -35,7 +31,7 @@ end
 ---@return perf.MemoryRange? whole
 ---@return string? problem
 function iomem.of_host(hostname)
-  if hostname and hostname .. "\n" ~= read_file "/proc/sys/kernel/hostname" then
+  if hostname and hostname .. "\n" ~= files.read "/proc/sys/kernel/hostname" then
     return nil, "this was recorded on " .. hostname
   end
   return iomem.read "/proc/iomem"

@@ -1,5 +1,6 @@
 -- Which file each descriptor of each process stands for, from the system calls that open, copy and close them.
 local perf = require "perf"
+local lists = require "perf.runtime.lists"
 
 local open_files = {}
 
@@ -24,7 +25,7 @@ function open_files.events()
       table.insert(events, "syscalls:sys_exit_" .. call)
     end
   end
-  return table.move(NAME_PROBES, 1, #NAME_PROBES, #events + 1, events)
+  return lists.append(events, NAME_PROBES)
 end
 
 ---@alias perf.Descriptor { name: string?, closes_on_exec: boolean }

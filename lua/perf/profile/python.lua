@@ -1,6 +1,7 @@
 -- Lets samples of Python stacks stand in for the native samples of the same threads, so that no time counts twice.
 -- That holds from a process's first Python sample until its exec or exit.
 local perf = require "perf"
+local lists = require "perf.runtime.lists"
 
 -- A thread of such a process may be Python's or a library's own. Its native samples wait this long to find out.
 local WAIT_NS = 100000000
@@ -60,22 +61,12 @@ function Samples:add_python(e)
   thread.owed = thread.owed % 1
 end
 
----@generic T
----@param by_number table<integer, T>
----@return integer[]
-local function sorted_keys(by_number)
-  local keys = {}
-  for key in pairs(by_number) do keys[#keys + 1] = key end
-  table.sort(keys)
-  return keys
-end
-
 ---@param pid integer
 ---@param tid integer? without it, the whole process
 function Samples:forget(pid, tid)
   local threads = self.processes[pid]
   if not threads then return end
-  for _, each in ipairs(tid and { tid } or sorted_keys(threads)) do
+  for _, each in ipairs(tid and { tid } or lists.sorted_keys(threads)) do
     self:release(thread_of(threads, each))
     threads[each] = nil
   end
@@ -84,7 +75,7 @@ end
 
 ---Delivers what is still waiting.
 function Samples:finish()
-  for _, pid in ipairs(sorted_keys(self.processes)) do self:forget(pid) end
+  for _, pid in ipairs(lists.sorted_keys(self.processes)) do self:forget(pid) end
 end
 
 ---Follows the samples of a recording that has begun.

@@ -4,6 +4,7 @@ local core = require "perf.core"
 local encode = require "perf.format.encoder" "="
 local failure = require "perf.runtime.failure"
 local files = require "perf.record.file"
+local lists = require "perf.runtime.lists"
 local machine = require "perf.record.machine"
 local messages = require "perf.cli.messages"
 local opening = require "perf.record.opening"
@@ -59,7 +60,7 @@ end
 function Recording:open_events()
   local plan = self.plan
   self.probes:create(plan.probes, plan.events)
-  plan.events = table.move(plan.events, 1, #plan.events, #self.probes.events + 1, self.probes.events)
+  plan.events = lists.append(self.probes.events, plan.events)
   if #plan.events == 0 and not self.python then failure.raise("the script has chosen nothing to record") end
   self:attach()
   if self.python then self.recorder:draw_from(self.python:join(plan)) end

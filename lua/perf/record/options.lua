@@ -4,6 +4,7 @@ local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
 local keeping = require "perf.record.keeping"
+local lists = require "perf.runtime.lists"
 local system = require "perf.record.system"
 local terms = require "perf.record.terms"
 
@@ -140,12 +141,11 @@ local function split(list)
 end
 
 local function ids_of(list, flag)
-  local ids, seen = {}, {}
-  for _, word in ipairs(split(list)) do
-    local id = expect(word:find "^%d+$" and math.tointeger(tonumber(word)), flag .. " takes ids, such as 12,34")
-    ids[#ids + 1], seen[id] = not seen[id] and id or nil, true
+  local ids = {}
+  for i, word in ipairs(split(list)) do
+    ids[i] = expect(word:find "^%d+$" and math.tointeger(tonumber(word)), flag .. " takes ids, such as 12,34")
   end
-  return ids
+  return lists.unique(ids)
 end
 
 local function clock_of(word)
@@ -188,7 +188,8 @@ local function add_events(settings, sequence)
     if given.list then
       local more = events.split_list(given.list)
       first_of_last = #specs + 1
-      table.move(more, 1, expect(more[1] and #more, "-e takes the name of an event"), first_of_last, specs)
+      expect(more[1], "-e takes the name of an event")
+      lists.append(specs, more)
     else
       for i = expect(first_of_last, "--filter goes after the -e that it applies to"), #specs do
         filters[i] = filters[i] and ("(%s) && (%s)"):format(filters[i], given.filter) or given.filter

@@ -2,6 +2,7 @@
 local attr = require "perf.record.attr"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local probes = require "perf.record.probes"
 local select_events = require "perf.record.selection"
 local system = require "perf.record.system"
@@ -85,7 +86,7 @@ function Plan:list_threads(child)
   local threads = {}
   for _, pid in ipairs(self.pids) do
     local more = system.ids(("/proc/%d/task"):format(pid))
-    table.move(more, 1, #more, #threads + 1, threads)
+    lists.append(threads, more)
   end
   return threads
 end
@@ -133,32 +134,26 @@ end
 
 -- A thread's id stands for its process.
 local function processes_of(ids)
-  local pids, seen = {}, {}
-  for _, id in ipairs(ids) do
+  local pids = {}
+  for i, id in ipairs(ids) do
     local pid = tonumber((system.read(("/proc/%d/status"):format(id)) or ""):match "\nTgid:%s*(%d+)" or "")
-    pid = failure.check(pid, ("there is no process %d"):format(id))
-    if not seen[pid] then pids[#pids + 1] = pid end
-    seen[pid] = true
+    pids[i] = failure.check(pid, ("there is no process %d"):format(id))
   end
-  return pids
+  return lists.unique(pids)
 end
 
 local function choose_probes(self, script, chooser)
-  local targets, chosen, seen = {}, {}, {}
+  local targets, chosen = {}, {}
   for i, pid in ipairs(self.pids or {}) do targets[i] = { pid = pid } end
   targets[1] = targets[1] or self.all and { all = true } or { command = self.command }
   for _, target in ipairs(targets) do
     local list = script:call(chooser, target) or {}
     script:check()
     probes.check(list)
-    for _, probe in ipairs(list) do
-      local definition = probes.definition(probe, probes.GROUP)
-      if not seen[definition] then chosen[#chosen + 1] = probe end
-      seen[definition] = true
-    end
+    lists.append(chosen, list)
   end
   for _, warning in ipairs(script.warnings) do self:warn(warning) end
-  return chosen
+  return lists.unique(chosen, function(probe) return probes.definition(probe, probes.GROUP) end)
 end
 
 local function choose_cpus(self)

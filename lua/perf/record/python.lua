@@ -2,6 +2,7 @@
 local abi = require "perf.format.abi"
 local core = require "perf.core"
 local events = require "perf.record.events"
+local lists = require "perf.runtime.lists"
 local system = require "perf.record.system"
 local tracepoint = require "perf.format.tracepoint"
 
@@ -25,7 +26,7 @@ function python.add_children(plan)
     children[parent] = children[parent] or {}
     table.insert(children[parent], pid)
   end
-  plan.named_pids = table.move(plan.pids, 1, #plan.pids, 1, {})
+  plan.named_pids = lists.copy(plan.pids)
   is_listed[assert(system.process "self").pid] = true
   for _, pid in ipairs(plan.pids) do is_listed[pid] = true end
   for _, pid in ipairs(plan.pids) do -- which grows

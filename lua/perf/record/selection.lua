@@ -1,6 +1,7 @@
 -- Which events a plan has: those of -e, or else of the script, with their groups, filters and cgroups.
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 local probe_spec = require "perf.record.probes.spec"
 local probes = require "perf.record.probes"
 local terms = require "perf.record.terms"
@@ -40,20 +41,13 @@ function Selection:find(spec, is_optional)
   return found
 end
 
+local function kind_of_core(event) return event.pmu and event.pmu.cpus and event.pmu.name or "" end
+
 -- A group cannot span two kinds of core, so on a hybrid CPU it becomes one for each.
 function Selection:find_group(specs, is_optional)
-  local groups, by_kind, found = {}, {}, {}
-  for _, spec in ipairs(specs) do
-    for _, event in ipairs(self:find(spec, is_optional)) do
-      local kind = event.pmu and event.pmu.cpus and event.pmu.name or ""
-      if not by_kind[kind] then
-        by_kind[kind] = {}
-        table.insert(groups, by_kind[kind])
-      end
-      table.insert(by_kind[kind], event)
-    end
-  end
-  for _, group in ipairs(groups) do
+  local members, found = {}, {}
+  for _, spec in ipairs(specs) do lists.append(members, self:find(spec, is_optional)) end
+  for _, group in ipairs(lists.grouped(members, kind_of_core)) do
     for _, event in ipairs(group) do found[#found + 1], event.members = event, group[2] and group end
   end
   return found

@@ -4,15 +4,7 @@ local failure = require "perf.runtime.failure"
 
 local system = {}
 
----@param path string
----@return string? content
----@return string? message
----@return integer? errno
-function system.read(path)
-  local file <close>, message, errno = io.open(path, "rb")
-  if not file then return nil, message, errno end
-  return file:read "a"
-end
+system.read = require("perf.runtime.files").read
 
 ---@param path string
 ---@return string?

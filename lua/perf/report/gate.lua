@@ -1,6 +1,7 @@
 -- --fail-if: a Lua expression over a report's tables. A misspelt name is an error, never a pass.
 local failure = require "perf.runtime.failure"
 local headlines = require "perf.report.headlines"
+local lists = require "perf.runtime.lists"
 local tables = require "perf.report.table"
 
 -- A metatable under which only these names can be read, though their values may be nil.
@@ -91,7 +92,7 @@ local function environment(report)
   for _, block in ipairs(report.blocks) do
     if block.type == "table" then names[#names + 1] = block.key end
   end
-  table.move({ "headline", "warnings" }, 1, 2, #names + 1, names)
+  lists.append(names, { "headline", "warnings" })
   local unknown = strict("the report", names).__index
   setmetatable(values, {
     __index = function(_, name)

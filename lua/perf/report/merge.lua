@@ -6,15 +6,10 @@ local failure = require "perf.runtime.failure"
 local json = require "perf.json"
 local merged_table = require "perf.report.merged_table"
 local new_report = require("perf.report").empty
+local plain = require "perf.runtime.plain"
 local sources = require "perf.report.sources"
 
 local merge = {}
-
-local function shallow_copy(original)
-  local copy = {}
-  for key, value in pairs(original) do copy[key] = value end
-  return copy
-end
 
 ---@class perf.BlockKind
 ---@field identity fun(block: table): string Blocks of different reports that agree in this are one
@@ -41,7 +36,7 @@ kinds.chart = {
   identity = function(block) return json.encode(block, { "kind", "title", "table", "unit" }) end,
   add = function(merged, block)
     local histogram = derive.combiner "histogram"(merged and merged.histogram, block.histogram)
-    merged = merged or shallow_copy(block)
+    merged = merged or plain(block)
     merged.histogram = histogram
     return merged
   end,
@@ -116,7 +111,7 @@ function merge.check_origin(ours, theirs)
   for _, options in ipairs { ours.options, theirs.options } do
     for name in pairs(options) do
       expect(not option_differs(name, ours, theirs), "it was made with the options %s, not %s",
-        json.encode(json.object(shallow_copy(theirs.options))), json.encode(json.object(shallow_copy(ours.options))))
+        json.encode(json.object(plain(theirs.options))), json.encode(json.object(plain(ours.options))))
     end
   end
 end
@@ -126,7 +121,7 @@ end
 ---@param theirs perf.Source
 function merge.check_selection(ours, theirs)
   local function comparable(source)
-    local selection = shallow_copy(source.selection)
+    local selection = plain(source.selection)
     selection["--pid"], selection["--tid"] = selection["--pid"] and "", selection["--tid"] and ""
     return sources.selection_text(selection)
   end

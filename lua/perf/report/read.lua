@@ -2,6 +2,7 @@
 -- checks that a script's own calls get.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local files = require "perf.runtime.files"
 local json = require "perf.json"
 local new_report = require("perf.report").empty
 local store = require "perf.report.rows"
@@ -186,8 +187,7 @@ end
 ---@param path string
 ---@return boolean
 function read.is_result(path)
-  local file <close> = (core.system.stat(path) or {}).type == "file" and io.open(path, "rb") or nil
-  return (file and file:read(64) or ""):find "^[%s\0\xbb\xbf\xef\xfe\xff]*{" ~= nil
+  return files.peek(path, 64):find "^[%s\0\xbb\xbf\xef\xfe\xff]*{" ~= nil
 end
 
 return read

@@ -1,6 +1,8 @@
 -- What a report knows of the recordings that it covers: what was recorded, where and when, and what was selected.
 local core = require "perf.core"
 local display = require "perf.report.render.display"
+local files = require "perf.runtime.files"
+local plain = require "perf.runtime.plain"
 local recorded_command = require "perf.report.recorded_command"
 
 ---@class perf.Source
@@ -37,11 +39,6 @@ end
 
 ---@param path string
 ---@return string
-local function first_bytes(path)
-  local file <close> = (core.system.stat(path) or {}).type == "file" and io.open(path, "rb") or nil
-  return file and file:read(IDENTIFYING_BYTES) or ""
-end
-
 ---The kernel numbers each event that it opens, and times each record in nanoseconds. So those tell a real recording
 ---from any other, however it is stored. One that no recorder made has only its bytes.
 ---@param session perf.Session
@@ -52,7 +49,8 @@ local function identify(session)
   for _, event_type in ipairs(session.events) do
     marks[#marks + 1] = event_type.name .. " " .. table.concat(event_type.ids, " ")
   end
-  marks[#marks + 1] = header.command_line and table.concat(header.command_line, " ") or first_bytes(session.path)
+  marks[#marks + 1] = header.command_line and table.concat(header.command_line, " ")
+    or files.peek(session.path, IDENTIFYING_BYTES)
   return core.strings.sha256(table.concat(marks, "\n")):sub(1, 32)
 end
 
@@ -93,8 +91,7 @@ end
 ---@param taken table<string, integer> How many have each name
 ---@return perf.Source
 function sources.renamed(source, taken)
-  local copy, name = {}, plain_name(source)
-  for key, value in pairs(source) do copy[key] = value end
+  local copy, name = plain(source), plain_name(source)
   taken[name] = (taken[name] or 0) + 1
   copy.name = taken[name] > 1 and ("%s (%d)"):format(name, taken[name]) or name
   return copy

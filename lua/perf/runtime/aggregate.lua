@@ -1,6 +1,7 @@
 -- perf.count, perf.sum, perf.stats and perf.aggregate: the engine's rows of statistics, as a table of the report.
 local columns = require "perf.report.columns"
 local core = require "perf.core"
+local lists = require "perf.runtime.lists"
 local strict = require "perf.runtime.strict"
 
 ---@class perf.AggregateColumn its name and a statistic; or else any column of a report that is made from others
@@ -151,7 +152,7 @@ end
 ---@package
 ---@return (string|false)[] keys
 function Aggregate:describe_keys()
-  local keys = table.move(self.settings, 2, #self.settings, 1, {})
+  local keys = lists.copy(self.settings, 2)
   for _, name in ipairs(keys) do
     if name then
       table.insert(self.names, name)

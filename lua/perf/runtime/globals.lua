@@ -1,6 +1,7 @@
 -- A script's global table. Each script has its own, and prints to its own output.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local plain = require "perf.runtime.plain"
 
 local globals = {}
 
@@ -13,12 +14,6 @@ end
 
 ---@param library table
 ---@return table
-local function copy(library)
-  local own = {}
-  for name, value in pairs(library) do own[name] = value end
-  return own
-end
-
 ---The functions that depend on where the output goes.
 ---@param output file*
 ---@return table<string, function>
@@ -54,8 +49,8 @@ end
 ---@param context perf.Context
 ---@return table<string, any>
 function globals.new(context)
-  local own = copy(_G)
-  own._G, own.io, own.os = own, copy(io), copy(os)
+  local own = plain(_G)
+  own._G, own.io, own.os = own, plain(io), plain(os)
   own.arg = { [0] = context.path, table.unpack(context.settings.args or {}) }
   own.os.exit = exit_script
   install_writers(context, { print = own, write = own.io, output = own.io })

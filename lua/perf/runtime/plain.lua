@@ -1,4 +1,4 @@
----A plain table of what `pairs` gives, for a value that works its keys out when they are read.
+---A shallow copy of what `pairs` gives, as a plain table.
 ---@param value any
 ---@return table
 return function(value)

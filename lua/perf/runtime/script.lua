@@ -1,6 +1,7 @@
 -- Finds scripts, and reads their code.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local lists = require "perf.runtime.lists"
 
 local script = {}
 
@@ -79,12 +80,7 @@ end
 ---@param declaration perf.Declaration
 ---@return string[]
 function script.formats(declaration)
-  local formats, seen = {}, {}
-  for _, format in ipairs { "text", "json", "csv", "html", table.unpack(declaration.formats or {}) } do
-    if not seen[format] then formats[#formats + 1] = format end
-    seen[format] = true
-  end
-  return formats
+  return lists.unique(lists.append({ "text", "json", "csv", "html" }, declaration.formats or {}))
 end
 
 return script

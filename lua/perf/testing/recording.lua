@@ -1,5 +1,6 @@
 -- Encodes made-up events as perf.data, in the form that `perf record -o -` writes. See perf_event_open(2).
 local abi = require "perf.format.abi"
+local lists = require "perf.runtime.lists"
 local new_encoder = require "perf.format.encoder"
 local new_binary = require "perf.testing.binary"
 local tracepoint = require "perf.format.tracepoint"
@@ -137,10 +138,7 @@ local function types_of(events)
       type.payloads[#type.payloads + 1] = event.fields
     end
   end
-  local declared = {}
-  for name in pairs(formats) do declared[#declared + 1] = name end
-  table.sort(declared)
-  for _, name in ipairs(declared) do type_named(name) end
+  for _, name in ipairs(lists.sorted_keys(formats)) do type_named(name) end
   if #types == 0 then type_named "dummy" end
   for _, type in ipairs(types) do
     if formats[type.name] or #type.payloads > 0 then

@@ -1,6 +1,7 @@
 -- Draws a table of values over time as a line chart, with a line for each combination of its other keys.
 local display = require "perf.report.render.display"
 local escape = require "perf.escape"
+local lists = require "perf.runtime.lists"
 local tables = require "perf.report.table"
 
 ---@class perf.LineSettings
@@ -75,7 +76,7 @@ local function chart_of(report, settings, most_points)
   local per_point = (intervals - 1) // most_points + 1
   local all = lines_of(block, settings, per_point)
   local chart = {
-    lines = table.move(all, 1, math.min(#all, MOST_LINES), 1, {}), left_out = math.max(#all - MOST_LINES, 0),
+    lines = lists.copy(all, 1, MOST_LINES), left_out = math.max(#all - MOST_LINES, 0),
     points = (intervals - 1) // per_point + 1, low = 0, high = 0, seconds = last,
     show = function(value) return display.quantity(math.tointeger(value) or value, settings.unit) end,
   }

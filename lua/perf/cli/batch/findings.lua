@@ -1,5 +1,6 @@
 -- Says what changed in a workload: where a figure, or a row behind one, stepped by more than its noise.
 local headlines = require "perf.report.headlines"
+local lists = require "perf.runtime.lists"
 local steps = require "perf.cli.batch.steps"
 
 ---@class perf.Level A stretch over which a figure is steady
@@ -98,14 +99,11 @@ end
 ---@param points perf.Point[]
 ---@return string[] names in a fixed order
 local function row_names(points)
-  local names, seen = {}, {}
+  local is_name = {}
   for _, point in ipairs(points) do
-    for name in pairs(point.parts.values) do
-      if not seen[name] then names[#names + 1], seen[name] = name, true end
-    end
+    for name in pairs(point.parts.values) do is_name[name] = true end
   end
-  table.sort(names)
-  return names
+  return lists.sorted_keys(is_name)
 end
 
 ---@param series perf.Series
@@ -142,7 +140,7 @@ end
 ---@param after perf.Point[]
 ---@return perf.Change[]
 local function explanation(series, before, after)
-  local both, changes, largest = table.move(after, 1, #after, #before + 1, { table.unpack(before) }), {}, 0
+  local both, changes, largest = lists.append(lists.copy(before), after), {}, 0
   for i, name in ipairs(have_parts(both) and row_names(both) or {}) do
     changes[i] = row_change(series, name, before, after)
     largest = math.max(largest, size_of(changes[i]))
@@ -278,7 +276,7 @@ local function examine(series, finding_between, moved)
       change.series, change.verdict = series, headlines.verdict(series.better, after.value - before.value)
       after.step = change
       table.insert(finding.figures, change)
-      table.move(rows, 1, #rows, #finding.rows + 1, finding.rows)
+      lists.append(finding.rows, rows)
     end
   end
 end
@@ -300,7 +298,7 @@ function findings.of(workload)
     finding.verdict = verdict_of(finding)
   end
   table.sort(all, function(a, b) return a.first_after.position > b.first_after.position end)
-  return table.move(all, 1, MOST_FINDINGS, 1, {})
+  return lists.copy(all, 1, MOST_FINDINGS)
 end
 
 ---@param changes perf.Change[]

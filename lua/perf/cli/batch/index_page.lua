@@ -4,6 +4,7 @@ local display = require "perf.report.render.display"
 local escape = require "perf.escape"
 local html = require "perf.report.render.html"
 local json = require "perf.json"
+local lists = require "perf.runtime.lists"
 local sources = require "perf.report.sources"
 local summary = require "perf.cli.batch.summary"
 local workloads = require "perf.cli.batch.workloads"
@@ -61,7 +62,7 @@ end
 local function problems_of(result)
   local problems = {}
   for _, problem in ipairs(result.errors) do problems[#problems + 1] = problem:match "[^\n]*" end
-  table.move(result.warnings, 1, #result.warnings, #problems + 1, problems)
+  lists.append(problems, result.warnings)
   for _, analysis in ipairs(result.analyses) do
     for _, warning in ipairs(analysis.warnings) do problems[#problems + 1] = analysis.script .. ": " .. warning end
   end

@@ -2,7 +2,9 @@
 -- Nothing is replaced or removed unless an index.json says that a batch wrote it.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local files = require "perf.runtime.files"
 local json = require "perf.json"
+local lists = require "perf.runtime.lists"
 
 local site = {}
 
@@ -25,16 +27,11 @@ end
 ---@param path string
 ---@param amount "a"|integer
 ---@return string
-local function content_of(path, amount)
-  local file <close> = (core.system.stat(path) or {}).type == "file" and io.open(path, "rb") or nil
-  return file and file:read(amount) or ""
-end
-
 ---@param folder string
 ---@param list string The member that every such index has
 ---@return table?
 local function read_index(folder, list)
-  local index = json.decode(content_of(folder .. "/index.json", "a"))
+  local index = json.decode(files.peek(folder .. "/index.json", "a"))
   return type(index) == "table" and type(index[list]) == "table" and index or nil
 end
 
@@ -56,7 +53,7 @@ function site.create(folder)
       failure.usage(path .. " was not written by `perfscript report`, and would be overwritten")
     end
   end
-  local page_start = content_of(folder .. "/index.html", PAGE_START)
+  local page_start = files.peek(folder .. "/index.html", PAGE_START)
   check("index.html", is_ours and require("perf.cli.batch.index_page").is_one(page_start))
   check("index.json", is_ours)
   failure.check(core.system.mkdir(folder))
@@ -88,9 +85,9 @@ end
 ---@param result perf.BatchResult
 ---@return string[]
 function site.files_of(result)
-  local files = { "index.html", table.unpack(result.earlier_files or {}) }
-  for _, analysis in ipairs(result.analyses) do table.move(analysis.files, 1, #analysis.files, #files + 1, files) end
-  return files
+  local names = { "index.html", table.unpack(result.earlier_files or {}) }
+  for _, analysis in ipairs(result.analyses) do lists.append(names, analysis.files) end
+  return names
 end
 
 ---@param earlier string[]
@@ -171,13 +168,13 @@ end
 ---@param is_redone table<perf.BatchResult, true>
 function site.write_index(folder, results, workloads, is_redone)
   local earlier = read_index(folder, "files")
-  local files = write_change_pages(folder, workloads, is_redone)
+  local pages = write_change_pages(folder, workloads, is_redone)
   local findings = require("perf.cli.batch.findings").as_data(workloads)
-  write_json(folder, { format_version = 1, recordings = results, findings = findings, files = files })
+  write_json(folder, { format_version = 1, recordings = results, findings = findings, files = pages })
   site.write(folder, "index.html", function(out)
     require("perf.cli.batch.index_page").write(out, results, workloads)
   end)
-  remove_files(folder, left_over(earlier and earlier.files or {}, files))
+  remove_files(folder, left_over(earlier and earlier.files or {}, pages))
 end
 
 return site

@@ -2,6 +2,7 @@
 local display = require "perf.report.render.display"
 local escape = require("perf.escape").html
 local html = require "perf.report.render.html"
+local lists = require "perf.runtime.lists"
 local write_chart = require "perf.cli.batch.chart"
 
 local summary = {}
@@ -100,7 +101,7 @@ end
 function summary.write(out, workloads, links)
   local findings = {}
   for _, workload in ipairs(workloads) do
-    table.move(workload.findings, 1, #workload.findings, #findings + 1, findings)
+    lists.append(findings, workload.findings)
   end
   out:write '<h2 id="findings">Findings</h2>\n'
   if not findings[1] then html.message(out, "note", why_nothing(workloads)) end

@@ -1,6 +1,7 @@
 -- Sorts a batch's recordings into workloads, each in time order, and lines up each figure through them.
 local findings = require "perf.cli.batch.findings"
 local json = require "perf.json"
+local lists = require "perf.runtime.lists"
 local natural_key = require "perf.report.natural_key"
 local tables = require "perf.report.table"
 
@@ -34,16 +35,7 @@ local MOST_RECORDINGS = 400
 ---@param key_of fun(facts: perf.Source): string?
 ---@return perf.BatchResult[][]
 local function grouped(results, key_of)
-  local groups, by_key = {}, {}
-  for _, result in ipairs(results) do
-    local key = key_of(result.facts) or ""
-    if not by_key[key] then
-      by_key[key] = {}
-      table.insert(groups, by_key[key])
-    end
-    table.insert(by_key[key], result)
-  end
-  return groups
+  return lists.grouped(results, function(result) return key_of(result.facts) or "" end)
 end
 
 ---Splits each group into those that repeat a key, and the rest.
@@ -55,7 +47,7 @@ local function refined(groups, key_of)
   for _, group in ipairs(groups) do
     local rest = {}
     for _, same in ipairs(grouped(group, key_of)) do
-      if same[LEAST_REPEATS] then table.insert(finer, same) else table.move(same, 1, #same, #rest + 1, rest) end
+      if same[LEAST_REPEATS] then table.insert(finer, same) else lists.append(rest, same) end
     end
     finer[#finer + 1] = rest[1] and rest or nil
   end
@@ -187,7 +179,7 @@ function workloads.of(results)
   for _, group in ipairs(by_workload(results)) do
     if group[2] then
       local order = put_in_order(group)
-      local latest = table.move(group, math.max(#group - MOST_RECORDINGS + 1, 1), #group, 1, {})
+      local latest = lists.copy(group, #group - MOST_RECORDINGS + 1)
       local workload = { results = latest, order = order, series = series_of(latest) }
       found[#found + 1], workload.findings = workload, findings.of(workload)
     end

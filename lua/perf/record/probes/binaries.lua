@@ -3,6 +3,7 @@
 -- A probe fires only where its file is mapped, so one in a file that the target never loads costs nothing. Hence
 -- there is no need to repeat the loader's choice among a library's copies: each copy that it might choose is probed.
 local core = require "perf.core"
+local lists = require "perf.runtime.lists"
 local same_file = require("perf.runtime.output").same_file
 local system = require "perf.record.system"
 
@@ -17,8 +18,6 @@ local binaries = {}
 
 local LIBRARY_FOLDERS = "/lib:/usr/lib:/lib64:/usr/lib64:/usr/local/lib"
 local MAX_LINKS = 40
-
-local function append(list, more) table.move(more, 1, #more, #list + 1, list) end
 
 local function split(text)
   local parts = {}
@@ -177,8 +176,8 @@ local function loadable(short, programs, variables, root)
     end
     add_own_folders(program, folders, seen)
   end
-  append(paths, cached_libraries(root))
-  append(folders, split(LIBRARY_FOLDERS))
+  lists.append(paths, cached_libraries(root))
+  lists.append(folders, split(LIBRARY_FOLDERS))
   for _, folder in ipairs(folders) do
     local names = core.system.list((root or "") .. folder) or {}
     for _, name in ipairs(names) do paths[#paths + 1] = folder .. "/" .. name end
@@ -239,7 +238,7 @@ end
 function binaries.find(binary, target)
   local found = (target.command or not target.pids) and for_command(binary, target.command or {}) or {}
   for _, pid in ipairs(target.pids or target.all and system.ids "/proc" or {}) do
-    append(found, for_process(binary, pid, target.all))
+    lists.append(found, for_process(binary, pid, target.all))
   end
   local files, seen = {}, {}
   for _, file in ipairs(found) do

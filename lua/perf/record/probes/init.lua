@@ -5,6 +5,8 @@ local core = require "perf.core"
 local events = require "perf.record.events"
 local failure = require "perf.runtime.failure"
 local fields = require "perf.record.probes.fields"
+local lists = require "perf.runtime.lists"
+local plain = require "perf.runtime.plain"
 local system = require "perf.record.system"
 
 local probes = { GROUP = "perfscript" }
@@ -120,12 +122,10 @@ function Probes:__close()
 end
 
 function Probes:start_janitor(list)
-  local names, is_named = {}, {}
-  for _, probe in ipairs(list) do
-    if not is_named[probe.name] then names[#names + 1], is_named[probe.name] = probe.name, true end
-  end
+  local names = {}
+  for i, probe in ipairs(list) do names[i] = probe.name end
   self.janitor = assert(io.popen(("group=%s control=%s names=%s\n%s"):format(
-    self.group, system.quote(self.control), system.quote(table.concat(names, " ")), JANITOR), "w"))
+    self.group, system.quote(self.control), system.quote(table.concat(lists.unique(names), " ")), JANITOR), "w"))
 end
 
 function Probes:define(probe)
@@ -148,12 +148,6 @@ local function free_name(wish, is_taken)
   return name
 end
 
-local function copy_of(event)
-  local copy = {}
-  for key, value in pairs(event) do copy[key] = value end
-  return copy
-end
-
 ---Adds the probes of the events that were asked for by name. Places whose fields differ, such as overloads, cannot be
 ---one event to the kernel, so they become several of one name.
 ---@param wanted perf.record.Event[]
@@ -167,7 +161,7 @@ local function add_named(wanted, list)
     for _, site in ipairs(event.probe or {}) do
       local shape = fields.describe(site.fields) .. tostring(site.returns)
       if not names[shape] then
-        local own = next(names) and copy_of(event) or event
+        local own = next(names) and plain(event) or event
         if own ~= event then table.insert(wanted, own) end
         names[shape] = free_name(site.name, is_taken)
         by_name[names[shape]] = own
@@ -211,7 +205,7 @@ end
 ---@param declared perf.record.Probe[]
 ---@param wanted perf.record.Event[] those among them that are probes by name are created too, and completed
 function Probes:create(declared, wanted)
-  local list = table.move(declared, 1, #declared, 1, {})
+  local list = lists.copy(declared)
   if not are_allowed() then drop_optional(wanted) end
   local named = add_named(wanted, list)
   if #list == 0 then return end

@@ -1,6 +1,7 @@
 -- A report as one JSON object, a row to a line. Its key "merge" lets perf.report.read rebuild it.
 local headlines = require "perf.report.headlines"
 local json = require "perf.json"
+local plain = require "perf.runtime.plain"
 local tables = require "perf.report.table"
 
 local renderer = { FORMAT_VERSION = 1 }
@@ -43,8 +44,7 @@ local function describe(block)
     description.histograms, description.infinite = histogram_columns(block), infinite_cells(block)
     return description
   end
-  local description = {}
-  for key, value in pairs(block) do description[key] = value end
+  local description = plain(block)
   description.histogram, description.moment = block.histogram and histogram_data(block.histogram), nil
   return description
 end
@@ -69,11 +69,7 @@ local function write_headlines(report, out)
     report.base and { "key", "title", "value", "base", "change", "change_pct" } or { "key", "title", "value" })
 end
 
-local function as_object(members)
-  local object = json.object {}
-  for name, value in pairs(members) do object[name] = value end
-  return object
-end
+local function as_object(members) return json.object(plain(members)) end
 
 ---@param list perf.Source[]
 local function describe_sources(list)
