@@ -7,6 +7,7 @@ local options = require "perf.cli.options"
 local output = require "perf.runtime.output"
 local plans = require "perf.record.plan"
 local record_options = require "perf.record.options"
+local settings_from = require "perf.record.settings"
 
 local USAGE = "Usage: perfscript record [-s SCRIPT] [-e EVENT]... [OPTIONS] (-p PID | -a | -- COMMAND...)"
 local SCRIPT_FLAGS = { ["-s"] = true, ["--script"] = true, ["--eval"] = true }
@@ -231,7 +232,7 @@ return function(words)
   if scripts ~= (script and 1 or 0) then failure.usage "give one script, before its options" end
   values.output = values.output == "/dev/stdout" and "-" or values.output or not values.live and "perf.data" or nil
   check_outputs(values)
-  local settings = record_options.settings(values, command, event_sequence(groups, words, values))
+  local settings = settings_from(values, command, event_sequence(groups, words, values))
 
   if script and not is_stream(values) and not values.print_perf_command then
     return (values.live and run_live or record_then_run)(new_job(values, script, source), settings, values)

@@ -3,12 +3,13 @@ local abi = require "perf.format.abi"
 local core = require "perf.core"
 local encode = require "perf.format.encoder" "="
 local failure = require "perf.runtime.failure"
+local features_of = require "perf.record.features"
 local files = require "perf.record.file"
 local lists = require "perf.runtime.lists"
-local machine = require "perf.record.machine"
 local messages = require "perf.cli.messages"
 local opening = require "perf.record.opening"
 local probes = require "perf.record.probes"
+local take_snapshot = require "perf.record.snapshot"
 local unwinding = require "perf.record.unwinding"
 
 local record = {}
@@ -67,8 +68,8 @@ function Recording:open_events()
 end
 
 function Recording:open_outputs(outputs)
-  local plan, snapshot = self.plan, machine.snapshot(self.plan)
-  local features = machine.features(plan, snapshot.binaries)
+  local plan, snapshot = self.plan, take_snapshot(self.plan)
+  local features = features_of(plan, snapshot.binaries)
   if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG, outputs.has_report) end
   if outputs.pipe or outputs.live then
     local head = encode:pipe_head(plan.events) .. encode:feature_records(plan.events, features)

@@ -1,5 +1,5 @@
 -- A report as one rectangle of CSV. Where it has several tables, a first column names each row's.
-local display = require "perf.report.render.display"
+local charts = require "perf.report.render.charts"
 local escape = require "perf.escape"
 local json = require "perf.json"
 local tables = require "perf.report.table"
@@ -19,7 +19,7 @@ local function sheets_of(report)
     if block.type == "table" then
       sheets[#sheets + 1] = { name = block.key, keys = tables.plain_keys(block), rows = block.rows }
     elseif block.histogram then
-      local rows = display.octaves(block.histogram)
+      local rows = charts.octaves(block.histogram)
       sheets[#sheets + 1] = { name = block.title or "histogram", keys = { "low", "high", "count" }, rows = rows }
     end
   end

@@ -1,5 +1,6 @@
 -- A report as one HTML page that needs no other file. Batch pages are made of the same parts.
 local asset = require "perf.asset"
+local charts = require "perf.report.render.charts"
 local display = require "perf.report.render.display"
 local escape = require("perf.escape").html
 local headlines = require "perf.report.headlines"
@@ -60,7 +61,7 @@ local function colour(series)
 end
 
 local function write_chart(chart, out, report)
-  local bars = display.bars(chart, report)
+  local bars = charts.bars(chart, report)
   out:write('<div class="chart ', chart.kind, '">\n')
   for _, bar in ipairs(bars) do
     out:write("<div>", escape(bar.label), "</div><div>", escape(bar.text), "</div><div>")
@@ -73,7 +74,7 @@ local function write_chart(chart, out, report)
     out:write "</div>\n"
   end
   out:write '</div>\n<p class="muted legend">'
-  if chart.histogram then out:write(escape(display.statistics(chart.histogram, chart.unit))) end
+  if chart.histogram then out:write(escape(charts.statistics(chart.histogram, chart.unit))) end
   for i, name in ipairs(bars.series) do out:write('<span><i style="', colour(i), '"></i>', escape(name), "</span>") end
   out:write "</p>\n"
 end

@@ -1,4 +1,5 @@
 -- A report as aligned text for a terminal.
+local charts = require "perf.report.render.charts"
 local core = require "perf.core"
 local display = require "perf.report.render.display"
 local escape = require "perf.escape"
@@ -94,7 +95,7 @@ local function bar_text(parts, longest)
 end
 
 local function chart_text(chart, report)
-  local bars, lines, legend = display.bars(chart, report), {}, {}
+  local bars, lines, legend = charts.bars(chart, report), {}, {}
   local line = aligned({
     { cell = function(n) return bars[n].label end, right = chart.kind == "histogram" },
     { cell = function(n) return bars[n].text end, right = true },
@@ -102,7 +103,7 @@ local function chart_text(chart, report)
   }, 1, #bars)
   for i = 1, #bars do lines[i] = line(i) .. "\n" end
   for i, name in ipairs(bars.series) do legend[i] = shade(i) .. " " .. name end
-  local caption = chart.histogram and display.statistics(chart.histogram, chart.unit)
+  local caption = chart.histogram and charts.statistics(chart.histogram, chart.unit)
     or #legend > 1 and table.concat(legend, "   ")
   return table.concat(lines) .. (caption and escape.terminal(caption) .. "\n" or bars[1] and "" or "(none)\n")
 end
