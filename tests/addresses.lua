@@ -45,12 +45,13 @@ function addresses.stack(chain)
   return record(9, 2, ("<i8i4i4i8"):pack(chain[2], addresses.PID, addresses.PID, 1) .. words) .. record(68, 0, "")
 end
 
--- The start of a recording in pipe form. `about` may have `host`, `release`, `monotonic` and `stacks`.
+-- The start of a recording in pipe form. `about` may have `host`, `release`, `arch`, `monotonic` and `stacks`.
 function addresses.header(about)
   local IP_TID_TIME, CALLCHAIN, USE_CLOCKID = 7, 1 << 5, 1 << 25
   local fields = IP_TID_TIME | (about.stacks and CALLCHAIN or 0)
   local attr = ("<I4I4I8I8I8I8I8c44I4"):pack(1, 96, 0, 1, fields, 0, about.monotonic and USE_CLOCKID or 0, "", 1)
   return "PERFILE2" .. ("<I8"):pack(16) .. record(64, 0, attr) .. feature(3, about.host) .. feature(4, about.release)
+    .. feature(6, about.arch)
 end
 
 -- A file with the records in the array part of `about`, where a number stands for a sample at that address.

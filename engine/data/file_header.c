@@ -114,6 +114,7 @@ static void read_features(struct input *input, struct header *header, const uint
         }
         slot.offset += SECTION_SIZE;
     }
+    header->is_cut = missing_from;
     if (missing_from)
         warnings_add(
             header->warnings,
@@ -147,6 +148,7 @@ static bool read_sections(struct input *input, struct header *header, uint64_t s
 
     uint64_t present = input->size - data.offset;
 
+    header->is_cut = !data.size || data.size > present;
     if (!data.size) {
         warnings_add(header->warnings, "the recording was not finished (was the recorder killed?); "
                                        "every whole event was read");

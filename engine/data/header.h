@@ -18,6 +18,7 @@ struct header {
     bool swap;
     bool is_pipe;                    /* in the format that `perf record -o -` writes */
     bool is_stream;                  /* and is not a file, so its end is not known */
+    bool is_cut;                     /* the file lacks its end */
     bool is_on_disk;                 /* so its path can be opened and read again */
     uint64_t data_offset, data_size; /* 0 in a pipe */
     int64_t modified;                /* the file's mtime in seconds; 0 if there is no file */

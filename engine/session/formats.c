@@ -9,6 +9,10 @@
 #include "data/sideband.h"
 #include "data/source.h"
 
+#define BORROW_ADVICE                                                                          \
+    "; --formats OTHER.data takes them from a whole recording of the same events on the same " \
+    "kernel"
+
 static size_t count_missing(const struct header *header)
 {
     size_t missing = 0;
@@ -129,10 +133,9 @@ bool formats_supply(struct header *header, const char *path, const char *other, 
     const char *why = "their formats are missing or damaged";
 
     if (!header->tracing && count_missing(header)) {
-        why = other
-                  ? "the recording given with --formats lacks their formats too"
-                  : "their formats were in the missing end of the file; --formats OTHER.data takes "
-                    "them from a whole recording of the same events on the same kernel";
+        why = other            ? "the recording given with --formats lacks their formats too"
+              : header->is_cut ? "their formats were in the missing end of the file" BORROW_ADVICE
+                               : "the recorder did not save their formats" BORROW_ADVICE;
         if (other && !borrow_formats(header, other, error))
             return false;
         if (!other && is_from_this_boot(header, path))

@@ -97,6 +97,19 @@ static enum truncation cause_at_limit(const struct walk *walk)
     return last->frame->kind == BINARY_PYTHON ? TRUNCATED_BY_PYTHON : TRUNCATED_BY_KERNEL;
 }
 
+/* Whether the kernel could have walked on from the last address. No thread starts in JIT code. */
+static bool has_further_caller(struct walk *walk)
+{
+    const struct callchain *chain = &walk->scratch->chain;
+    const struct call_convention *calls = architecture(walk)->calls;
+    struct sighting *last = space_find(&walk->space, chain->links[chain->count - 1].ip, true);
+    const struct unwind_rule *rule = calls && last->map ? sighting_rule(last, calls) : NULL;
+
+    if (rule)
+        return keeps_frame_pointer(calls, rule);
+    return last->site->frame.kind == BINARY_JIT && last->site->frame.symbol;
+}
+
 static void take_truncation_mark(struct walk *walk)
 {
     struct words *chain = &walk->sample.callchain;
@@ -112,7 +125,8 @@ static void take_truncation_mark(struct walk *walk)
 static uint64_t add_recorded(struct walk *walk, bool with_user_part)
 {
     struct words chain = walk->sample.callchain;
-    size_t limit = walk->record->type->attr.sample_max_stack ?: DEFAULT_KERNEL_DEPTH;
+    size_t stated_limit = walk->record->type->attr.sample_max_stack;
+    size_t limit = stated_limit ?: DEFAULT_KERNEL_DEPTH;
     size_t total = 0, in_context = 0;
 
     for (size_t at = 0; at < chain.count;) {
@@ -136,6 +150,9 @@ static uint64_t add_recorded(struct walk *walk, bool with_user_part)
     /* A deferred user part had the whole limit to itself. */
     if (total == limit || in_context == limit)
         truncate_by(walk, cause_at_limit(walk), limit);
+    /* The sysctl was raised, and perf does not record to what. */
+    else if (!stated_limit && in_context && total > limit && has_further_caller(walk))
+        truncate_by(walk, TRUNCATED_BY_KERNEL, total);
     return 0;
 }
 

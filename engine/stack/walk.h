@@ -56,5 +56,13 @@ static inline const struct architecture *architecture(struct walk *walk)
     return context->architecture;
 }
 
+/* Whether the kernel's walk of frame pointers finds the caller of code that has this rule. */
+static inline bool keeps_frame_pointer(const struct call_convention *calls,
+                                       const struct unwind_rule *rule)
+{
+    return !rule || (rule->is_plain && rule->cfa.base == calls->fp &&
+                     rule->cfa.offset == 2 * calls->word_size);
+}
+
 /* Adds the user part from the sample's copy of the stack, at which `unwinder` has been started. */
 void add_unwound(struct walk *walk, struct unwinder *unwinder);

@@ -31,13 +31,6 @@ static enum unwind_result leave_trampoline(struct unwinder *unwinder, enum retur
                                                                         : &calls->old_signal);
 }
 
-/* Whether the kernel's walk of frame pointers finds the caller of code that has this rule. */
-static bool keeps_frame_pointer(const struct call_convention *calls, const struct unwind_rule *rule)
-{
-    return !rule || (rule->is_plain && rule->cfa.base == calls->fp &&
-                     rule->cfa.offset == 2 * calls->word_size);
-}
-
 /*
  * Where the copy ends at the frame that `fp` points to, the kernel may have walked on. What it
  * found holds for as long as each function keeps a frame pointer.

@@ -139,11 +139,20 @@ static void refresh(struct jit *jit)
 
 static struct jit_code *find(const struct jit *jit, uint64_t address, uint64_t time)
 {
-    struct jit_code *code = jit->dump.table ? jit_table_find(jit->dump.table, address,
-                                                             jit->has_same_clock ? time : NO_TIME)
-                                            : NULL;
+    struct jit_code *code = NULL;
+    bool is_reused = false;
 
-    return code || !jit->map.table ? code : jit_table_find(jit->map.table, address, NO_TIME);
+    if (jit->dump.table)
+        code = jit_table_find(jit->dump.table, address, jit->has_same_clock ? time : NO_TIME,
+                              &is_reused);
+    if (jit->map.table && !code && !is_reused)
+        code = jit_table_find(jit->map.table, address, NO_TIME, &is_reused);
+    if (is_reused)
+        search_complain(jit->search,
+                        "some JIT code has no name, because several functions have had its "
+                        "address: a jitdump tells them apart, if it is recorded by perfscript or "
+                        "by perf with -k mono");
+    return code;
 }
 
 static struct bytes lasting_lines(struct bytes lines)

@@ -122,6 +122,31 @@ static struct jit_code *add_code(struct jit_table *table, const char *name, uint
     return &entry->code;
 }
 
+static bool covers(const struct entry *entry, uint64_t address)
+{
+    return entry->code.symbol.start <= address && address < entry->code.symbol.end;
+}
+
+static const GPtrArray *block_at(const struct jit_table *table, unsigned level, uint64_t address)
+{
+    return table_get(&table->blocks[level], address >> level_bits(level));
+}
+
+static bool had_other_name(const struct jit_table *table, uint64_t address, const char *name)
+{
+    for (unsigned level = 0; level < LEVELS; level++) {
+        const GPtrArray *block = block_at(table, level, address);
+
+        for (size_t i = 0; block && i < block->len; i++) {
+            const struct entry *entry = block->pdata[i];
+
+            if (covers(entry, address) && !g_str_equal(entry->code.symbol.name, name))
+                return true;
+        }
+    }
+    return false;
+}
+
 static struct entry *find_in_block(const GPtrArray *block, uint64_t address, uint64_t time)
 {
     struct entry **entries = (struct entry **)block->pdata;
@@ -136,24 +161,27 @@ static struct entry *find_in_block(const GPtrArray *block, uint64_t address, uin
             high = middle;
     }
     while (low--)
-        if (entries[low]->code.symbol.start <= address && address < entries[low]->code.symbol.end)
+        if (covers(entries[low], address))
             return entries[low];
     return NULL;
 }
 
-struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time)
+struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time,
+                                bool *is_reused)
 {
+    bool is_timed = time != NO_TIME && table->has_header && !table->has_own_clock;
     struct entry *latest = NULL;
 
     for (unsigned level = 0; level < LEVELS; level++) {
-        const GPtrArray *block = table_get(&table->blocks[level], address >> level_bits(level));
+        const GPtrArray *block = block_at(table, level, address);
         struct entry *entry = block ? find_in_block(block, address, time) : NULL;
 
         if (entry && (!latest || entry->ordinal > latest->ordinal))
             latest = entry;
     }
+    *is_reused = latest && !is_timed && had_other_name(table, address, latest->code.symbol.name);
     /* Code that has no name still hides what was there before it. */
-    return latest && *latest->code.symbol.name ? &latest->code : NULL;
+    return latest && *latest->code.symbol.name && !*is_reused ? &latest->code : NULL;
 }
 
 /* "7f3a1c004000 1a0 py::main:/opt/demo/app.py" */

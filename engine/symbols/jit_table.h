@@ -35,5 +35,10 @@ struct jit_code {
     const struct jit_code *lasting;
 };
 
-/* The last code that was announced at an address by then, or NULL. A map has no times. */
-struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
+/*
+ * The last code that was announced at an address by then, or NULL. With NO_TIME, or in a table that
+ * has no times, the answer is also NULL if the address has had several names, and *is_reused is
+ * set.
+ */
+struct jit_code *jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time,
+                                bool *is_reused);

@@ -43,10 +43,14 @@ static const char *why_replaced(const struct search *search, const struct file *
                                 const struct mmap_record *mmap)
 {
     bool is_same_device = file->status.st_dev == makedev(mmap->major, mmap->minor);
+    bool is_same_inode = (uint32_t)mmap->inode == (uint32_t)file->status.st_ino;
     int64_t recorded = search->header->modified;
     long generation = 0;
 
-    if (mmap->inode && (uint32_t)mmap->inode != (uint32_t)file->status.st_ino)
+    if (!is_same_inode && !search_is_at_home(search))
+        return "it was recorded on another host, without a build-id; if this machine has the same "
+               "files, pass --symfs /";
+    if (!is_same_inode && mmap->inode)
         return "its inode is not the recorded one";
     if (is_same_device && mmap->generation &&
         ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 &&
@@ -375,7 +379,7 @@ struct elf_files locate_file(struct search *search, const struct mmap_record *mm
 {
     struct wanted wanted = {.role = "code",
                             .id = mmap->build_id,
-                            .mmap = search_is_at_home(search) ? mmap : NULL,
+                            .mmap = search->options->symfs ? NULL : mmap,
                             .zip_offset = is_zip_path(mmap->path) ? mmap->offset : 0,
                             .symfs_path = mmap->path};
     g_autofree char *cached = wanted.id.size ? symfs_cached(&wanted.id, "elf") : NULL;

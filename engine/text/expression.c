@@ -83,6 +83,24 @@ static const struct expression *chosen(const struct expression *choice,
     return choice->operands[expression_number(choice->operands[0], payload) ? 1 : 2];
 }
 
+bool expression_is_known(const struct expression *expression, const struct payload *payload)
+{
+    if (!expression || !expression->unresolved)
+        return true;
+
+    const struct expression *const *operands = expression->operands;
+
+    if (expression->operation == OP_NUMBER || !expression_is_known(operands[0], payload))
+        return false;
+    if (expression->operation == OP_CHOICE)
+        return expression_is_known(chosen(expression, payload), payload);
+    if (expression->operation == OP_AND && !expression_number(operands[0], payload))
+        return true;
+    if (expression->operation == OP_OR && expression_number(operands[0], payload))
+        return true;
+    return expression_is_known(operands[1], payload) && expression_is_known(operands[2], payload);
+}
+
 static uint64_t compute(const struct expression *expression, const struct payload *payload)
 {
     const struct expression *const *operands = expression->operands;

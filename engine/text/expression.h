@@ -57,7 +57,7 @@ struct expression {
     enum operation operation;
     struct integer_type type;
     uint16_t weight; /* how many nodes lie beneath it */
-    bool unresolved; /* it depends on a name that only the kernel knew, which counts as 0 */
+    bool unresolved; /* it depends on a name that only the kernel knew: see expression_is_known() */
     int64_t number;
     const char *text; /* also the delimiter of OP_FLAGS */
     const struct field *field;
@@ -76,6 +76,9 @@ struct payload {
  * beyond us. Their memory is added to `allocations`, which frees with g_free.
  */
 GPtrArray *expressions_parse(const struct tracepoint *tracepoint, GPtrArray *allocations);
+
+/* False if its value for this payload depends on a name that only the kernel knew. */
+bool expression_is_known(const struct expression *expression, const struct payload *payload);
 
 int64_t expression_number(const struct expression *expression, const struct payload *payload);
 

@@ -60,9 +60,8 @@ static struct expression *make(struct parser *parser, struct expression node)
     scan_require(parser->in, node.weight < WEIGHT_MAX);
     if (!node.type.size)
         node.type = INT_TYPE;
-    if (constant) {
-        node = (struct expression){OP_NUMBER, node.type, .unresolved = node.unresolved,
-                                   .number = expression_number(&node, NULL)};
+    if (constant && !node.unresolved) {
+        node = (struct expression){OP_NUMBER, node.type, .number = expression_number(&node, NULL)};
     }
     return keep(parser, g_memdup2(&node, sizeof(node)));
 }
@@ -245,6 +244,8 @@ static struct expression *make_enumerator(struct parser *parser, const char *nam
         if (!strcmp(name, softirqs[i]))
             return make_number(parser, i, INT_TYPE);
     }
+    if (!strcmp(name, "true") || !strcmp(name, "false"))
+        return make_number(parser, *name == 't', INT_TYPE);
     return make(parser, (struct expression){OP_NUMBER, .unresolved = true});
 }
 

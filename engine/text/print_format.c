@@ -245,6 +245,11 @@ static void put_conversion(GString *out, const struct piece *piece, const struct
     size_t start = out->len;
     char c;
 
+    if (piece->value->unresolved && !expression_is_known(piece->value, payload)) {
+        put_char(out, '?');
+        justify(out, start, &style);
+        return;
+    }
     switch (piece->letter) {
     case 's':
         expression_put(piece->value, payload, out);

@@ -7,8 +7,9 @@
 static void compare(const struct jit_table *whole, const struct jit_table *grown, uint64_t address,
                     uint64_t time)
 {
-    const struct jit_code *a = jit_table_find(whole, address, time);
-    const struct jit_code *b = jit_table_find(grown, address, time);
+    bool is_reused;
+    const struct jit_code *a = jit_table_find(whole, address, time, &is_reused);
+    const struct jit_code *b = jit_table_find(grown, address, time, &is_reused);
 
     if (!a != !b || (a && (strcmp(a->symbol.name, b->symbol.name) != 0 ||
                            address < a->symbol.start || address >= a->symbol.end)))

@@ -63,6 +63,17 @@ describe("a print format", function()
     }
   end)
 
+  it("shows what depends on a name that only the kernel knows as unknown", function()
+    local page = "REC->%s != -1 ? ((struct page *)vmemmap_base) + (REC->wide) : ((void *)0)"
+    check {
+      { '"page=%p pfn=%lu", ' .. page:format "wide" .. ", REC->wide", "page=? pfn=1099511627776" },
+      { '"page=%p", ' .. page:format "half", "page=(nil)" },
+      { [["%3d|%s|%s", REC->big / HZ, REC->half == UNKNOWN ? "a" : "b", __print_flags(REC->big & MASK, "|")]],
+        "  ?|?|?" },
+      { [["%d %d %d %d", 0 && UNKNOWN, REC->big || UNKNOWN, 1 ? 2 : UNKNOWN, REC->half ? true : false]], "0 1 2 1" },
+    }
+  end)
+
   it("shows the bytes behind a pointer", function()
     check {
       { [["%pI4 %pi4", REC->bytes, REC->bytes]], "32.1.13.184 032.001.013.184" },

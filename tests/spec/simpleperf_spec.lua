@@ -87,6 +87,8 @@ describe("a recording of simpleperf", function()
     local head, body = streams.split { { "demo:tick", fields = { count = 4 } } }
     local path = with_features(streams.as_file(head, table.concat(body)),
       { [129] = "clockid\0perf\0event_type_info\0cpu-clock,1,0\ndemo:tick,2,1\0" })
-    assert.equal("demo:tick\n", support.lua('perf.on("begin", function(s) print(s.events[1].name) end)', path))
+    local result = support.run("--eval", 'perf.on("begin", function(s) print(s.events[1].name) end)', path)
+    assert.equal("demo:tick\n", result.stdout)
+    assert.matches("the recorder did not save their formats", result.stderr)
   end)
 end)

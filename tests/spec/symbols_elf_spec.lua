@@ -205,12 +205,17 @@ describe("the search for a file", function()
     assert.matches(app .. " gives no names: its build-id", warnings, 1, true)
   end)
 
-  it("refuses another inode on the recording's own host only", function()
+  it("refuses another inode without a build-id, unless --symfs vouches for the file", function()
     local app, folder = build()
     local inode = tonumber(support.must({ "stat", "-c", "%i", app }).stdout)
     local host = support.must("uname -n").stdout:match "%S+"
     assert.same({ "hidden" }, (names { host = host, mmap { path = app, inode = inode }, hidden_in(folder) }))
-    assert.same({ "hidden" }, (names { host = "far", mmap { path = app, inode = inode + 1 }, hidden_in(folder) }))
+    for _, recorded in ipairs { inode + 1, 0 } do
+      local far = { host = "far", mmap { path = app, inode = recorded }, hidden_in(folder) }
+      assert.same({ "?" }, (names(far)))
+      assert.matches("another host.*%-%-symfs /", (select(2, names(far))))
+      assert.same({ "hidden" }, (names(far, "--symfs", "/")))
+    end
     local found, warnings = names { host = host, mmap { path = app, inode = inode + 1 }, hidden_in(folder) }
     assert.same({ "?" }, found)
     assert.matches("its inode", warnings)

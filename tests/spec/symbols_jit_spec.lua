@@ -52,14 +52,15 @@ local function with_headers_first(dump)
 end
 
 describe("JIT symbols", function()
-  it("come from a map, whose last word on an address counts", function()
+  it("come from a map, except at an address that has had two names", function()
     local symfs = symfs_with(MAP,
-      "10000 100 old\nnonsense\n0x10100 0x20 JS:*f /a b.js:1\n10000 80 new\n10200 0 empty\n10300 10 last")
-    local found = addresses.describe(
+      "10000 100 old\nnonsense\n0x10100 0x20 JS:*f /a b.js:1\n10000 80 new\n10200 0 empty\n10300 8 last\n10300 10 last")
+    local found, warnings = addresses.describe(
       { ANONYMOUS, CODE, CODE + 0x90, CODE + 0x11f, CODE + 0x120, CODE + 0x200, CODE + 0x300 }, "--symfs", symfs)
     assert.equal("/tmp/" .. MAP, found[1].dso)
     for i, each in ipairs(found) do found[i] = each.name end
-    assert.same({ "new", "old", "JS:*f /a b.js:1", "?", "?", "last" }, found)
+    assert.same({ "?", "old", "JS:*f /a b.js:1", "?", "?", "last" }, found)
+    assert.matches("several functions have had its address", warnings)
   end)
 
   for form, text in pairs {
@@ -92,7 +93,7 @@ describe("JIT symbols", function()
       }) .. "\0\0\0\0\255")
       local about = { MARKER, ANONYMOUS, sample(CODE, 50), sample(CODE, 150), sample(CODE, 250),
         sample(CODE + 0x30000, 350) }
-      assert.same({ "second", "second", "second", "first" }, (names(about, "--symfs", symfs)))
+      assert.same({ "?", "?", "?", "first" }, (names(about, "--symfs", symfs)))
       about.monotonic = true
       assert.same({ "?", "first", "second", "first" }, (names(about, "--symfs", symfs)))
     end)

@@ -118,6 +118,31 @@ describe("a chain of frame pointers", function()
     assert.matches("stopped at 20 frames", warnings)
   end)
 
+  it("is marked at the kernel's default limit, whoever recorded it", function()
+    if support.read "/proc/sys/kernel/perf_event_max_stack" ~= "127\n" then pending "needs the default stack limit" end
+    local ours = support.scratch() .. "/perf.data"
+    support.output("record", "-N", "-g", "-e", "cpu-clock:u", "-o", ours, "--", workload.build(pending, FP.cc), "deep")
+    for _, path in ipairs { ours, workload.record(pending, { cc = FP.cc, record = "-g", mode = "deep" }) } do
+      assert_callers(workload.folded(path), "^app;%[truncated%]" .. (";recurse"):rep(125) .. ";middle")
+    end
+  end)
+
+  it("is marked at a raised limit that the recording does not state", function()
+    local addresses, program = require "tests.addresses", workload.build(pending, FP.cc)
+    local USER, INTO_BODY = -512, 24
+    local function stack_from(root)
+      local chain = { USER }
+      for i = 2, 200 do chain[i] = addresses.of(program, "recurse") + INTO_BODY end
+      table.insert(chain, addresses.of(program, root) + INTO_BODY)
+      return addresses.stack(chain)
+    end
+    local path = addresses.recording {
+      stacks = true, arch = support.must("uname -m").stdout:match "%S+",
+      addresses.mmap { path = program }, stack_from "recurse", stack_from "_start",
+    }
+    assert.equal("true\nfalse\n", support.lua('perf.on("sample", function(e) print(e.callchain.truncated) end)', path))
+  end)
+
   it("is marked where --max-stack cut it, which counts no inlined frames", function()
     local weights, warnings = workload.folded("--max-stack", "2", workload.record(pending, FP))
     assert_callers(weights, "^app;%[truncated%];middle;leaf", "step")

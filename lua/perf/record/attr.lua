@@ -1,5 +1,6 @@
 -- The perf_event_attr with which each event of a plan is opened.
 local abi = require "perf.format.abi"
+local system = require "perf.record.system"
 
 local attr = {}
 
@@ -46,11 +47,17 @@ function attr.leader(event)
   return event
 end
 
+-- The kernel would apply this limit anyway, but a reader could not tell which stacks it has cut.
+local function kernel_max_stack()
+  local limit = system.setting "perf_event_max_stack"
+  return limit and math.min(limit, 0xffff)
+end
+
 local function add_call_graph(fields, event, plan)
   local method = attr.call_graph(event, plan)
   if not method then return end
   fields.sample_type = fields.sample_type | SAMPLE.CALLCHAIN
-  fields.sample_max_stack = event.max_stack or plan.max_stack
+  fields.sample_max_stack = event.max_stack or plan.max_stack or kernel_max_stack()
   -- Newer kernels deny a user who may not see the kernel any stack that does not leave it out.
   fields.exclude_callchain_kernel = plan.user_callchains or fields.exclude_kernel
   fields.exclude_callchain_user = plan.kernel_callchains
