@@ -16,10 +16,10 @@ table.sort(events)
 
 local options = perf.script {
   summary = "Opens, and slow reads and writes, by file name",
-  description = "A pipe, a socket, or a file that was opened before the recording began is shown as its descriptor.",
+  description = "A pipe or a socket that is made during the recording is shown as its descriptor.",
   options = { { "--top", argument = "N", type = "integer", minimum = 1, default = 20, help = "show this many rows" } },
   events = { "syscalls:sys_enter_openat", "syscalls:sys_exit_openat" },
-  record = { optional_events = events },
+  record = { optional_events = events, open_files = true },
   applies = function(session)
     return session:find "syscalls:sys_exit_openat" and session:find "syscalls:sys_enter_close"
   end,

@@ -1,10 +1,12 @@
 local perf = require "perf"
 
--- Each allocator's arguments, by the names that this script reads.
+-- Each allocator's arguments, by the names that this script reads. A library need not have those that align.
 local ALLOCATORS = {
   malloc = "size:u64", calloc = "count:u64, size:u64", realloc = "old:pointer, size:u64",
-  aligned_alloc = "_:u64, size:u64", memalign = "_:u64, size:u64",
+  aligned_alloc = "_, size:u64", memalign = "_, size:u64", posix_memalign = "into:pointer, _, size:u64",
+  valloc = "size:u64", pvalloc = "size:u64",
 }
+local optional_events = {}
 
 local options = perf.script {
   summary = "Memory that was allocated and not freed, by stack",
@@ -15,14 +17,19 @@ local options = perf.script {
   },
   events = function(given)
     local at = given.library .. ":"
-    local events = { "uprobe:" .. at .. "free(block:pointer)", "uprobe:" .. at .. "posix_memalign(_:pointer)" }
+    local needed = { "uprobe:" .. at .. "free(block:pointer)" }
     for name, arguments in pairs(ALLOCATORS) do
+      local events = (name:find "align" or name:find "valloc") and optional_events or needed
+      local result = name == "posix_memalign" and "error:int" or "block:pointer"
       table.insert(events, ("uprobe:%s%s(%s)/call-graph=unwind/"):format(at, name, arguments))
-      table.insert(events, ("uretprobe:%s%s(block:pointer)/nothrow/"):format(at, name))
+      table.insert(events, ("uretprobe:%s%s(%s)"):format(at, name, result))
     end
-    table.sort(events)
-    return events
+    table.insert(optional_events, "ustore:" .. at .. "posix_memalign")
+    table.sort(needed)
+    table.sort(optional_events)
+    return needed
   end,
+  record = { optional_events = optional_events },
   applies = function(session) return session:find "uretprobe:*:malloc" and session:find "uprobe:*:free" end,
 }
 
@@ -39,9 +46,20 @@ end
 perf.on("uprobe:*:free", function(e, f) take(e.pid, f.block) end)
 perf.on("uprobe:*:realloc", function(e, f) resized[e.tid] = take(e.pid, f.old) end)
 
+-- posix_memalign stores its block's address where its first argument points.
+local stored = {} -- by thread, and then by address
+perf.on("uprobe:*:posix_memalign", function(e) stored[e.tid] = {} end)
+perf.on("ustore:*:posix_memalign", function(e, f) (stored[e.tid] or {})[f.address] = f.value end)
+
+local function aligned_block(entry, exit)
+  local address = exit.fields.error == 0 and stored[entry.tid][entry.fields.into]
+  if address == nil then perf.warn "posix_memalign's blocks are left out, since it was not seen to store them" end
+  return address or 0
+end
+
 for name in pairs(ALLOCATORS) do
   perf.on_call("uprobe:*:" .. name, function(entry, exit)
-    local asked, address = entry.fields, exit.fields.block
+    local asked, address = entry.fields, name == "posix_memalign" and aligned_block(entry, exit) or exit.fields.block
     local size = name == "calloc" and asked.count * asked.size or asked.size
     heaps[entry.pid] = heaps[entry.pid] or {}
     if address ~= 0 then
@@ -53,7 +71,6 @@ for name in pairs(ALLOCATORS) do
 end
 
 perf.on("comm", function(_, f) heaps[f.pid] = not f.exec and heaps[f.pid] or nil end)
-perf.on("uprobe:*:posix_memalign", function() perf.warn "the blocks of posix_memalign are left out" end)
 perf.on("lost", function()
   heaps = {} -- any of them may have been freed meanwhile
   perf.warn "only the blocks from after the last lost events are counted"

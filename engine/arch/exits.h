@@ -1,6 +1,6 @@
 /*
- * The instructions by which control leaves a function, found by decoding it from start to end.
- * That is exact for what compilers emit, since they keep data out of the code.
+ * The instructions by which control or a result leaves a function, found by decoding it from start
+ * to end. That is exact for what compilers emit, since they keep data out of the code.
  */
 #pragma once
 
@@ -24,10 +24,21 @@ struct exit {
 /* Of struct exit: the returns, and the jumps that may lead out. NULL if there is any doubt. */
 GArray *exits_find(unsigned elf_machine, struct bytes code);
 
+/* `*pointer = value`, of 64 bits. Both are registers, by DWARF's numbers. */
+struct word_store {
+    int64_t at;
+    unsigned value, pointer;
+};
+
+/* Of struct word_store. NULL if there is any doubt. */
+GArray *stores_find(unsigned elf_machine, struct bytes code);
+
 /* What each processor's decoder tells of one instruction, which it moves the cursor past. */
 struct instruction {
     enum flow flow;
     int64_t distance; /* of a jump, from the instruction's end */
+    bool is_word_store;
+    struct word_store store; /* without `at` */
 };
 
 /*

@@ -1,4 +1,4 @@
-/* Decodes no more of an instruction than its length, and whether it branches. */
+/* Decodes no more of an instruction than its length, and whether it branches or stores. */
 #include "arch/exits.h"
 
 /*
@@ -50,7 +50,10 @@ enum {
     NOTRACK = 0x3e,
     REX = 0x40,
     EVEX = 0x62,
+    SEGMENT_FS = 0x64,
+    SEGMENT_GS = 0x65,
     OPERAND_SIZE = 0x66,
+    MOVE_TO_RM = 0x89,
     POP_OR_XOP = 0x8f,
     RET_AND_POP = 0xc2,
     RET = 0xc3,
@@ -61,12 +64,15 @@ enum {
     INDIRECT = 0xff,
 
     REX_B = 1,
+    REX_X = 2,
     REX_R = 4,
     REX_W = 8,
 
     MODE_REGISTER = 3,
     RM_HAS_SIB = 4,
     RM_NO_BASE = 5,
+    SIB_NO_INDEX = 4,
+    STACK_POINTER = 4,
     REG_LAST_TEST = 1,
     REG_JUMP = 4,
 };
@@ -83,9 +89,11 @@ enum map {
 struct decoded {
     uint8_t rex, opcode;
     enum map map;
-    bool is_16_bit, is_notrack;
+    bool is_16_bit, is_notrack, has_segment;
     unsigned mode, reg, rm;
-    bool indexes_table; /* table(,%reg,8) */
+    bool indexes_table;    /* table(,%reg,8) */
+    bool is_plain_pointer; /* (%base) */
+    unsigned base;
 };
 
 static void read_opcode(struct cursor *code, struct decoded *decoded)
@@ -96,6 +104,7 @@ static void read_opcode(struct cursor *code, struct decoded *decoded)
         decoded->rex = (byte & 0xf0) == REX ? byte : 0;
         decoded->is_16_bit |= byte == OPERAND_SIZE;
         decoded->is_notrack |= byte == NOTRACK;
+        decoded->has_segment |= byte == SEGMENT_FS || byte == SEGMENT_GS;
     }
     if (byte == VEX_SHORT || byte == VEX_LONG || byte == EVEX) {
         unsigned first = cursor_u8(code);
@@ -139,11 +148,17 @@ static void read_modrm(struct cursor *code, struct decoded *decoded)
     decoded->rm = modrm & 7;
 
     bool has_sib = decoded->mode != MODE_REGISTER && decoded->rm == RM_HAS_SIB;
-    unsigned base = has_sib ? cursor_u8(code) & 7 : decoded->rm;
+    unsigned sib = has_sib ? cursor_u8(code) : 0, base = has_sib ? sib & 7 : decoded->rm;
     bool has_no_base = decoded->mode == 0 && base == RM_NO_BASE;
+    bool has_index = has_sib && ((sib >> 3 & 7) != SIB_NO_INDEX || decoded->rex & REX_X);
+    uint32_t displacement = decoded->mode == 1                  ? cursor_u8(code)
+                            : decoded->mode == 2 || has_no_base ? cursor_u32(code)
+                                                                : 0;
 
     decoded->indexes_table = has_sib && has_no_base;
-    cursor_take(code, decoded->mode == 1 ? 1 : decoded->mode == 2 || has_no_base ? 4 : 0);
+    decoded->base = base + (decoded->rex & REX_B ? 8 : 0);
+    decoded->is_plain_pointer = decoded->mode != MODE_REGISTER && !has_no_base && !has_index &&
+                                !displacement && !decoded->has_segment;
 }
 
 static size_t immediate_size(const struct decoded *decoded, char operands)
@@ -194,6 +209,13 @@ static enum flow flow_of(const struct decoded *decoded, uint32_t *sum)
     return FLOW_ONWARD;
 }
 
+static unsigned dwarf_number(unsigned encoded)
+{
+    static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
+
+    return encoded < G_N_ELEMENTS(first_eight) ? first_eight[encoded] : encoded;
+}
+
 struct instruction x86_64_instruction(struct cursor *code, uint32_t *sum)
 {
     struct decoded decoded = {0};
@@ -203,14 +225,20 @@ struct instruction x86_64_instruction(struct cursor *code, uint32_t *sum)
     char operands = operands_of(&decoded);
 
     if (operands == 'x')
-        return (struct instruction){FLOW_UNKNOWN, 0};
+        return (struct instruction){.flow = FLOW_UNKNOWN};
     if (strchr("mBZ", operands))
         read_modrm(code, &decoded);
     if (operands == 'j')
-        return (struct instruction){FLOW_JUMP, (int8_t)cursor_u8(code)};
+        return (struct instruction){.flow = FLOW_JUMP, .distance = (int8_t)cursor_u8(code)};
     if (operands == 'J')
-        return (struct instruction){FLOW_JUMP, (int32_t)cursor_u32(code)};
+        return (struct instruction){.flow = FLOW_JUMP, .distance = (int32_t)cursor_u32(code)};
     cursor_take(code, immediate_size(&decoded, operands));
-    return (struct instruction){decoded.map == MAP_ONE_BYTE ? flow_of(&decoded, sum) : FLOW_ONWARD,
-                                0};
+    if (decoded.map != MAP_ONE_BYTE)
+        return (struct instruction){.flow = FLOW_ONWARD};
+    return (struct instruction){
+        .flow = flow_of(&decoded, sum),
+        .is_word_store = decoded.opcode == MOVE_TO_RM && decoded.rex & REX_W &&
+                         decoded.is_plain_pointer && decoded.base != STACK_POINTER,
+        .store = {.value = dwarf_number(decoded.reg + (decoded.rex & REX_R ? 8 : 0)),
+                  .pointer = dwarf_number(decoded.base)}};
 }

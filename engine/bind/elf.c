@@ -71,6 +71,7 @@ static int describe(lua_State *L)
     host_set_integer(L, "word_size", target->code.header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
     host_set_boolean(L, "has_symbols",
                      target->files.debug || elf_section_of_type(&target->code, SHT_SYMTAB).scn);
+    host_set_boolean(L, "is_program", probe_target_is_program(target));
     set_dynamic(L, "needed", target, DT_NEEDED);
     set_dynamic(L, "rpath", target, DT_RPATH);
     set_dynamic(L, "runpath", target, DT_RUNPATH);
@@ -80,6 +81,12 @@ static int describe(lua_State *L)
 static int has_section(lua_State *L)
 {
     lua_pushboolean(L, !!elf_section_named(&check_elf(L)->target.code, luaL_checkstring(L, 2)).scn);
+    return 1;
+}
+
+static int has_symbol(lua_State *L)
+{
+    lua_pushboolean(L, probe_target_has_symbol(&check_elf(L)->target, luaL_checkstring(L, 2)));
     return 1;
 }
 
@@ -117,6 +124,26 @@ static int exits(lua_State *L)
         host_set_boolean(L, "is_return", exit->flow == FLOW_RETURN);
         if (exit->flow == FLOW_JUMP)
             host_set_integer(L, "target", exit->target);
+        host_append(L);
+    }
+    return 1;
+}
+
+static int stores(lua_State *L)
+{
+    g_autoptr(GArray) found =
+        stores_find(check_elf(L)->target.code.header.e_machine, check_range(L));
+
+    if (!found)
+        return 0;
+    lua_newtable(L);
+    for (size_t i = 0; i < found->len; i++) {
+        const struct word_store *store = &g_array_index(found, struct word_store, i);
+
+        lua_newtable(L);
+        host_set_integer(L, "at", store->at);
+        host_set_integer(L, "value", store->value);
+        host_set_integer(L, "pointer", store->pointer);
         host_append(L);
     }
     return 1;
@@ -241,12 +268,14 @@ void bind_elf(lua_State *L)
     static const luaL_Reg methods[] = {
         {"describe", describe},
         {"has_section", has_section},
+        {"has_symbol", has_symbol},
         {"functions", functions},
         {"variable", variable},
         {"signature", signature},
         {"usdts", usdts},
         {"read", read_bytes},
         {"exits", exits},
+        {"stores", stores},
         {"__close", close_elf},
         {"__gc", close_elf},
         {NULL, NULL},

@@ -222,6 +222,31 @@ bool probe_target_variable(const struct probe_target *target, const char *name, 
     return is_found;
 }
 
+bool probe_target_has_symbol(const struct probe_target *target, const char *glob)
+{
+    for (size_t i = 0; i < SOURCE_COUNT; i++) {
+        struct elf_symbols symbols = symbols_of(source_at(target, i));
+        GElf_Sym symbol;
+
+        for (size_t j = 0; j < symbols.count; j++) {
+            const char *name = elf_symbol_at(&symbols, j, &symbol);
+
+            if (name && GELF_ST_TYPE(symbol.st_info) != STT_FILE && fnmatch(glob, name, 0) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A library that can also be run, as libc can, has a name for others to link it by. */
+bool probe_target_is_program(const struct probe_target *target)
+{
+    g_autoptr(GPtrArray) link_names = probe_target_dynamic(target, DT_SONAME);
+
+    return target->code.header.e_type == ET_EXEC ||
+           (elf_section_named(&target->code, ".interp").scn && link_names->len == 0);
+}
+
 GPtrArray *probe_target_dynamic(const struct probe_target *target, int64_t tag)
 {
     struct section section = elf_section_of_type(&target->code, SHT_DYNAMIC);

@@ -49,5 +49,11 @@ bool probe_target_resolve(const struct probe_target *target, const char *symbol,
 /* The address of the only symbol of this name. */
 bool probe_target_variable(const struct probe_target *target, const char *name, uint64_t *address);
 
+/* Whether it defines or imports a symbol whose linked name matches a glob. */
+bool probe_target_has_symbol(const struct probe_target *target, const char *glob);
+
+/* Whether it is run, and not loaded as a library. */
+bool probe_target_is_program(const struct probe_target *target);
+
 /* The strings of the dynamic section's entries with a tag, such as DT_NEEDED. */
 GPtrArray *probe_target_dynamic(const struct probe_target *target, int64_t tag);

@@ -16,6 +16,7 @@ static void read_signature(const struct probe_function *function, void *signatur
 static void find_exits(unsigned machine, struct bytes code)
 {
     g_autoptr(GArray) exits G_GNUC_UNUSED = exits_find(machine, code);
+    g_autoptr(GArray) stores G_GNUC_UNUSED = stores_find(machine, code);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -32,6 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         probe_target_functions(&target, "*", read_signature, signatures);
         probe_target_variable(&target, "stock", &address);
+        probe_target_has_symbol(&target, "dl*");
+        probe_target_is_program(&target);
         g_ptr_array_unref(probe_target_dynamic(&target, DT_NEEDED));
         g_array_unref(usdt_read(&target.code));
         signatures_free(signatures);

@@ -77,7 +77,7 @@ describe("latency", function()
 end)
 
 describe("leaks", function()
-  it("has what was not freed, through realloc and threads", function()
+  it("has what was not freed, through realloc, threads and the functions that align", function()
     local leaks = recorded("-s leaks ./app").leaks
     local function left_by(stack)
       local rows = rows_with(leaks, "stack", stack)
@@ -87,6 +87,10 @@ describe("leaks", function()
     assert.same({ 1, 300, 1 }, left_by "forget;.*calloc")
     assert.same({ 1, 200000, 1 }, left_by ";grow;")
     assert.same({ 0 }, left_by ";tidy;")
+    assert.same({ 1, 2100, 2 }, left_by ";align;[%w_]*posix_memalign$")
+    local aligned = 0
+    for _, row in ipairs(rows_with(leaks, "stack", ";align;")) do aligned = aligned + row.bytes end
+    assert.equal(2100 + 640 + 30000 + 400000, aligned)
   end)
 end)
 
@@ -98,6 +102,17 @@ describe("files", function()
     local written = rows_with(report.transfers, "file", name)[1]
     assert.same({ name, "write", 2, 10 }, { written.file, written.operation, written.calls, written.bytes })
     assert.equal("ENOENT", rows_with(report.opens, "file", "^nothing$")[1].result)
+  end)
+
+  it("names what a command inherits, and what a running process has open", function()
+    local inherited = recorded "-s files sh -c '/bin/echo four >&3; true' 3>inherited".transfers
+    assert.equal(5, rows_with(inherited, "file", "^/.*/inherited$")[1].bytes)
+    local attached = json.decode(run([[sh -c 'echo >ready; while sleep 0.02; do echo one; done' >older & p=$!
+      until [ -e ready ]; do sleep 0.02; done
+      perfscript record -q --format json -s files -p $p -- sh -c 'n=$(wc -l <older)
+        until [ $(wc -l <older) -gt $((n + 2)) ]; do sleep 0.02; done'; kill $p]]).stdout).transfers
+    local older = rows_with(attached, "file", "^/.*/older$")[1]
+    assert.equal(4 * older.calls, older.bytes)
   end)
 
   local function files_of(calls)

@@ -138,6 +138,13 @@ describe("a probe on a function", function()
     assert.equal("uretprobe:./app:parse_text\n    retval:s32, sp:x64\n", listed "uretprobe:./app:parse_t*")
   end)
 
+  it("sees what a function stores through a pointer", function()
+    local code = [[local into
+      perf.on("uprobe:./app:halve", function(_, f) into = f.half end)
+      perf.on("ustore:./app:halve", function(_, f) if f.address == into then print(f.value) end end)]]
+    assert.equal("21\n", traced(code, "./app"))
+  end)
+
   it("suggests the nearest name", function()
     assert.matches("has no function twcie %(did you mean 'twice'%?%)", listed "uprobe:./app:twcie")
     assert.matches("there is no file ./ap\n", listed "uprobe:./ap:twice")
@@ -172,6 +179,103 @@ describe("a probe in C++", function()
   it("needs the user's word for a return that only the kernel can see", function()
     assert.matches("refused: it may end by jumping.*/nothrow/", listed "uretprobe:./gnu:shop::forward")
     assert.equal("99\n", hits("uretprobe:./gnu:shop::forward/nothrow/", "retval", "./gnu"))
+  end)
+end)
+
+describe("a return probe on a C function that ends in a tail call", function()
+  local function refusal(probe, ...) return perfscript("record", "-e", probe, "--", ...).stderr end
+
+  before_each(function()
+    build("forwards", "cc", "-O2", "-g", source "forwards.c")
+    build("libforwards.so", "cc", "-O2", "-g", "-shared", "-fPIC", source "forwards.c")
+    build("forwarded", "cc", "-DCLIENT", source "forwards.c", "./libforwards.so")
+  end)
+
+  it("is refused where an exception may pass through", function()
+    build("sorts", "g++", "-O2", source "sorts.cc")
+    if listed "uretprobe:libc:qsort":find "sp:" then return pending "needs a qsort that ends in a tail call" end
+    assert.matches("crash the program, since sorts handles exceptions", refusal("uretprobe:libc:qsort", "./sorts"))
+    assert.matches("since %S+ starts other programs", refusal("uretprobe:libc:qsort", "sh", "-c", "./sorts"))
+  end)
+
+  it("is refused in a program that links C++, loads code or switches stacks", function()
+    for flag, reason in pairs {
+      ["-lstdc++"] = "libstdc.* handles exceptions", ["-udlopen"] = "loads code", ["-uswapcontext"] = "switches stacks",
+    } do
+      build("with" .. flag, "cc", "-O2", source "forwards.c", "-Wl,--no-as-needed", flag)
+      assert.matches("refused: .*" .. reason, listed(("uretprobe:./with%s:forward"):format(flag)))
+    end
+  end)
+
+  it("works in a plain program behind a wrapper, and in its library", function()
+    assert.equal("-1\n", hits("uretprobe:./forwards:forward", "retval", "sh", "-c", "./forwards; true"))
+    assert.equal("-1\n", hits("uretprobe:./libforwards.so:forward", "retval", "./forwarded"))
+  end)
+
+  it("works anywhere on a function that runs none of the program's code", function()
+    for _, name in ipairs { "malloc", "realloc", "aligned_alloc", "strlen", "stat", "pthread_mutex_lock" } do
+      assert.matches("retval:", listed("uretprobe:libc:" .. name))
+    end
+  end)
+
+  it("takes the user's word in perf.on_call too", function()
+    assert.equal("-1\n", traced([[perf.on_call("uprobe:./libforwards.so:forward/nothrow/",
+      function(_, exit) print(exit.fields.retval) end)]], "env", "./forwarded"))
+  end)
+end)
+
+describe("a probe without DWARF", function()
+  before_each(function() build("untyped", "cc", "-O1", source "calls.c") end)
+
+  it("says how to give the type of a value that may be a negative int", function()
+    local _, warnings = hits("uretprobe:./untyped:parse_text", "retval", "./untyped")
+    assert.matches("If it is the int -8, record uretprobe:./untyped:parse_text(retval:int)", warnings, 1, true)
+    _, warnings = hits("uprobe:./untyped:parse_text", "arg1", "./untyped")
+    assert.matches("If it is the int -7, record uprobe:./untyped:parse_text(_, arg1:int)", warnings, 1, true)
+    assert.same({ "-8\n", "" }, { hits("uretprobe:./untyped:parse_text(retval:int)", "retval", "./untyped") })
+    assert.same({ "-7\n", "" }, { hits("uprobe:./untyped:parse_text(_, arg1:int)", "arg1", "./untyped") })
+    assert.same({ "200\n", "" }, { hits("uprobe:./untyped:parse_text", "arg2", "./untyped") })
+  end)
+
+  it("has the types of the C library's functions", function()
+    support.need(pending, "objcopy")
+    support.must("mkdir -p lean; objcopy -R .note.gnu.build-id -R .gnu_debuglink $(cc -print-file-name=libc.so.6) "
+      .. "lean/libc.so.6", folder)
+    assert.equal("uretprobe:lean/libc.so.6:open\n    retval:s32, sp:x64\n", listed "uretprobe:lean/libc.so.6:open")
+    assert.matches("arg0:s32, arg1:x64, arg2:s32, ", listed "uprobe:lean/libc.so.6:openat")
+  end)
+
+  it("has them as the C library's headers do", function()
+    local libc = require "perf.record.probes.libc"
+    local program = { "#define _GNU_SOURCE\n#include <type_traits>\n#include <string>\n#include <cstdio>" }
+    for header in ([[dirent fcntl fnmatch malloc netdb poll pthread sched semaphore signal spawn stdlib string time
+      unistd sys/epoll sys/eventfd sys/file sys/inotify sys/ioctl sys/mman sys/resource sys/socket sys/stat sys/statfs
+      sys/statvfs sys/time sys/timerfd sys/uio sys/wait]]):gmatch "%S+" do
+      program[#program + 1] = ("#include <%s.h>"):format(header)
+    end
+    program[#program + 1] = [[
+      template <class T> void show() {
+        if constexpr (std::is_void_v<T>) printf(" 0");
+        else printf(" %s%zu", std::is_signed_v<T> ? "-" : "", sizeof(T));
+      }
+      template <class R, class... P> void show(R (*)(P...)) { show<R>(); (show<P>(), ...); puts(""); }
+      template <class R, class... P> void show(R (*)(P..., ...)) { show<R>(); (show<P>(), ...); puts(""); }
+      int main() {]]
+    local expected = {}
+    for name in support.must("nm -D --defined-only $(cc -print-file-name=libc.so.6)").stdout:gmatch " (%a[%w_]*)@@" do
+      local signature = libc.signature(name, string.packsize "T")
+      if signature then
+        program[#program + 1] = ('printf("%s"); show(%s);'):format(name, name)
+        for _, type in ipairs { signature.result, table.unpack(signature) } do
+          name = ("%s %s%d"):format(name, type.kind == "signed" and "-" or "", type.size)
+        end
+        expected[#expected + 1] = name .. "\n"
+      end
+    end
+    support.write(folder .. "/headers.cc", table.concat(program, "\n") .. "}")
+    build("headers", "g++", "-std=c++17", "-w", "headers.cc")
+    assert.is_true(#expected > 150)
+    assert.equal(table.concat(expected), support.must("./headers", folder).stdout)
   end)
 end)
 

@@ -11,8 +11,10 @@
 ---@class perf.Elf
 ---@field describe fun(self: perf.Elf): perf.ElfDescription
 ---@field has_section fun(self: perf.Elf, name: string): boolean
+---@field has_symbol fun(self: perf.Elf, glob: string): boolean one that it defines or imports, as it is linked
 ---@field read fun(self: perf.Elf, offset: integer, size: integer): string
 ---@field exits fun(self: perf.Elf, offset: integer, size: integer): perf.Exit[]?
+---@field stores fun(self: perf.Elf, offset: integer, size: integer): perf.Store[]?
 ---@field functions fun(self: perf.Elf, name_or_glob: string): perf.ElfFunction[] once for each table that has them
 ---@field variable fun(self: perf.Elf, name: string): integer? its address
 ---@field signature fun(self: perf.Elf, address: integer): perf.Signature?
@@ -22,6 +24,7 @@
 ---@field machine integer
 ---@field word_size integer
 ---@field has_symbols boolean more than those that it exports
+---@field is_program boolean and not a library
 ---@field needed string[]
 ---@field rpath string[]
 ---@field runpath string[]
@@ -44,6 +47,12 @@
 ---@field at integer
 ---@field is_return boolean
 ---@field target? integer of a direct jump
+
+---See engine/arch/exits.h.
+---@class perf.Store
+---@field at integer
+---@field value integer
+---@field pointer integer
 
 ---See engine/symbols/signature.h.
 ---@class perf.Signature

@@ -15,7 +15,7 @@ local NAME_PROBES = {
   "uprobe:libc:__open_nocancel(path:string)",
 }
 
----What should be recorded, as far as this machine has it.
+---What should be recorded, as far as this machine has it. Declare `record.open_files` too.
 ---@return string[]
 function open_files.events()
   local events = { "syscalls:sys_enter_close", "syscalls:sys_enter_close_range" }
@@ -106,7 +106,7 @@ end
 
 ---Follows the descriptors. A name is as the program gave it, so it may be relative.
 ---@param on_open fun(entry: perf.Event, name: string?, result: integer)
----@return fun(pid: integer, fd: integer): string? name_of nil unless the recording saw it opened by name
+---@return fun(pid: integer, fd: integer): string? name_of nil unless it was opened by name, or before the recording
 function open_files.attach(on_open)
   local processes = {}
   local function descriptors(pid)
@@ -116,6 +116,9 @@ function open_files.attach(on_open)
   follow_opens(descriptors, on_open)
   follow_copies(descriptors)
   follow_closes(descriptors)
+  perf.on("proc:descriptor", function(e, f)
+    descriptors(e.pid)[f.fd] = { name = f.path, closes_on_exec = f.flags & O_CLOEXEC ~= 0 }
+  end)
   perf.on("fork", function(_, f)
     if f.pid == f.ppid then return end -- a thread
     processes[f.pid] = {}

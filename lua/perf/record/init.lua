@@ -7,6 +7,7 @@ local features_of = require "perf.record.features"
 local files = require "perf.record.file"
 local lists = require "perf.runtime.lists"
 local messages = require "perf.cli.messages"
+local open_files = require "perf.record.open_files"
 local opening = require "perf.record.opening"
 local probes = require "perf.record.probes"
 local take_snapshot = require "perf.record.snapshot"
@@ -65,12 +66,14 @@ function Recording:open_events()
   if #plan.events == 0 and not self.python then failure.raise("the script has chosen nothing to record") end
   self:attach()
   if self.python then self.recorder:draw_from(self.python:join(plan)) end
+  if open_files.are_wanted(plan) then table.insert(plan.events, open_files.event(plan)) end
 end
 
 function Recording:open_outputs(outputs)
   local plan, snapshot = self.plan, take_snapshot(self.plan)
   local features = features_of(plan, snapshot.binaries)
   if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG, outputs.has_report) end
+  if open_files.are_wanted(plan) then snapshot:add(open_files.records(plan)) end
   if outputs.pipe or outputs.live then
     local head = encode:pipe_head(plan.events) .. encode:feature_records(plan.events, features)
       .. table.concat(snapshot.records)

@@ -33,6 +33,7 @@ local plan = {}
 ---@field branch_kinds? string the same, as it was typed
 ---@field weight? boolean
 ---@field wakeups? boolean
+---@field open_files? boolean
 ---@field switch_events? boolean
 ---@field keeping? perf.record.Keeping
 ---@field data? boolean
@@ -114,7 +115,7 @@ local DEFAULTS = { interval_ms = 1000, clock = "monotonic" }
 local DECLARABLE = {
   optional_events = "table", switch_events = "boolean", call_graph = "string", frequency = "number", period = "number",
   data = "boolean", phys_data = "boolean", counting = "boolean", probes = "function",
-  wakeups = "boolean", python = "string", exact = "table",
+  wakeups = "boolean", open_files = "boolean", python = "string", exact = "table",
 }
 
 local function check_declared(declared)

@@ -25,8 +25,8 @@ end
 ---@return string?
 function calls.return_of(entry)
   if not probe_spec.is_probe(entry) then return return_name(entry) end
-  local wanted = probe_spec.parse(entry) -- which leaves out its arguments and terms
-  return return_name(probe_spec.prefix(wanted) .. wanted.name)
+  local wanted = probe_spec.parse(entry) -- which leaves out its arguments and its other terms
+  return return_name(probe_spec.prefix(wanted) .. wanted.name .. (wanted.nothrow and "/nothrow/" or ""))
 end
 
 ---A thread's open calls of one function are in a table. Where probes give the stack pointer it is their key, which

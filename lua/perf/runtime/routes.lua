@@ -1,6 +1,7 @@
 -- Tells the engine's dispatch loop which handlers hear of an event type or a kind of record, and with which values.
 local core = require "perf.core"
 local interests = require "perf.runtime.interests"
+local registers = require "perf.runtime.registers"
 local usage_of = require "perf.runtime.usage"
 local values = require "perf.runtime.values"
 
@@ -71,12 +72,15 @@ function routes.router(contexts)
   return function(source)
     local handlers = {}
     for _, context in ipairs(contexts) do
+      local first = #handlers + 1
       for _, listener in ipairs(context.stopped and {} or context.listeners) do
         local what = listener.what
         if what == source or (type(source) ~= "string" and interests.is_pattern(what) and source:matches(what)) then
           handlers[#handlers + 1] = handler_for(listener, source, context)
         end
       end
+      local checks = handlers[first] and registers.checks(source, context) or {}
+      table.move(checks, 1, #checks, #handlers + 1, handlers)
     end
     return handlers
   end

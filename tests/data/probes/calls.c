@@ -36,6 +36,11 @@ KEEP void many(long a, long b, long c, long d, long e, long f, long g, long h, i
     sink = a + b + c + d + e + f + g + h + last;
 }
 
+KEEP void halve(long n, volatile long *half)
+{
+    *half = n / 2;
+}
+
 /* An optimizer drops its first parameter, and makes a constant of the second. */
 __attribute__((noinline)) static int reshaped(int unused, int constant, int n)
 {
@@ -66,6 +71,7 @@ int main(int count, char **words)
         twice(i);
     parse_text("größe", 1.5, -7, 200);
     parse_large(42);
+    halve(42, &sink);
     many(1, 2, 3, 4, 5, 6, 7, 8, -9);
     reshaped(count, 7, count + 10);
     reshaped(count, 7, count + 20);

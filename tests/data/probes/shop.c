@@ -1,5 +1,6 @@
 /* A program whose system calls, allocations and delays the specs know. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,25 @@ KEEP void grow(void)
     kept = realloc(NULL, 10);
     kept = realloc(kept, 200000);
     sink = realloc(kept, (size_t)1 << 60) == NULL;
+}
+
+/* Of each kind of aligned block, one is freed and one is not. */
+KEEP void align(void)
+{
+    static void *global;
+    void *local = NULL;
+
+    sink = posix_memalign(&local, 64, 1);
+    free(local);
+    sink = posix_memalign(&local, 3, 1); /* which fails */
+    sink = posix_memalign(&local, 8, 100);
+    sink = posix_memalign(&global, 256, 2000);
+    free(kept = aligned_alloc(64, 64));
+    kept = aligned_alloc(64, 640);
+    free(kept = memalign(128, 1));
+    kept = memalign(128, 30000);
+    free(kept = valloc(1));
+    kept = valloc(400000);
 }
 
 KEEP void *tidy(void *unused)
@@ -102,6 +122,7 @@ int main(void)
     descend(100);
     forget();
     grow();
+    align();
     for (int i = 0; i < 2; i++)
         pthread_create(&threads[i], NULL, tidy, NULL);
     for (int i = 0; i < 2; i++)

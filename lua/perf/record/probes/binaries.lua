@@ -232,6 +232,45 @@ local function for_process(binary, pid, only_mapped)
   return loadable(binary, { core.system.readlink(("/proc/%d/exe"):format(pid)) }, variables_of(pid), root)
 end
 
+---A program, its libraries, and theirs.
+---@param program perf.record.Binary
+---@param variables table<string, string>
+---@return perf.record.Binary[]? files nil if one is not found
+local function linked_with(program, variables)
+  local files, is_sought = { program }, {}
+  for path in (variables.LD_PRELOAD or ""):gmatch "[^: ]+" do files[#files + 1] = file_at(path, program.root) end
+  for _, file in ipairs(files) do -- which grows
+    local elf <close> = core.elf.open(file.path)
+    for _, needed in ipairs(elf and elf:describe().needed or {}) do
+      if not is_sought[needed] then
+        local copies = needed:find "/" and { file_at(needed, program.root) }
+          or loadable(needed, { program.name, file.name }, variables, program.root)
+        if not copies[1] then return nil end
+        is_sought[needed] = true
+        lists.append(files, copies)
+      end
+    end
+  end
+  return files
+end
+
+---The files that run in the same process as a program, or else in the target's processes.
+---@param program? perf.record.Binary
+---@param target perf.record.ProbeTarget
+---@return perf.record.Binary[]? files nil if they are not known
+function binaries.company(program, target)
+  local variables = variables_of(target.pids and target.pids[1] or "self")
+  if not program and target.pids then
+    local files = {}
+    for _, pid in ipairs(target.pids) do
+      lists.append(files, mapped_by(pid, foreign_root(pid), function() return true end))
+    end
+    return files[1] and files
+  end
+  program = program or target.command and not target.all and program_called(target.command[1], variables) or nil
+  return program and linked_with(program, variables)
+end
+
 ---@param binary string a path, a library's short name, or a program's
 ---@param target perf.record.ProbeTarget
 ---@return perf.record.Binary[] files each once

@@ -10,10 +10,11 @@ local calls = {}
 local MOST_LISTED = 16
 local LARGEST_RESULT_IN_REGISTERS = 16
 
+---Whole registers, as for a pointer, since nothing says how wide the values are.
 ---@param machine perf.record.Machine
 ---@return perf.record.Operand[]
 local function plain_words(machine)
-  local words, type = {}, "s" .. machine.word_size * 8
+  local words, type = {}, "x" .. machine.word_size * 8
   for i = 1, machine.arguments[1] and MOST_LISTED or 0 do
     local distance = (i - #machine.arguments - 1) * machine.word_size
     local fetch = machine.arguments[i]
@@ -91,7 +92,7 @@ end
 ---@return perf.record.Operands
 function calls.result(machine, signature)
   local result = signature and signature.result.kind ~= "void" and signature.result
-    or { kind = "signed", size = machine.word_size }
+    or { kind = "pointer", size = machine.word_size }
   local type = result.size <= machine.word_size and fields.type_of(result.kind, result.size)
   return {
     numbered = { type and { fetch = machine.result or "$retval", type = type } or nil }, count = 1, named = {},

@@ -1,6 +1,7 @@
--- The places of probes at the entries and returns of functions.
+-- The places of probes at the entries, returns and stores of functions.
 local calls = require "perf.record.probes.calls"
 local fields = require "perf.record.probes.fields"
+local libc = require "perf.record.probes.libc"
 local machines = require "perf.record.probes.machines"
 local returns = require "perf.record.probes.returns"
 
@@ -65,11 +66,46 @@ local function fields_of(found, wanted, machine, signature)
   return list
 end
 
+---DWARF takes time to read, so a list after the name is content with what the standards say. Those also cover the
+---system calls that are written in assembly, whose DWARF says nothing.
+---@param elf perf.Elf
+---@param file perf.record.Binary
+---@param found perf.ElfFunction
+---@param has_list boolean
+---@return perf.Signature?
+local function signature_of(elf, file, found, has_list)
+  local standard = libc.is_file(file.name) and not found.is_clone
+    and libc.signature(found.symbol, elf:describe().word_size) or nil
+  local stated = not (standard and has_list) and elf:signature(found.address) or nil
+  return stated and (stated[1] or stated.result.kind ~= "void" and stated.result.kind ~= "other") and stated
+    or standard or stated
+end
+
+---The instructions by which a function writes a word to where a pointer points.
+---@param elf perf.Elf
+---@param found perf.ElfFunction
+---@param machine perf.record.Machine
+---@return { offset: integer, fields: perf.record.Field[] }[]? places
+---@return string? refusal
+local function stores_of(elf, found, machine)
+  local places = {}
+  for i, store in ipairs(elf:stores(found.offset, found.size) or {}) do
+    places[i] = { offset = found.offset + store.at, fields = {
+      { name = "address", fetch = machine.registers[store.pointer], type = "x64" },
+      { name = "value", fetch = machine.registers[store.value], type = "x64" },
+    } }
+  end
+  if places[1] then return places end
+  return nil, "no instruction was found in it that stores a word through a pointer"
+end
+
 ---@param elf perf.Elf
 ---@param wanted perf.record.ProbeSpec
+---@param file perf.record.Binary
+---@param target perf.record.ProbeTarget
 ---@return perf.record.Site[]
-function functions.sites(elf, wanted)
-  local sites, native, way_out = {}, machines.of(elf), returns.of(elf)
+function functions.sites(elf, wanted, file, target)
+  local sites, native, way_out = {}, machines.of(elf), returns.of(elf, file, target)
   local go = returns.is_go(elf) and machines.of(elf, true)
 
   local function places_of(found, machine)
@@ -77,6 +113,7 @@ function functions.sites(elf, wanted)
       return nil, ("the loader chooses among several versions of it; name those, such as *%s_*"):format(found.name)
     end
     if wanted.kind == "uretprobe" then return way_out:places(found, wanted.nothrow) end
+    if wanted.kind == "ustore" then return stores_of(elf, found, machine) end
     local checks_stack = machine.is_go and machine.number == machines.X86_64
     return { { offset = checks_stack and after_stack_check(elf, found) or found.offset } }
   end
@@ -84,13 +121,12 @@ function functions.sites(elf, wanted)
   for _, found in ipairs(matching(elf, wanted.name)) do
     local name, machine = found.is_exact and wanted.name or found.name, found.name:find(".", 1, true) and go or native
     local places, refusal = places_of(found, machine)
-    -- Reading DWARF takes time, and a list says all that is needed.
-    local signature = places and (found.is_clone or not wanted.list) and elf:signature(found.address) or nil
+    local signature = places and not places[1].fields and signature_of(elf, file, found, wanted.list ~= nil) or nil
     local is_inlined = signature and signature.is_also_inlined and not found.is_clone
     for _, place in ipairs(places or { {} }) do
       sites[#sites + 1] = {
         name = name, offset = place.offset, returns = place.returns, refusal = refusal,
-        fields = places and fields_of(found, wanted, machine, signature) or {},
+        fields = place.fields or places and fields_of(found, wanted, machine, signature) or {},
         caveat = is_inlined and "the compiler has also inlined it, and those calls are not seen" or nil,
       }
     end

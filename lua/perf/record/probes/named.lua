@@ -69,7 +69,7 @@ function named.sites(wanted, target)
   local sites, files = {}, binaries.find(wanted.binary, target)
   for _, file in ipairs(files) do
     local elf <close> = core.elf.open(file.path, file.name, file.root)
-    for _, site in ipairs(elf and finder_for(wanted).sites(elf, wanted) or {}) do
+    for _, site in ipairs(elf and finder_for(wanted).sites(elf, wanted, file, target) or {}) do
       site.path, sites[#sites + 1] = file.path, site
     end
   end

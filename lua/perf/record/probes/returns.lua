@@ -1,9 +1,11 @@
 -- How to probe a function's return without harm.
 --
 -- The kernel's way is to replace the return address on the stack while the function runs. That cuts call stacks short,
--- and ends a program whose exception passes through. So ordinary probes go on the function's return instructions, and
--- the kernel's way is for a function whose every way out cannot be found.
+-- and ends a program whose exception passes through. So ordinary probes go on the function's return instructions. The
+-- kernel's way is for a function whose every way out cannot be found, and only where that is known to be safe.
 local core = require "perf.core"
+local hazards = require "perf.record.probes.hazards"
+local libc = require "perf.record.probes.libc"
 
 local returns = {}
 
@@ -32,17 +34,21 @@ end
 
 ---@class perf.record.Returns of one file
 ---@field package elf perf.Elf
----@field package links_cxx boolean
----@field package has_handlers boolean
+---@field package file perf.record.Binary
+---@field package target perf.record.ProbeTarget
+---@field package hazard? string|false
 ---@field package pieces? perf.ElfFunction[]
 local Returns = {}
 Returns.__index = Returns
 
 ---@param found perf.ElfFunction
----@return boolean
-function Returns:may_throw(found)
-  local is_cxx_or_rust = found.symbol:find "^_[ZR]" ~= nil
-  return self.links_cxx or self.has_handlers and is_cxx_or_rust
+---@return string? hazard why the kernel's way might crash the program
+function Returns:hazard_of(found)
+  if is_among(libc.is_file(self.file.name) and libc.ALWAYS_RETURN or libc.ALLOCATORS, found.symbol) then return nil end
+  if self.hazard == nil then
+    self.hazard = hazards.around(self.file, self.elf:describe().is_program, self.target) or false
+  end
+  return self.hazard or nil
 end
 
 ---@param address integer
@@ -101,9 +107,10 @@ function Returns:places(found, nothrow)
   if danger then return nil, danger .. ", so a return probe would crash the program" end
 
   local offsets, obstacle = self:instructions(found)
-  if not offsets and self:may_throw(found) and not nothrow then
-    return nil, obstacle .. ", and the kernel's return probe would crash the program if an exception left it; "
-      .. "if none does, add /nothrow/"
+  local hazard = not offsets and not nothrow and self:hazard_of(found)
+  if hazard then
+    return nil, ("%s, so a return probe could crash the program, since %s; "):format(obstacle, hazard)
+      .. "if no exception or switch of stacks ever passes through it, add /nothrow/"
   end
   -- A return that is the first instruction might fire before the probe on the entry.
   if not offsets or offsets[1] == found.offset then return { { offset = found.offset, returns = true } } end
@@ -113,10 +120,11 @@ function Returns:places(found, nothrow)
 end
 
 ---@param elf perf.Elf
+---@param file perf.record.Binary
+---@param target perf.record.ProbeTarget
 ---@return perf.record.Returns
-function returns.of(elf)
-  local links_cxx = table.concat(elf:describe().needed, " "):find "lib%l*c%+%+%.so" ~= nil
-  return setmetatable({ elf = elf, links_cxx = links_cxx, has_handlers = elf:has_section ".gcc_except_table" }, Returns)
+function returns.of(elf, file, target)
+  return setmetatable({ elf = elf, file = file, target = target }, Returns)
 end
 
 return returns

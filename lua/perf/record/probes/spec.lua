@@ -1,19 +1,21 @@
--- How a probe is written: `uprobe:BINARY:FUNCTION(name:type, ...)/TERMS/`, the same with `uretprobe`, and
--- `usdt:BINARY:PROVIDER:NAME`. A recorded probe has the same name, with its glob resolved and nothing after it.
+-- How a probe is written: `uprobe:BINARY:FUNCTION(name:type, ...)/TERMS/`, the same with `uretprobe` and
+-- `ustore`, and `usdt:BINARY:PROVIDER:NAME`. A recorded probe has the same name, with its glob resolved and nothing
+-- after it.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 
 local spec = {}
 
 ---@class perf.record.ProbeSpec
----@field kind "uprobe"|"uretprobe"|"usdt"
+---@field kind "uprobe"|"uretprobe"|"ustore"|"usdt"
 ---@field binary string
 ---@field name string a function, or PROVIDER:NAME; it may be a glob
 ---@field list? { name: string, type: string? }[] what the arguments are to be called
 ---@field nothrow boolean it has that term
 
 local FORMS = {
-  uprobe = "uprobe:BINARY:FUNCTION", uretprobe = "uretprobe:BINARY:FUNCTION", usdt = "usdt:BINARY:PROVIDER:NAME",
+  uprobe = "uprobe:BINARY:FUNCTION", uretprobe = "uretprobe:BINARY:FUNCTION", ustore = "ustore:BINARY:FUNCTION",
+  usdt = "usdt:BINARY:PROVIDER:NAME",
 }
 
 ---@param text string
