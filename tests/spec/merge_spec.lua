@@ -110,11 +110,12 @@ describe("merging", function()
     assert.matches("nothing was sampled", result.stderr)
   end)
 
-  it("leaves a sum unknown if a part is, and lets it outgrow an integer", function()
+  it("leaves a sum and its shares unknown if a part is, and lets it outgrow an integer", function()
     local paths = {}
     for i, rows in ipairs { '{ k = "a", n = 1 }, { k = "b", n = 1 << 62 }', '{ k = "a" }, { k = "b", n = 1 << 62 }' } do
       paths[i] = result_of(support.script(([[perf.on("report", function(report)
-        report:table { key = "t", columns = { { "k", merge = "key" }, { "n", merge = "sum" } }, rows = { %s } }
+        local columns = { { "k", merge = "key" }, { "n", merge = "sum" }, { "n_pct", merge = { share = "n" } } }
+        report:table { key = "t", columns = columns, rows = { %s } }
       end)]]):format(rows)), recordings[i])
     end
     assert.same({ { k = "a" }, { k = "b", n = 2 ^ 63 } },
@@ -290,6 +291,7 @@ describe("--fail-if", function()
       ["thread[1].total > 1"] = "has no 'thread'; it has threads, largest",
       ["max(threads, 'totl') > 1"] = "has no 'totl'",
       ["max(where(threads, 'comm', 'a'), 'cpu') > 1"] = "unknown in every row",
+      ["sum(threads, 'cpu') > 1"] = "cpu is unknown in 1 of 2 rows",
       ["threads[1].total"] = "not true or false",
       ["1 >"] = "near",
     } do

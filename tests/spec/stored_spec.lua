@@ -50,14 +50,52 @@ describe("what version 0.1 wrote", function()
     assert.matches("<title>compute", support.output("merge", "--format", "svg", stored "flamegraph.json"))
   end)
 
+  local function result_of(script, ...)
+    local path = support.scratch() .. "/today.json"
+    support.output("-s", script, "--symfs", SYMFS, "-o", path, ...)
+    return path
+  end
+
+  -- Another recording with the same file name.
+  local function other_result()
+    return result_of("hotspots", require("perf.testing").write(support.scratch() .. "/perf.data",
+      { { "cpu-clock:u", period = 7e6, ip = "elsewhere" } }))
+  end
+
+  local function assert_refused(why, ...)
+    local result = support.run("merge", ...)
+    assert.equal(1, result.status)
+    assert.matches("would count twice.*version 0%.1.*same " .. why, result.stderr)
+  end
+
   it("has JSON results that merge with today's, in either order, and count once", function()
-    local old, today = stored "hotspots.json", support.scratch() .. "/today.json"
-    support.output("-s", "hotspots", "--symfs", SYMFS, "-o", today, stored "perf.data")
+    local old, today = stored "hotspots.json", other_result()
     for _, paths in ipairs { { today, old }, { old, today, old } } do
-      assert.equal(2 * compute_ms, row_of(merged(table.unpack(paths)).hotspots, "function", "compute").self_ms)
+      local rows = merged(table.unpack(paths)).hotspots
+      assert.equal(compute_ms, row_of(rows, "function", "compute").self_ms)
+      assert.equal(7, row_of(rows, "self_ms", 7).total_ms)
     end
-    support.output("-s", "wakeup-latency", "-o", today, support.data "recordings/system-sched.data")
-    assert.equal(2, #merged(stored "wakeup-latency.json", today).merge.sources)
+  end)
+
+  it("has JSON results that are refused beside today's of the same recording, even in an earlier merge", function()
+    local old, today = stored "hotspots.json", result_of("hotspots", stored "perf.data")
+    assert_refused("totals", old, today)
+    assert_refused("totals", result_of("wakeup-latency", support.data "recordings/system-sched.data"),
+      stored "wakeup-latency.json")
+    for first, second in pairs { [old] = today, [today] = old } do
+      local earlier = support.scratch() .. "/earlier.json"
+      support.output("merge", "-o", earlier, first, other_result())
+      assert_refused("totals", earlier, second)
+    end
+  end)
+
+  it("has merged results that are refused beside an older recording with one of their file names", function()
+    local text = support.read(stored "hotspots.json"):gsub('"inputs":%[', '%0"other.data",')
+    local old, today = support.write(support.scratch() .. "/old.json", text), other_result()
+    support.must { "touch", "-d", "tomorrow", old }
+    assert_refused("file name", old, today)
+    support.must { "touch", "-d", "2020-01-01", old }
+    assert.equal(3, #merged(old, today).merge.sources)
   end)
 
   it("has JSON results that today's run can be compared with", function()

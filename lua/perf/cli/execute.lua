@@ -43,13 +43,14 @@ end
 ---@param input string
 ---@param format string
 ---@param output perf.Output
+---@param printed? perf.Printed
 ---@return perf.Report
-local function run_on(job, input, format, output)
+local function run_on(job, input, format, output, printed)
   local context = run.load(job.script, {
     source = job.source,
     args = job.args,
     format = format,
-    output = output.file,
+    output = (printed or output).file,
     output_path = output.temporary_path,
     input = input,
     session = job.session,
@@ -137,9 +138,17 @@ end
 ---@param report perf.Report
 ---@param format string
 ---@param output perf.Output
+---@param printed? perf.Printed
 ---@return integer status
-function execute.deliver(job, report, format, output)
-  if not report:is_empty() or format == "json" and job.format then report:render(format, output.file) end
+function execute.deliver(job, report, format, output, printed)
+  local is_rendered = not report:is_empty()
+  if not is_rendered and format == "json" then
+    local kind = printed and printed:kind() or "nothing"
+    is_rendered = kind == "text" or kind == "nothing" and job.format ~= nil
+    if kind == "text" then report:warn "the script only prints text, so its JSON has no tables" end
+  end
+  if printed then printed:pass_to(is_rendered and io.stderr or output.file) end
+  if is_rendered then report:render(format, output.file) end
   output:commit(job.is_partial)
   tell_selection(report, format)
   warn_of_unshown_base(report, format)
@@ -179,10 +188,11 @@ function execute.run(job)
   -- The base comes first: a mistake in it shows before anything is recorded, and a recording may replace it.
   local base = job.diff and job.diff[1] and combine(job, job.diff, function(path) return run_on_base(job, path) end)
   if job.is_partial then failure.raise "interrupted" end
-  io.output(output.file)
-  local report = combine(job, job.inputs, function(input) return run_on(job, input, format, output) end)
+  local printed <close> = require("perf.cli.printed").hold(format, job.declaration.default_format)
+  io.output((printed or output).file)
+  local report = combine(job, job.inputs, function(input) return run_on(job, input, format, output, printed) end)
   if base then require("perf.report.diff").apply(report, base) end
-  return execute.deliver(job, report, format, output)
+  return execute.deliver(job, report, format, output, printed)
 end
 
 return execute

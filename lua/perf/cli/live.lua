@@ -14,7 +14,7 @@ local HOME, CLEAR_LINE, CLEAR_BELOW, NO_WRAP, WRAP = "\27[H", "\27[K", "\27[J", 
 ---@param context perf.Context
 ---@return file*?
 local function terminal_of(context)
-  local screen = context.output_path and io.stderr or context.output
+  local screen = (context.output_path or context.format ~= "text") and io.stderr or context.output
   return os.getenv "TERM" ~= "dumb" and core.system.terminal(screen) and screen or nil
 end
 

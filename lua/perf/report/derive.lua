@@ -73,7 +73,8 @@ local function formula(rule, rows)
     local parts, whole = rows:column(rule.share), 0
     local wholes = rule.of and rows:column(rule.of) or parts
     for n = 1, rows.count do
-      if type(wholes[n]) == "number" then whole = add(whole, wholes[n]) end
+      if type(wholes[n]) ~= "number" then return function() end end
+      whole = add(whole, wholes[n])
     end
     return function(n) return quotient(parts[n], whole, rule.scale or 100) end
   elseif rule.change then

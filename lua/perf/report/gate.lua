@@ -25,10 +25,13 @@ local function values_of(rows, column)
   return values
 end
 
-local function reducer(name, combine, empty)
+local function reducer(name, combine, empty, needs_every_row)
   return function(rows, column)
     local values = values_of(rows, column)
     if rows[1] and values[1] == nil then error(("%s: the value is unknown in every row"):format(name), 0) end
+    if needs_every_row and type(column) ~= "function" and #values < #rows then
+      error(("%s: %s is unknown in %d of %d rows"):format(name, column, #rows - #values, #rows), 0)
+    end
     local result = empty
     for _, value in ipairs(values) do
       result = combine(result, value)
@@ -39,7 +42,7 @@ local function reducer(name, combine, empty)
 end
 
 local helpers = {
-  sum = reducer("sum", function(a, b) return a + b end, 0),
+  sum = reducer("sum", function(a, b) return a + b end, 0, true),
   max = reducer("max", math.max, -math.huge),
   min = reducer("min", math.min, math.huge),
   math = math,

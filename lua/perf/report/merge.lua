@@ -4,6 +4,7 @@ local derive = require "perf.report.derive"
 local expect = require("perf.report.columns").expect
 local failure = require "perf.runtime.failure"
 local json = require "perf.json"
+local lookalikes = require "perf.report.lookalikes"
 local merged_table = require "perf.report.merged_table"
 local new_report = require("perf.report").empty
 local plain = require "perf.runtime.plain"
@@ -82,6 +83,7 @@ kinds.headline = {
 ---@field package sources perf.Source[]
 ---@field package names table<string, integer>
 ---@field package counted table<string, { name: string, size: integer }> By a recording's id, the result that brought it
+---@field package lookalikes perf.Lookalikes
 ---@field package selected? perf.Source The first whose selection is known
 ---@field package warnings { text: string, source: string? }[]
 ---@field package places { kind: perf.BlockKind, merged: any }[] One for each merged block
@@ -93,7 +95,9 @@ Merger.__index = Merger
 
 ---@return perf.Merger
 function merge.new()
-  return setmetatable({ sources = {}, names = {}, counted = {}, warnings = {}, places = {}, place_of = {} }, Merger)
+  return setmetatable({
+    sources = {}, names = {}, counted = {}, lookalikes = lookalikes.new(), warnings = {}, places = {}, place_of = {},
+  }, Merger)
 end
 
 -- An option that only one version of a script has makes no difference while it is left at its default.
@@ -153,13 +157,16 @@ end
 ---@param result_name string
 ---@return perf.Renaming
 local function add_sources(self, report, result_name)
-  local new_names, result = {}, { name = result_name, size = #report.sources }
-  for _, source in ipairs(report.sources) do
+  local new_names, added, result = {}, {}, { name = result_name, size = #report.sources }
+  for i, source in ipairs(report.sources) do
     local renamed = sources.renamed(source, self.names)
+    if result.size == 1 then renamed.fingerprint = lookalikes.fingerprint(report) end
+    added[i] = renamed
     table.insert(self.sources, renamed)
     new_names[source.name] = renamed.name
     if source.id then self.counted[source.id] = result end
   end
+  self.lookalikes:add(added)
   local only = #report.sources == 1 and new_names[report.sources[1].name] or nil
   return function(name) return new_names[name] or only end
 end

@@ -90,7 +90,7 @@ end
 local SOURCE_TYPES = {
   id = "string", host = "string", command = "string", events = "string", kernel = "string", arch = "string",
   time = "integer", time_is_files = "boolean", duration_ms = "number", samples = "integer", lost = "integer",
-  selection = "table",
+  selection = "table", analysed_by = "integer", fingerprint = "string",
 }
 
 ---@return perf.Source[]
@@ -177,8 +177,14 @@ end
 ---@param path string "-" is the standard input
 ---@return perf.Report
 function read.file(path)
-  local size = path ~= "-" and (core.system.stat(path) or {}).size or 0
+  local status = path ~= "-" and core.system.stat(path) or {}
+  local size = status.size or 0
   local report, problem = read_file(path, size)
+  for _, source in ipairs(report and report.sources or {}) do
+    if status.modified and not (source.selection or source.analysed_by) then
+      source.analysed_by = status.modified // 1000000000
+    end
+  end
   if size > LARGE_FILE then collectgarbage() end -- or its text would stay until the heap has doubled
   return failure.check(report, ("%s: %s"):format(path, problem))
 end

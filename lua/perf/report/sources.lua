@@ -20,6 +20,8 @@ local recorded_command = require "perf.report.recorded_command"
 ---@field samples? integer
 ---@field lost? integer
 ---@field selection? table<string, string> By flag. It is unknown in the results of version 0.1.
+---@field analysed_by? integer For such a result, when its file was written
+---@field fingerprint? string Of its own result, once that is merged: see lookalikes.lua
 
 local sources = {}
 
