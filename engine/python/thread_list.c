@@ -64,6 +64,27 @@ static int32_t find_tid(const struct thread_list *threads, int32_t own_tid)
     return 0;
 }
 
+/* Ranges are read from the program that runs now, while the open file may still show the last. */
+static bool runs_same_program(struct runtime *runtime)
+{
+    uint64_t word;
+
+    return runtime && memory_read_ranges(&runtime->memory,
+                                         &(struct range){runtime->address, sizeof(word)}, 1, &word);
+}
+
+void thread_read_comm(const struct thread_list *threads, const struct python_thread *thread,
+                      char comm[COMM_SIZE])
+{
+    bool outlives_exec = thread->contender.tid == threads->pid;
+    char now[COMM_SIZE];
+
+    memcpy(now, comm, COMM_SIZE);
+    proc_read_comm(threads->pid, thread->contender.tid, now);
+    if (!g_str_equal(now, comm) && (!outlives_exec || runs_same_program(threads->runtime)))
+        memcpy(comm, now, COMM_SIZE);
+}
+
 static struct python_thread *add_thread(struct thread_list *threads, int32_t own_tid, int32_t tid,
                                         uint64_t time)
 {
@@ -75,8 +96,7 @@ static struct python_thread *add_thread(struct thread_list *threads, int32_t own
     thread->contender = (struct contender){.tid = tid, .active_at = time};
     thread->own_tid = own_tid;
     memcpy(thread->comm, threads->comm, COMM_SIZE);
-    if (tid != threads->pid) /* which may have called exec by now */
-        proc_read_comm(threads->pid, tid, thread->comm);
+    thread_read_comm(threads, thread, thread->comm);
     events_add_comm(threads->events, moment_of(threads, thread, time), thread->comm, false);
     g_ptr_array_add(threads->all, thread);
     table_put(&threads->by_own_tid, own_tid, thread);

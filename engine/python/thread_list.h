@@ -72,3 +72,7 @@ GPtrArray *thread_list_exited(struct thread_list *threads);
 
 /* Writes what is left of a thread, and frees it. */
 void thread_list_remove(struct thread_list *threads, struct python_thread *thread);
+
+/* Leaves `comm` as it is if the thread has gone, or has called exec and so is another program. */
+void thread_read_comm(const struct thread_list *threads, const struct python_thread *thread,
+                      char comm[COMM_SIZE]);

@@ -42,15 +42,6 @@ static char *read_name(struct thread_list *threads, const struct python_thread *
     return name ? object_text(threads->runtime, name) : NULL;
 }
 
-/* Ranges are read from the program that runs now, while the open file may still show the last. */
-static bool has_called_exec(struct runtime *runtime)
-{
-    uint64_t word;
-
-    return !memory_read_ranges(&runtime->memory, &(struct range){runtime->address, sizeof(word)}, 1,
-                               &word);
-}
-
 static void update_name(struct thread_list *threads, struct python_thread *thread)
 {
     struct moment moment = moment_of(threads, thread, threads->events->now);
@@ -58,8 +49,8 @@ static void update_name(struct thread_list *threads, struct python_thread *threa
     char comm[COMM_SIZE];
 
     memcpy(comm, thread->comm, COMM_SIZE);
-    proc_read_comm(threads->pid, thread->contender.tid, comm);
-    if (!g_str_equal(comm, thread->comm) && !has_called_exec(threads->runtime)) {
+    thread_read_comm(threads, thread, comm);
+    if (!g_str_equal(comm, thread->comm)) {
         memcpy(thread->comm, comm, COMM_SIZE);
         events_add_comm(threads->events, moment, comm, false);
     }
