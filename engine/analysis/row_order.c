@@ -5,12 +5,12 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static long double number_of(const struct cell *cell)
+static long double number_of(const struct sort_cell *cell)
 {
     return cell->is_integer ? (long double)cell->integer : cell->number;
 }
 
-static int compare_cells(const struct cell *a, const struct cell *b)
+static int compare_cells(const struct sort_cell *a, const struct sort_cell *b)
 {
     if (a->kind == CELL_TEXT)
         return strcmp(a->text, b->text);
@@ -25,8 +25,8 @@ static int compare_rows(const void *left, const void *right, void *data)
     size_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
 
     for (size_t i = 0; i < keys->key_count; i++) {
-        const struct cell *a = &keys->cells[first * keys->key_count + i];
-        const struct cell *b = &keys->cells[second * keys->key_count + i];
+        const struct sort_cell *a = &keys->cells[first * keys->key_count + i];
+        const struct sort_cell *b = &keys->cells[second * keys->key_count + i];
 
         if (a->kind != b->kind)
             return COMPARE(a->kind, b->kind);

@@ -13,7 +13,7 @@ enum cell_kind {
     CELL_UNKNOWN
 };
 
-struct cell {
+struct sort_cell {
     enum cell_kind kind;
     bool is_integer;
     union {
@@ -24,7 +24,7 @@ struct cell {
 };
 
 struct sort_keys {
-    const struct cell *cells; /* those of the first row, then of the second */
+    const struct sort_cell *cells; /* those of the first row, then of the second */
     size_t key_count;
     size_t descending_count; /* the first so many keys descend, and the others ascend */
 };

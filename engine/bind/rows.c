@@ -17,16 +17,16 @@ static int new_array(lua_State *L)
 }
 
 /* A string stays alive in its column. */
-static struct cell to_cell(lua_State *L, int type)
+static struct sort_cell to_cell(lua_State *L, int type)
 {
     if (type == LUA_TSTRING)
-        return (struct cell){CELL_TEXT, .text = lua_tostring(L, -1)};
+        return (struct sort_cell){CELL_TEXT, .text = lua_tostring(L, -1)};
     if (type == LUA_TBOOLEAN)
-        return (struct cell){CELL_BOOLEAN, true, .integer = lua_toboolean(L, -1)};
+        return (struct sort_cell){CELL_BOOLEAN, true, .integer = lua_toboolean(L, -1)};
     if (lua_isinteger(L, -1))
-        return (struct cell){CELL_NUMBER, true, .integer = lua_tointeger(L, -1)};
-    return (struct cell){type == LUA_TNUMBER ? CELL_NUMBER : CELL_UNKNOWN,
-                         .number = lua_tonumber(L, -1)};
+        return (struct sort_cell){CELL_NUMBER, true, .integer = lua_tointeger(L, -1)};
+    return (struct sort_cell){type == LUA_TNUMBER ? CELL_NUMBER : CELL_UNKNOWN,
+                              .number = lua_tonumber(L, -1)};
 }
 
 static int order(lua_State *L)
@@ -43,7 +43,7 @@ static int order(lua_State *L)
 
     /* These are too large to leave to the collector. Nothing raises an error until they are freed.
      */
-    struct cell *cells = g_new(struct cell, count * key_count);
+    struct sort_cell *cells = g_new(struct sort_cell, count * key_count);
 
     for (size_t key = 0; key < key_count; key++, lua_pop(L, 1)) {
         lua_rawgeti(L, 1, (lua_Integer)key + 1);

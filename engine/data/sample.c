@@ -47,7 +47,7 @@ static void parse_branches(struct cursor *cursor, uint64_t branch_type, struct s
 {
     uint64_t count = cursor_u64(cursor);
 
-    sample->branch_hw_index = word_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+    word_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX); /* which nothing shows */
     sample->branches = cursor_words(cursor, count, 3);
     if (branch_type & BRANCH_SAMPLE_COUNTERS)
         sample->branch_counters = cursor_words(cursor, count, 1);
@@ -173,8 +173,6 @@ struct branch sample_branch(const struct sample *sample, size_t index)
         .aborted = bit_field(flags, from_top, 3, 1),
         .cycles = bit_field(flags, from_top, 4, 16),
         .type = bit_field(flags, from_top, 20, 4),
-        .speculation = bit_field(flags, from_top, 24, 2),
         .new_type = bit_field(flags, from_top, 26, 4),
-        .privilege = bit_field(flags, from_top, 30, 3),
     };
 }

@@ -29,7 +29,7 @@ struct branch {
     uint64_t from, to;
     bool mispredicted, predicted, in_transaction, aborted;
     uint16_t cycles;
-    uint8_t type, speculation, new_type, privilege;
+    uint8_t type, new_type;
 };
 
 struct sample {
@@ -38,7 +38,6 @@ struct sample {
     struct bytes raw;
     struct words branches; /* three words each: see sample_branch() */
     struct words branch_counters;
-    uint64_t branch_hw_index;
     struct registers user_registers, interrupt_registers;
     struct bytes user_stack;  /* the part that the kernel filled */
     uint64_t user_stack_size; /* the room that it had */

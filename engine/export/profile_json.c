@@ -2,19 +2,8 @@
 
 #include <inttypes.h>
 
+#include "export/flush.h"
 #include "text/put.h"
-
-enum {
-    CHUNK = 64 << 10
-};
-
-static void flush(FILE *out, GString *text, size_t from_size)
-{
-    if (text->len >= from_size) {
-        fwrite(text->str, 1, text->len, out);
-        g_string_truncate(text, 0);
-    }
-}
 
 static void put_number(GString *text, char before, int64_t value)
 {
@@ -35,9 +24,9 @@ void write_call_nodes(FILE *out, const struct call_tree *tree)
         if (node.parent)
             put_number(text, ',', node.parent - 1);
         put(text, node.parent ? "]" : ",null]");
-        flush(out, text, CHUNK);
+        flush_if_full(text, out);
     }
-    flush(out, text, 0);
+    flush_text(text, out);
 }
 
 void write_flame_stacks(FILE *out, const struct folding *folding)
@@ -55,10 +44,10 @@ void write_flame_stacks(FILE *out, const struct folding *folding)
         put_number(text, ',', line->count - shared);
         for (size_t at = shared; at < line->count; at++)
             put_number(text, ',', line->words[at]);
-        flush(out, text, CHUNK);
+        flush_if_full(text, out);
     }
     put_char(text, ']');
-    flush(out, text, 0);
+    flush_text(text, out);
 }
 
 void write_flame_moments(FILE *out, const struct folding *folding, const struct moments *moments)
@@ -77,8 +66,8 @@ void write_flame_moments(FILE *out, const struct folding *folding, const struct 
         put_number(text, ',', moment.slice - before.slice);
         put_number(text, ',', moment.weight - before.weight);
         before = moment;
-        flush(out, text, CHUNK);
+        flush_if_full(text, out);
     }
     put(text, "]}");
-    flush(out, text, 0);
+    flush_text(text, out);
 }

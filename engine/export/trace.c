@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
+#include "export/flush.h"
 #include "text/put.h"
 
 enum {
-    FLUSH_SIZE = 64 << 10,
-    NS_PER_US = 1000,
+    NS_PER_US = 1000
 };
 
 struct detail {
@@ -154,14 +154,6 @@ static void put_flow(struct trace *trace, const char *from, const char *to, int6
     end_flow_event(trace);
 }
 
-static void flush(struct trace *trace, FILE *file, size_t least)
-{
-    if (trace->text->len < least)
-        return;
-    fwrite(trace->text->str, 1, trace->text->len, file);
-    g_string_truncate(trace->text, 0);
-}
-
 bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
                         struct span_store *spans)
 {
@@ -181,9 +173,9 @@ bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
         put_slice(trace, track, span, style, detail.text);
         if (style->flow_name && detail.cause)
             put_flow(trace, detail.cause, track, span->start, style->flow_name);
-        flush(trace, file, FLUSH_SIZE);
+        flush_if_full(trace->text, file);
     }
-    flush(trace, file, 0);
+    flush_text(trace->text, file);
     return true;
 }
 
@@ -200,9 +192,9 @@ bool trace_write_counter(struct trace *trace, FILE *file, const char *track,
         put_key(trace->text, unit);
         put_signed(trace->text, span->value, 0);
         put(trace->text, "}}");
-        flush(trace, file, FLUSH_SIZE);
+        flush_if_full(trace->text, file);
     }
-    flush(trace, file, 0);
+    flush_text(trace->text, file);
     return true;
 }
 
@@ -213,5 +205,5 @@ void trace_write_instant(struct trace *trace, FILE *file, const char *track, int
     put(trace->text, track ? ",\"s\":\"t\",\"args\":" : ",\"s\":\"g\",\"args\":");
     put(trace->text, arguments);
     put_char(trace->text, '}');
-    flush(trace, file, 0);
+    flush_text(trace->text, file);
 }

@@ -136,13 +136,11 @@ static void mapping_clear(void *mapping)
 static void add_mapping(GArray *maps, char *line)
 {
     struct mapping map;
-    char modes[5];
     int path_at;
 
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &map.start,
-               &map.end, modes, &map.offset, &map.major, &map.minor, &map.inode, &path_at) != 7)
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n", &map.start,
+               &map.end, &map.offset, &map.major, &map.minor, &map.inode, &path_at) != 6)
         return;
-    map.is_executable = strchr(modes, 'x');
     map.path = g_strndup(line + path_at, strcspn(line + path_at, "\n"));
     g_array_append_val(maps, map);
 }

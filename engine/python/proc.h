@@ -50,7 +50,6 @@ bool proc_has_cpu_times(void);
 struct mapping {
     uint64_t start, end, offset, inode;
     unsigned major, minor;
-    bool is_executable;
     char *path;
 };
 

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,7 +16,6 @@ enum {
     IDLE_PERIOD_NS = 2000000,    /* while there is no Python to watch */
     LONGEST_PERIOD_NS = 8000000, /* so that any stall is seen twice */
     PERIODS_A_COST = 8,          /* looks are spaced to use at most an eighth of a CPU */
-    SHORTEST_SLICE_NS = 100000,
     MAX_JOURNALS_AT_ONCE = 64,
 };
 
@@ -115,33 +113,14 @@ static void pause_until_next_look(struct watcher *watcher)
                     &(struct timespec){due / NS_A_SECOND, due % NS_A_SECOND}, NULL);
 }
 
-/*
- * A look that has to wait until some thread blocks would mostly find the GIL free. Since Linux 6.12
- * a task that asks for short time slices gets the CPU at once; earlier kernels favour sleepers.
- */
-static void ask_for_prompt_wakeups(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-
-    prctl(PR_SET_TIMERSLACK, 1);
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0))
-        return;
-    attributes.runtime = SHORTEST_SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 static void *watch(void *data)
 {
     struct watcher *watcher = data;
     struct instruments *instruments = &watcher->instruments;
 
-    ask_for_prompt_wakeups();
+    /* A look that had to wait until some thread blocks would mostly find the GIL free. */
+    prctl(PR_SET_TIMERSLACK, 1);
+    worker_shorten_slices();
     instruments->has_cpu_times = proc_has_cpu_times();
     for (; !watcher->is_stopping; pause_until_next_look(watcher))
         look(watcher);

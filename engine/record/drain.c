@@ -1,17 +1,14 @@
 #include "record/drain.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "record/appender.h"
 #include "record/catcher.h"
 #include "record/layout.h"
-#include "record/store.h"
+#include "record/target.h"
 #include "record/worker.h"
 #include "symbols/fleeting.h"
 
@@ -26,12 +23,12 @@ struct drain {
     struct drain_totals totals;
     GThread *thread;
     atomic_bool stopping;
-    struct store store;
+    struct appender appender;
     struct family *family;   /* or NULL */
     struct catcher *catcher; /* or NULL */
 
     struct pollfd *polled; /* the process that is awaited, then the rings */
-    size_t awaited;        /* in plan.pids: those before it have ended */
+    struct target target;
     int64_t started_at, next_count_at, enable_at, end_at;
 
     GByteArray *produced;
@@ -66,7 +63,7 @@ static void note_binary(struct drain *drain, const struct mapping_record *mappin
 
 static void output(struct drain *drain, const struct perf_event_header *record, int cpu)
 {
-    store_add(&drain->store, record);
+    appender_add(&drain->appender, record);
     if (drain->plan.feed)
         feed_add(drain->plan.feed, record, cpu);
     drain->round_has_records |= record->type < RECORD_ATTR;
@@ -110,7 +107,7 @@ static void empty_ring(struct drain *drain, size_t share)
     for (size_t offset = 0; offset < span->size; offset += record->size)
         take_from_ring(drain, record = ring_record(span, offset, drain->scratch), share);
     ring_consume(&drain->plan.descriptors->shares[share].ring, span);
-    store_flush(&drain->store);
+    appender_flush(&drain->appender);
 }
 
 /*
@@ -176,7 +173,7 @@ static void end_round(struct drain *drain, bool final)
     if (drain->plan.unwinding)
         output_unwound(drain, final);
     if (drain->round_has_records)
-        store_end_round(&drain->store);
+        appender_end_round(&drain->appender);
     if (drain->plan.feed)
         feed_end_round(drain->plan.feed);
     drain->round_has_records = false;
@@ -225,52 +222,19 @@ static void collect(struct drain *drain, bool final)
         empty_rings(drain, final);
     if (!drain->plan.producer || empty_producer(drain, final))
         end_round(drain, final);
-    store_flush(&drain->store);
-}
-
-/* For kernels before 5.3, which have no descriptors for processes. */
-static bool has_ended(pid_t pid)
-{
-    siginfo_t info = {0};
-
-    if (!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT))
-        return info.si_pid;
-    return kill(pid, 0) && errno == ESRCH;
-}
-
-static void await_process(struct drain *drain, size_t index)
-{
-    const GArray *pids = drain->plan.pids;
-    struct pollfd *process = drain->polled;
-
-    if (process->fd >= 0)
-        close(process->fd);
-    *process = (struct pollfd){.fd = -1, .events = POLLIN};
-    if (index < pids->len)
-        process->fd = syscall(SYS_pidfd_open, g_array_index(pids, int, index), 0);
-    drain->awaited = index;
-}
-
-static bool target_ended(struct drain *drain)
-{
-    const GArray *pids = drain->plan.pids;
-
-    while (drain->awaited < pids->len &&
-           (drain->polled->fd >= 0 ? drain->polled->revents
-                                   : has_ended(g_array_index(pids, int, drain->awaited))))
-        await_process(drain, drain->awaited + 1);
-    return pids->len && drain->awaited == pids->len;
+    appender_flush(&drain->appender);
 }
 
 static enum drain_end reason_to_end(struct drain *drain)
 {
-    if (interrupted() || drain->store.error || (drain->plan.feed && feed_error(drain->plan.feed)))
+    if (interrupted() || drain->appender.error ||
+        (drain->plan.feed && feed_error(drain->plan.feed)))
         return DRAIN_STOPPED;
-    if (target_ended(drain))
+    if (target_has_ended(&drain->target))
         return DRAIN_TARGET_ENDED;
     if (g_get_monotonic_time() >= drain->end_at)
         return DRAIN_TIME_IS_UP;
-    if (drain->plan.max_size && drain->store.written >= drain->plan.max_size)
+    if (drain->plan.max_size && drain->appender.written >= drain->plan.max_size)
         return DRAIN_FILE_IS_FULL;
     return drain->stopping ? DRAIN_STOPPED : DRAIN_GOES_ON;
 }
@@ -302,8 +266,8 @@ static void *record_until_end(void *data)
     collect(drain, true);
     if (drain->plan.feed)
         feed_end(drain->plan.feed);
-    drain->totals.file_error = drain->store.error;
-    drain->totals.compression_ratio = drain->store.given / MAX(drain->store.written, 1);
+    drain->totals.file_error = drain->appender.error;
+    drain->totals.compression_ratio = drain->appender.given / MAX(drain->appender.written, 1);
     return NULL;
 }
 
@@ -319,15 +283,14 @@ struct drain *drain_start(const struct drain_plan *plan)
 
     drain->plan = *plan;
     drain->totals.binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    store_init(&drain->store, plan->file, plan->compression);
+    appender_init(&drain->appender, plan->file, plan->compression);
     drain->family = family_new(plan->descriptors, plan->family);
     drain->catcher = plan->count_interval_ms ? NULL : catcher_new();
     drain->spans = g_new(struct ring_span, rings);
     drain->produced = g_byte_array_new();
     drain->reported = g_new0(struct lost_record, rings);
     drain->polled = g_new(struct pollfd, 1 + rings);
-    drain->polled->fd = -1;
-    await_process(drain, 0);
+    target_init(&drain->target, plan->pids, drain->polled);
     for (size_t i = 0; i < rings; i++) {
         const struct ring *ring = &plan->descriptors->shares[i].ring;
 
@@ -358,11 +321,10 @@ const struct drain_totals *drain_stop(struct drain *drain)
 void drain_free(struct drain *drain)
 {
     drain_stop(drain);
-    if (drain->polled->fd >= 0)
-        close(drain->polled->fd);
+    target_clear(&drain->target);
     g_hash_table_unref(drain->totals.binaries);
     g_byte_array_unref(drain->produced);
-    store_clear(&drain->store);
+    appender_clear(&drain->appender);
     g_clear_pointer(&drain->family, family_free);
     g_clear_pointer(&drain->catcher, catcher_free);
     g_free(drain->spans);

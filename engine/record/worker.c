@@ -23,11 +23,8 @@ GThread *worker_start(const char *name, GThreadFunc run, void *data)
     return thread;
 }
 
-/*
- * Since Linux 6.12 anyone may ask for a short time slice, which gets a thread no more of the CPU
- * but lets it run as soon as it wakes. A lower nice value takes a privilege, and helps everywhere.
- */
-void worker_hurry(void)
+/* Since Linux 6.12 anyone may ask for this. Earlier kernels favour sleepers in any case. */
+void worker_shorten_slices(void)
 {
     struct {
         uint32_t size, policy;
@@ -35,10 +32,19 @@ void worker_hurry(void)
         int32_t nice;
         uint32_t priority;
         uint64_t runtime_ns, deadline_ns, period_ns;
-    } attr = {.size = sizeof(attr), .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = SLICE_NS};
+    } attr = {0};
 
+    if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0))
+        return;
+    attr.runtime_ns = SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+/* A lower nice value takes a privilege. On Linux it is that of this thread alone. */
+void worker_hurry(void)
+{
     if (sched_getscheduler(0) != SCHED_OTHER)
         return;
-    syscall(SYS_sched_setattr, 0, &attr, 0);
-    setpriority(PRIO_PROCESS, 0, attr.nice - NICE_STEP); /* on Linux, of this thread alone */
+    worker_shorten_slices();
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - NICE_STEP);
 }

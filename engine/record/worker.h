@@ -5,5 +5,8 @@
 
 GThread *worker_start(const char *name, GThreadFunc run, void *data);
 
-/* Asks that the calling thread, which works in short bursts, need not queue behind busy ones. */
+/* Gets the calling thread no more of the CPU, but lets it run as soon as it wakes. */
+void worker_shorten_slices(void);
+
+/* The same, and a higher priority where that is allowed. */
 void worker_hurry(void);

@@ -6,7 +6,7 @@
 
 #include "data/abi.h"
 
-struct store {
+struct appender {
     int fd;                  /* or -1, which takes everything and keeps nothing */
     int error;               /* the errno that ended the writing, or 0 */
     uint64_t given, written; /* bytes */
@@ -15,13 +15,13 @@ struct store {
 };
 
 /* A level of 0 is no compression. */
-void store_init(struct store *store, int fd, int level);
-void store_clear(struct store *store);
+void appender_init(struct appender *appender, int fd, int level);
+void appender_clear(struct appender *appender);
 
-void store_add(struct store *store, const struct perf_event_header *record);
+void appender_add(struct appender *appender, const struct perf_event_header *record);
 
 /* Writes what was added. */
-void store_flush(struct store *store);
+void appender_flush(struct appender *appender);
 
 /* The same, followed by the end of a round, which readers expect outside the compression. */
-void store_end_round(struct store *store);
+void appender_end_round(struct appender *appender);
