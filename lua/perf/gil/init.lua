@@ -5,7 +5,7 @@
 --   decoding    reader takes the events of engine/python, signals the probes in libc, calls those in the interpreter;
 --               places reads their names and stacks
 --   the model   ledger is the state machine, roster has who exists, queue shares out the blame for waiting,
---               evidence sums what was seen of one hold, ranking keeps the longest, silence notices probes that stop
+--               evidence sums what was seen of one hold, silence notices probes that stop
 --   listeners   costs charges time to places, lanes draws it
 --   output      report lays out rows in columns, the words of verdict and the warnings of trust; top is live
 local perf = require "perf"

@@ -7,7 +7,7 @@
 local perf = require "perf"
 local evidence = require "perf.gil.evidence"
 local queue = require "perf.gil.queue"
-local ranking = require "perf.gil.ranking"
+local slowest = require "perf.models.slowest"
 
 ---@alias perf.gil.Quality "exact"|"inferred"|"bound"
 
@@ -52,19 +52,24 @@ local AT_ONCE = 100000
 -- In shares of the switch interval: a wait that has sat it out, and a hold that needed the GIL only briefly.
 local WHOLE_INTERVAL, BRIEF_HOLD = 0.9, 0.2
 
+local function rank(ranking, ns, hold)
+  local row = ranking:offer(ns)
+  if row then row.hold = hold end
+end
+
 ---@param listener perf.gil.Listener
 ---@return perf.gil.Ledger
 return function(listener)
   ---@class perf.gil.Ledger
   ---@field irregular table<string, integer> how often each unusual sequence occurred
   ---@field lost integer
-  ---@field longest perf.gil.Ranking
-  ---@field stalls perf.gil.Ranking
+  ---@field longest perf.Slowest each row has a `hold`
+  ---@field stalls perf.Slowest the same, by the time that others waited
   ---@field latest_stalls perf.gil.Hold[] the latest last
   ---@field stall integer the length from which a hold that keeps a thread waiting is a stall
   ---@field interval integer the switch interval, where the recording does not have it
   local ledger = {
-    irregular = {}, lost = 0, longest = ranking(LONGEST_KEPT, "duration"), stalls = ranking(LONGEST_KEPT, "contended"),
+    irregular = {}, lost = 0, longest = slowest(LONGEST_KEPT), stalls = slowest(LONGEST_KEPT),
     latest_stalls = {}, stall = DEFAULT_STALL, interval = DEFAULT_INTERVAL,
   }
   local on_hold, on_wait, on_handover = listener.hold, listener.wait, listener.handover
@@ -107,11 +112,11 @@ return function(listener)
   local function keep(hold)
     local gil = hold.thread.gil
     hold.thread.ranked, hold.gil, hold.is_open = hold, gil, ending == "open"
-    longest:add(hold)
+    rank(longest, hold.duration, hold)
     if not hold.is_stall then return end
     hold.victims = queue.longest_waiting(gil, VICTIMS_KEPT)
     gil.stalls, gil.stalled_until = gil.stalls + 1, hold.start + hold.duration
-    ledger.stalls:add(hold)
+    rank(ledger.stalls, hold.contended, hold)
     table.insert(ledger.latest_stalls, hold)
     if #ledger.latest_stalls > LATEST_STALLS_KEPT then table.remove(ledger.latest_stalls, 1) end
   end

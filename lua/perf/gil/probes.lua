@@ -5,9 +5,9 @@
 local core = require "perf.core"
 local perf = require "perf"
 local interpreter = require "perf.gil.interpreter"
+local machines = require "perf.record.probes.machines"
 
-local X86_64, ARM64 = 62, 183
-local MACHINES = { [X86_64] = true, [ARM64] = true }
+local MACHINES = { [machines.X86_64] = true, [machines.ARM64] = true }
 local LIBC_NAMES = { "^libpthread", "^libc[.-]", "^ld%-musl" }
 
 -- Members of the GIL, relative to its `cond`.

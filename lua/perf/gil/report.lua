@@ -117,6 +117,12 @@ local function add_threads(report, threads, top)
   }
 end
 
+local function ranked_holds(model, ranking)
+  local holds = {}
+  for i, row in ipairs(ranking.rows) do holds[i] = row.hold end
+  return rows.holds(model, holds)
+end
+
 local function add_holds(report, holds, stalls, top)
   report:table {
     key = "stalls", title = "Stalls", rows = stalls, sort = "contended_ms", limit = top, keep = HOLDS_KEPT,
@@ -189,7 +195,7 @@ end
 ---@param settings perf.gil.ReportSettings
 return function(report, model, costs, settings)
   local selected, ledger, top = selector(model), model.ledger, settings.top
-  local gils, stalls = selected(rows.gils(model), "pid"), selected(rows.holds(model, ledger.stalls.holds), "tid")
+  local gils, stalls = selected(rows.gils(model), "pid"), selected(ranked_holds(model, ledger.stalls), "tid")
   add_verdicts(report, model, gils, stalls)
   add_unmeasured(report, model, rows.unmeasured(model), gils)
   if settings.timeline then
@@ -198,7 +204,7 @@ return function(report, model, costs, settings)
   end
   add_gils(report, gils, top)
   add_threads(report, selected(rows.threads(model), "tid"), top)
-  add_holds(report, selected(rows.holds(model, ledger.longest.holds), "tid"), stalls, top)
+  add_holds(report, selected(ranked_holds(model, ledger.longest), "tid"), stalls, top)
   add_blame(report, rows.functions(model, costs), selected(rows.blocking(model), "waiter_tid", "holder_tid"), top)
   add_flame_graph(report, costs, settings, "hold", "Where the GIL was held")
   add_flame_graph(report, costs, settings, "wait", "Where threads waited for it")

@@ -2,6 +2,7 @@
 
 ---@class perf.Slowest
 ---@field rows table[] slowest first, each with its `ns`
+---@field shortest integer a call must be longer than this to get in
 ---@field package count integer
 local Slowest = {}
 Slowest.__index = Slowest
@@ -10,17 +11,18 @@ Slowest.__index = Slowest
 ---@param ns integer
 ---@return table?
 function Slowest:offer(ns)
-  local rows = self.rows
+  if ns <= self.shortest then return nil end
+  local rows, row = self.rows, { ns = ns }
   local place = #rows + 1
   while place > 1 and rows[place - 1].ns < ns do place = place - 1 end
-  if place > self.count then return nil end
-  table.insert(rows, place, { ns = ns })
+  table.insert(rows, place, row)
   rows[self.count + 1] = nil
-  return rows[place]
+  if rows[self.count] then self.shortest = rows[self.count].ns end
+  return row
 end
 
 ---@param count integer how many to keep
 ---@return perf.Slowest
 return function(count)
-  return setmetatable({ count = count, rows = {} }, Slowest)
+  return setmetatable({ count = count, rows = {}, shortest = math.mininteger }, Slowest)
 end

@@ -14,7 +14,7 @@ attr.DEFAULT_FREQUENCY = 4000
 -- When stacks are unwound while recording. Each sample then copies up to 64 KB, which the program pays for.
 local UNWINDING_FREQUENCY = 999
 
-local DWARF_COPY_SIZE = 8192
+attr.DWARF_COPY_SIZE = 8192
 
 ---How often an event is sampled: so many times a second, or else once in a period.
 ---@param event perf.record.Event
@@ -64,7 +64,7 @@ local function add_call_graph(fields, event, plan)
   if method == "fp" or method == "unwind" and not plan.unwinds or plan.kernel_callchains then return end
   fields.sample_type = fields.sample_type | SAMPLE.REGS_USER | SAMPLE.STACK_USER
   fields.exclude_callchain_user, fields.sample_regs_user = method == "dwarf", plan.registers
-  fields.sample_stack_user = event.stack_size or plan.stack_size or plan.copy_size or DWARF_COPY_SIZE
+  fields.sample_stack_user = event.stack_size or plan.stack_size or plan.copy_size or attr.DWARF_COPY_SIZE
 end
 
 -- With the modifier S only a group's leader is sampled, and each sample has the counts of all.

@@ -4,7 +4,7 @@ local failure = require "perf.runtime.failure"
 local probes = require "perf.record.probes"
 local system = require "perf.record.system"
 
-local DWARF_COPY_SIZE, COPY_FOR_UNWIND = 8192, 16384
+local COPY_FOR_UNWIND = 16384
 
 local function line(words)
   for i, word in ipairs(words) do words[i] = system.quote(tostring(word)) end
@@ -52,7 +52,7 @@ end
 -- perf cannot unwind while it records, so it keeps the copies of the stack.
 local function call_graph_word(plan)
   if plan.call_graph == "fp" then return plan.max_stack and "fp," .. plan.max_stack or "fp" end
-  return "dwarf," .. (plan.stack_size or plan.unwinds and COPY_FOR_UNWIND or DWARF_COPY_SIZE)
+  return "dwarf," .. (plan.stack_size or plan.unwinds and COPY_FOR_UNWIND or attr.DWARF_COPY_SIZE)
 end
 
 local function record_line(plan, output)

@@ -237,7 +237,7 @@ end
 ---@param succeeded boolean
 function merge.blaming(what, succeeded, result)
   if succeeded then return result end
-  failure.raise(("cannot %s: %s"):format(what, tostring(result):gsub("^[^\n]-%.lua:%d+: ", "")))
+  failure.raise(("cannot %s: %s"):format(what, failure.reason(result)))
 end
 
 ---Whether a report holds all of each earlier one that it shares a recording with, and more.

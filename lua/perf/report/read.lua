@@ -159,7 +159,7 @@ function read.text(text)
   if problem then return nil, problem == "not enough memory" and problem or "it is not JSON: " .. problem end
   local built, result = pcall(rebuild, document, converted)
   if built then return result end
-  return nil, (tostring(result):gsub("^[^\n]-%.lua:%d+: ", ""))
+  return nil, failure.reason(result)
 end
 
 ---@param path string

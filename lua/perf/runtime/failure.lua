@@ -41,4 +41,11 @@ function failure.is(value)
   return getmetatable(value) == Failure
 end
 
+---What a protected call raised, without the place in our code that Lua has put before it.
+---@param problem any
+---@return string
+function failure.reason(problem)
+  return (tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""))
+end
+
 return failure

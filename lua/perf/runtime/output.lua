@@ -10,10 +10,7 @@ local failure = require "perf.runtime.failure"
 ---@field package draft? perf.Draft
 ---@field package inputs string[]
 local Output = {}
-function Output:__index(key)
-  if key == "path" then return self.temporary_path and self.temporary_path() end
-  return Output[key]
-end
+Output.__index = Output
 
 local output = {}
 

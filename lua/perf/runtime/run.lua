@@ -23,10 +23,9 @@ local run = { start = top_level.start, load = top_level.load, wanted_events = in
 
 ---What a script declares, for a caller that will not run it.
 ---@param name string
----@param source? string
 ---@return perf.Declaration
-function run.declaration(name, source)
-  local context = run.start(name, { source = source })
+function run.declaration(name)
+  local context = run.start(name)
   context:finish()
   return context.declaration
 end
