@@ -24,7 +24,7 @@ struct encoder {
 struct member {
     const char *name; /* NULL for an integer key */
     size_t length;
-    lua_Integer index;
+    lua_Integer number;
     int value; /* its stack index, or 0 if it must be looked up again */
 };
 
@@ -34,19 +34,46 @@ enum shape {
     SHAPE_OBJECT,
 };
 
-/* All of these take a positive stack index, and may leave values above it. */
-static void put_value(lua_State *L, struct encoder *encoder, int index, int depth);
+/* A value on the stack. Each call into Lua counts here, so what is known of it is passed along. */
+struct slot {
+    int index; /* positive */
+    int type;
+};
 
-static void put_array(lua_State *L, struct encoder *encoder, int index, int depth)
+/* All of these may leave values on the stack. */
+static void put_compound(lua_State *L, struct encoder *encoder, struct slot value, int depth);
+
+static inline void put_value(lua_State *L, struct encoder *encoder, struct slot value, int depth)
+{
+    GString *out = encoder->out;
+
+    if (value.type == LUA_TSTRING) {
+        size_t length;
+        const char *text = lua_tolstring(L, value.index, &length);
+
+        json_put_string(out, text, length);
+    } else if (value.type == LUA_TNUMBER && lua_isinteger(L, value.index)) {
+        put_signed(out, lua_tointeger(L, value.index), 0);
+    } else if (value.type == LUA_TNUMBER) {
+        json_put_float(out, lua_tonumber(L, value.index));
+    } else if (value.type == LUA_TBOOLEAN) {
+        put(out, lua_toboolean(L, value.index) ? "true" : "false");
+    } else if (value.type == LUA_TNIL || value.type == LUA_TLIGHTUSERDATA) {
+        put(out, "null");
+    } else {
+        put_compound(L, encoder, value, depth);
+    }
+}
+
+static void put_array(lua_State *L, struct encoder *encoder, int table, int depth)
 {
     int top = lua_gettop(L);
 
     put_char(encoder->out, '[');
-    for (lua_Integer i = 1, length = lua_rawlen(L, index); i <= length; i++) {
+    for (lua_Integer i = 1, length = lua_rawlen(L, table); i <= length; i++) {
         if (i > 1)
             put_char(encoder->out, ',');
-        lua_rawgeti(L, index, i);
-        put_value(L, encoder, top + 1, depth);
+        put_value(L, encoder, (struct slot){top + 1, lua_rawgeti(L, table, i)}, depth);
         lua_settop(L, top);
     }
     put_char(encoder->out, ']');
@@ -60,77 +87,97 @@ static int compare_members(const void *left, const void *right)
         return strcmp(a->name, b->name);
     if (a->name || b->name)
         return a->name ? 1 : -1;
-    return (a->index > b->index) - (a->index < b->index);
+    return (a->number > b->number) - (a->number < b->number);
 }
 
-/* Leaves the first few values on the stack, and returns how many members there are. */
-static size_t collect_members(lua_State *L, GString *members, int index)
+static bool has_first_element(lua_State *L, int table)
+{
+    bool has = lua_rawgeti(L, table, 1) != LUA_TNIL;
+
+    lua_pop(L, 1);
+    return has;
+}
+
+/*
+ * Leaves the first few values on the stack, and returns how many members there are: none if the
+ * table turns out to be an array.
+ */
+static size_t collect_members(lua_State *L, GString *members, int table, enum shape shape)
 {
     size_t count = 0;
 
-    for (lua_pushnil(L); lua_next(L, index); count++) {
-        struct member member = {0};
+    for (lua_pushnil(L); lua_next(L, table); count++) {
+        struct member *member = (struct member *)put_room(members, sizeof(*member));
 
+        *member = (struct member){0};
         if (lua_type(L, -2) == LUA_TSTRING)
-            member.name = lua_tolstring(L, -2, &member.length);
+            member->name = lua_tolstring(L, -2, &member->length);
+        else if (shape == SHAPE_BY_CONTENT && has_first_element(L, table))
+            return 0;
         else if (lua_isinteger(L, -2))
-            member.index = lua_tointeger(L, -2);
+            member->number = lua_tointeger(L, -2);
         else
             luaL_error(L, "JSON has no form for a key that is a %s", luaL_typename(L, -2));
         if (count < VALUES_KEPT) {
-            member.value = lua_gettop(L);
+            member->value = lua_gettop(L);
             lua_pushvalue(L, -2);
         } else {
             lua_pop(L, 1);
         }
-        put_bytes(members, &member, sizeof(member));
     }
     return count;
 }
 
-static void put_member(lua_State *L, struct encoder *encoder, int index, struct member member,
-                       int depth)
+static inline void put_key(GString *out, const struct member *member)
 {
-    if (member.name) {
-        json_put_string(encoder->out, member.name, member.length);
+    if (member->name) {
+        json_put_string(out, member->name, member->length);
     } else {
-        put_char(encoder->out, '"');
-        put_signed(encoder->out, member.index, 0);
-        put_char(encoder->out, '"');
+        put_char(out, '"');
+        put_signed(out, member->number, 0);
+        put_char(out, '"');
     }
-    put_char(encoder->out, ':');
-    if (!member.value) {
-        member.name ? (void)lua_pushlstring(L, member.name, member.length)
-                    : lua_pushinteger(L, member.index);
-        lua_rawget(L, index);
-        member.value = lua_gettop(L);
-    }
-    put_value(L, encoder, member.value, depth);
+    put_char(out, ':');
 }
 
-static void put_table(lua_State *L, struct encoder *encoder, int index, enum shape shape, int depth)
+static void put_member(lua_State *L, struct encoder *encoder, int table,
+                       const struct member *member, int depth)
 {
-    if (shape == SHAPE_ARRAY || (shape == SHAPE_BY_CONTENT && lua_rawgeti(L, index, 1))) {
-        put_array(L, encoder, index, depth);
-        return;
-    }
+    int value = member->value;
 
+    put_key(encoder->out, member);
+    if (!value) {
+        member->name ? (void)lua_pushlstring(L, member->name, member->length)
+                     : lua_pushinteger(L, member->number);
+        lua_rawget(L, table);
+        value = lua_gettop(L);
+    }
+    put_value(L, encoder, (struct slot){value, lua_type(L, value)}, depth);
+}
+
+static void put_table(lua_State *L, struct encoder *encoder, int table, enum shape shape, int depth)
+{
     GString *members = encoder->members;
-    size_t first = members->len, count = collect_members(L, members, index);
-    bool is_object = count || shape == SHAPE_OBJECT;
-    int top = lua_gettop(L);
+    size_t first = members->len;
+    size_t count = shape == SHAPE_ARRAY ? 0 : collect_members(L, members, table, shape);
 
-    if (count > 1)
-        qsort(members->str + first, count, sizeof(struct member), compare_members);
-    put_char(encoder->out, is_object ? '{' : '[');
-    for (size_t i = 0; i < count; i++) {
-        if (i) {
-            put_char(encoder->out, ',');
-            lua_settop(L, top);
+    if (count || shape == SHAPE_OBJECT) {
+        int top = lua_gettop(L);
+
+        if (count > 1)
+            qsort(members->str + first, count, sizeof(struct member), compare_members);
+        put_char(encoder->out, '{');
+        for (size_t i = 0; i < count; i++) {
+            if (i) {
+                put_char(encoder->out, ',');
+                lua_settop(L, top);
+            }
+            put_member(L, encoder, table, (struct member *)(members->str + first) + i, depth);
         }
-        put_member(L, encoder, index, ((struct member *)(members->str + first))[i], depth);
+        put_char(encoder->out, '}');
+    } else {
+        put_array(L, encoder, table, depth);
     }
-    put_char(encoder->out, is_object ? '}' : ']');
     members->len = first;
 }
 
@@ -154,47 +201,20 @@ static enum shape marked_shape(lua_State *L, int index)
     return g_str_equal(lua_tostring(L, -1), "array") ? SHAPE_ARRAY : SHAPE_OBJECT;
 }
 
-static void put_compound(lua_State *L, struct encoder *encoder, int index, int depth)
+static void put_compound(lua_State *L, struct encoder *encoder, struct slot value, int depth)
 {
     enum shape shape = SHAPE_BY_CONTENT;
 
     if (depth == MAX_DEPTH || !lua_checkstack(L, STACK_PER_LEVEL))
         luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
-    if (lua_getmetatable(L, index)) {
-        shape = marked_shape(L, index);
-        make_plain(L, index);
+    if (lua_getmetatable(L, value.index)) {
+        shape = marked_shape(L, value.index);
+        make_plain(L, value.index);
+        value.type = lua_type(L, value.index);
     }
-    if (!lua_istable(L, index))
-        luaL_error(L, "JSON has no form for a %s", luaL_typename(L, index));
-    put_table(L, encoder, index, shape, depth + 1);
-}
-
-static void put_value(lua_State *L, struct encoder *encoder, int index, int depth)
-{
-    GString *out = encoder->out;
-    size_t length;
-
-    switch (lua_type(L, index)) {
-    case LUA_TNUMBER:
-        lua_isinteger(L, index) ? put_signed(out, lua_tointeger(L, index), 0)
-                                : json_put_float(out, lua_tonumber(L, index));
-        break;
-    case LUA_TSTRING: {
-        const char *text = lua_tolstring(L, index, &length);
-
-        json_put_string(out, text, length);
-        break;
-    }
-    case LUA_TBOOLEAN:
-        put(out, lua_toboolean(L, index) ? "true" : "false");
-        break;
-    case LUA_TNIL:
-    case LUA_TLIGHTUSERDATA:
-        put(out, "null");
-        break;
-    default:
-        put_compound(L, encoder, index, depth);
-    }
+    if (value.type != LUA_TTABLE)
+        luaL_error(L, "JSON has no form for a %s", lua_typename(L, value.type));
+    put_table(L, encoder, value.index, shape, depth + 1);
 }
 
 /* The table at stack index 1 as an object with the keys at index 2, in their order. */
@@ -210,7 +230,7 @@ static void put_row(lua_State *L, struct encoder *encoder)
         lua_rawget(L, 1);
         if (i > 1)
             put_char(encoder->out, ',');
-        put_member(L, encoder, 1, member, 1);
+        put_member(L, encoder, 1, &member, 1);
         lua_settop(L, top);
     }
     put_char(encoder->out, '}');
@@ -256,7 +276,7 @@ static int encode(lua_State *L)
     if (lua_istable(L, 2))
         put_row(L, encoder);
     else
-        put_value(L, encoder, 1, 0);
+        put_value(L, encoder, (struct slot){1, lua_type(L, 1)}, 0);
     lua_pushlstring(L, encoder->out->str, encoder->out->len);
     if (encoder->out->allocated_len > KEPT_BUFFER_SIZE) {
         g_string_free(encoder->out, true);

@@ -55,6 +55,40 @@ static inline bool is_plain(unsigned char c)
     return plain[c];
 }
 
+/* Whether all eight bytes are plain. A byte that is not borrows from, or carries into, its top bit.
+ */
+static inline bool are_plain(uint64_t bytes)
+{
+    const uint64_t each = UINT64_MAX / 0xff;
+    uint64_t out_of_range = bytes | (bytes - each * ' ') | (bytes + each * (0x7f - '~'));
+    uint64_t escaped = ((bytes ^ each * '"') - each) | ((bytes ^ each * '<') - each) |
+                       ((bytes ^ each * '\\') - each);
+
+    return !((out_of_range | escaped) & each * 0x80);
+}
+
+/* Copies as it checks, and may give up halfway. */
+static inline bool copy_if_plain(char *to, const char *text, size_t length)
+{
+    uint64_t bytes;
+
+    if (length < sizeof(bytes)) {
+        for (size_t i = 0; i < length; i++)
+            if (!is_plain(to[i] = text[i]))
+                return false;
+        return true;
+    }
+    for (size_t i = 0; i < length; i += sizeof(bytes)) {
+        size_t at = MIN(i, length - sizeof(bytes)); /* the last word overlaps the one before */
+
+        memcpy(&bytes, text + at, sizeof(bytes));
+        memcpy(to + at, &bytes, sizeof(bytes));
+        if (!are_plain(bytes))
+            return false;
+    }
+    return true;
+}
+
 static void put_special(GString *out, gunichar c)
 {
     if (c == '"' || c == '\\' || c == '\n' || c == '\t')
@@ -65,23 +99,23 @@ static void put_special(GString *out, gunichar c)
         g_string_append_unichar(out, c);
 }
 
-void json_put_string(GString *out, const char *at, size_t length)
+G_GNUC_NO_INLINE static void put_escaped(GString *out, const char *at, const char *end)
 {
-    /* Most strings are plain, and are copied as they are checked. */
-    char *to = put_room(out, length + 2);
-    const char *end = at + length;
-
-    *to++ = '"';
-    while (at < end && is_plain(*at))
-        *to++ = *at++;
-    *to = '"';
-    if (at == end)
-        return;
-    out->len = to - out->str;
     while (at < end)
         if (is_plain(*at))
             put_char(out, *at++);
         else
             put_special(out, utf8_take(&at, end));
+}
+
+void json_put_string(GString *out, const char *text, size_t length)
+{
+    char *quoted = put_room(out, length + 2);
+
+    quoted[0] = quoted[length + 1] = '"';
+    if (copy_if_plain(quoted + 1, text, length))
+        return;
+    out->len -= length + 1;
+    put_escaped(out, text, text + length);
     put_char(out, '"');
 }

@@ -56,6 +56,30 @@ describe("perf.json", function()
     end
   end)
 
+  it("escapes a byte in the same way wherever it stands in a string", function()
+    assert.equal("0 differ\n", run [[
+      local differing = 0
+      for byte = 0, 255 do
+        local alone = json.encode(string.char(byte)):sub(2, -2)
+        for before = 0, 17 do
+          for _, after in ipairs { 0, 1, 7, 8 } do
+            local head, tail = ("a"):rep(before), ("~"):rep(after)
+            local whole = json.encode(head .. string.char(byte) .. tail)
+            if whole ~= '"' .. head .. alone .. tail .. '"' then differing = differing + 1 end
+          end
+        end
+      end
+      print(differing .. " differ")]])
+  end)
+
+  it("takes a table with an element 1 for an array, whatever else it has", function()
+    assert.same({ "[5]", '{"2":5,"a":[]}' }, support.lines(run [[
+      local late = { name = "x", [true] = 0 }
+      late[1] = 5
+      print(json.encode(late))
+      print(json.encode { [2] = 5, a = {} })]]))
+  end)
+
   it("can be used by a finalizer that runs in the middle of it", function()
     assert.equal("true\n", run [[
       local object = {}
