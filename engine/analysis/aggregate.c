@@ -2,40 +2,10 @@
 
 #include <string.h>
 
-#include "base/table.h"
-
 enum {
-    FIRST_CAPACITY = 64
+    FIRST_CAPACITY =
+        1024 /* a few rows then never collide, which would cost a mispredicted branch */
 };
-
-static inline bool has_key(const uint64_t *row, const uint64_t *key, unsigned words)
-{
-    uint64_t difference = 0;
-
-    for (unsigned i = 0; i < words; i++)
-        difference |= row[i] ^ key[i];
-    return !difference;
-}
-
-/* The slot that holds key's row, or the free one where it would go. */
-static inline uint64_t **slot_of(const struct aggregate *aggregate, const uint64_t *key)
-{
-    uint64_t hash = 0;
-
-    for (unsigned i = 0; i < aggregate->key_words; i++)
-        hash = hash_mix(hash + key[i]);
-    for (;; hash++) {
-        uint64_t **slot = &aggregate->slots[hash & (aggregate->capacity - 1)];
-
-        if (!*slot || has_key(*slot, key, aggregate->key_words))
-            return slot;
-    }
-}
-
-uint64_t *aggregate_find(const struct aggregate *aggregate, const uint64_t *key)
-{
-    return aggregate->capacity ? *slot_of(aggregate, key) : NULL;
-}
 
 static void grow(struct aggregate *aggregate)
 {
@@ -44,7 +14,7 @@ static void grow(struct aggregate *aggregate)
     g_free(aggregate->slots);
     aggregate->slots = g_new0(uint64_t *, aggregate->capacity);
     for (size_t i = 0; i < aggregate->row_count; i++)
-        *slot_of(aggregate, aggregate->rows[i]) = aggregate->rows[i];
+        *aggregate_slot(aggregate, aggregate->rows[i]) = aggregate->rows[i];
 }
 
 uint64_t *aggregate_insert(struct aggregate *aggregate, const uint64_t *key)
@@ -56,7 +26,7 @@ uint64_t *aggregate_insert(struct aggregate *aggregate, const uint64_t *key)
     memset(mempcpy(row, key, key_size), 0, cells_size);
     if (aggregate->row_count == aggregate->capacity / 2)
         grow(aggregate);
-    return *slot_of(aggregate, key) = aggregate->rows[aggregate->row_count++] = row;
+    return *aggregate_slot(aggregate, key) = aggregate->rows[aggregate->row_count++] = row;
 }
 
 static inline void add_to_cell(union cell *cell, enum statistic statistic, struct addend value)

@@ -8,6 +8,7 @@
 
 #include "analysis/histogram.h"
 #include "base/arena.h"
+#include "base/table.h"
 
 enum {
     MOST_KEY_WORDS = 12,
@@ -62,8 +63,31 @@ static inline union cell *aggregate_cells(const struct aggregate *aggregate, uin
     return (union cell *)(row + aggregate->key_words);
 }
 
-/* The row that has a key, or NULL; and a new row, for a key that has none. */
-uint64_t *aggregate_find(const struct aggregate *aggregate, const uint64_t *key);
+/* The slot that holds key's row, or the free one where it would go. There is some capacity. */
+static inline uint64_t **aggregate_slot(const struct aggregate *aggregate, const uint64_t *key)
+{
+    uint64_t sum = 0, factor = 1;
+
+    for (unsigned i = 0; i < aggregate->key_words; i++) /* no product waits for another's key */
+        sum += key[i] * (factor *= HASH_FACTOR);
+    for (uint64_t hash = hash_mix(sum ^ sum >> 32);; hash++) {
+        uint64_t **slot = &aggregate->slots[hash & (aggregate->capacity - 1)];
+        unsigned same = 0;
+
+        while (*slot && same < aggregate->key_words && (*slot)[same] == key[same])
+            same++;
+        if (!*slot || same == aggregate->key_words)
+            return slot;
+    }
+}
+
+/* The row that has a key, or NULL. */
+static inline uint64_t *aggregate_find(const struct aggregate *aggregate, const uint64_t *key)
+{
+    return aggregate->capacity ? *aggregate_slot(aggregate, key) : NULL;
+}
+
+/* A new row, for a key that has none. */
 uint64_t *aggregate_insert(struct aggregate *aggregate, const uint64_t *key);
 
 void aggregate_add(const struct aggregate *aggregate, uint64_t *row, const struct addend *values);

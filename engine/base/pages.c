@@ -1,5 +1,6 @@
 #include "base/pages.h"
 
+#include <glib.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,6 +10,20 @@ enum {
     HEAP_STEP = 128 << 20, /* of address space; only the first step gets huge pages */
     LARGEST_IN_HEAP = 1 << 20,
 };
+
+void *pages_new(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (pages == MAP_FAILED)
+        g_error("out of memory");
+    return pages;
+}
+
+void pages_free(void *pages, size_t size)
+{
+    munmap(pages, size);
+}
 
 void pages_use_for_heap(void)
 {

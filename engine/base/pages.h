@@ -1,8 +1,15 @@
+/* Memory by the page. */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeros, which cost nothing until they are touched. */
+void *pages_new(size_t size);
+void pages_free(void *pages, size_t size);
+
 /*
  * Huge pages for the main thread's heap. Symbol tables and stacks are touched at random, so with
  * small pages faults and TLB misses are a sixth of a run, and more in a virtual machine.
+ * Only a whole program may decide this, not a module in another's.
  */
-#pragma once
-
-/* Only a whole program may decide this, not a module in another's. */
 void pages_use_for_heap(void);

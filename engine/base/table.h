@@ -20,9 +20,11 @@ struct table {
     size_t count;
 };
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
+
 static inline uint64_t hash_mix(uint64_t value)
 {
-    value *= 0x9e3779b97f4a7c15;
+    value *= HASH_FACTOR;
     return value ^ value >> 32;
 }
 

@@ -131,16 +131,16 @@ static int add(lua_State *L)
 {
     struct lua_aggregate *self = lua_touserdata(L, SELF);
     int given = lua_gettop(L) - 1 - self->key_count;
-    uint64_t key[MOST_KEY_WORDS], *word = key + 1;
+    uint64_t key[MOST_KEY_WORDS], *word = key + 1, kinds = 0;
     struct addend values[1 + MOST_STATISTICS];
 
     if (given > self->value_count || given < (self->needs_values ? self->value_count : 0))
         return luaL_error(L, "this aggregate takes :add() with %d key(s) and then %d value(s)",
                           self->key_count, self->value_count);
-    key[0] = 0;
     for (int i = 0; i < self->key_count; i++)
         if (!(self->ignored_keys >> i & 1))
-            key[0] |= (uint64_t)read_key(L, 2 + i, word++) << (KIND_BITS * i);
+            kinds |= (uint64_t)read_key(L, 2 + i, word++) << (KIND_BITS * i);
+    key[0] = kinds;
     if (self->interval_ns)
         *word = current_interval(L, self);
     values[0].is_known = true; /* for a count of the calls themselves */

@@ -24,8 +24,9 @@ struct source {
 
     struct source **members; /* of a table */
     int member_count;
-    int name;         /* the anchored key of a member */
-    const char *comm; /* of a member: the name that its table has now */
+    int name; /* the anchored key of a member */
+    bool has_comm;
+    char comm[TASK_COMM_LEN]; /* of a member: the name that its table has now */
 };
 
 struct builder {
@@ -132,6 +133,16 @@ static void push_fields_object(const struct dispatch *dispatch, struct value *va
     push_fields_of_event(dispatch->L, source_of(value)->shared->e);
 }
 
+/* False if the member has that name already. */
+static inline bool take_comm(struct source *member, const struct task *task)
+{
+    if (member->has_comm && memcmp(member->comm, task->comm, TASK_COMM_LEN) == 0)
+        return false;
+    member->has_comm = task->comm_length < TASK_COMM_LEN;
+    memcpy(member->comm, task->comm, TASK_COMM_LEN);
+    return true;
+}
+
 static void push_refilled(const struct dispatch *dispatch, struct value *value)
 {
     lua_State *L = dispatch->L;
@@ -141,12 +152,10 @@ static void push_refilled(const struct dispatch *dispatch, struct value *value)
     for (int i = 0; i < table->member_count; i++) {
         struct source *member = table->members[i];
 
-        if (member->comm && g_str_equal(member->comm, dispatch->event->task->comm))
+        if (member->key == KEY_COMM && !take_comm(member, dispatch->event->task))
             continue;
         lua_pushvalue(L, member->name);
         member->value.push(dispatch, &member->value);
-        if (member->key == KEY_COMM)
-            member->comm = lua_tostring(L, -1);
         lua_settable(L, -3);
     }
 }

@@ -44,47 +44,17 @@ static bool learn_attr(struct catalog *catalog, struct record *record)
     return true;
 }
 
-/* All the events of a recording keep the id in the same place, so the first one can find it. */
-static const struct event_type *find_type(const struct catalog *catalog, struct record *record)
-{
-    const struct event_type *first = catalog->types->pdata[0];
-    size_t id_needs = record->kind == RECORD_SAMPLE ? first->in_sample.id : first->in_trailer.id;
-    uint64_t id;
-
-    record->type = first;
-    if (catalog->types->len == 1 || record->size < id_needs + 8 || !record_id(record, &id) || !id)
-        return first;
-    return table_get(&catalog->by_id, id);
-}
-
-static void read_time(struct record *record)
-{
-    const uint8_t *at = RECORD_WORD(record, time);
-
-    if (at)
-        record->time = load64(at, record->swap);
-}
-
-static bool identify_sample(const struct catalog *catalog, struct record *record)
-{
-    record->type = find_type(catalog, record);
-    if (!record->type || !sample_is_whole(record))
-        return false;
-    read_time(record);
-    return true;
-}
-
 static bool identify_sideband(const struct catalog *catalog, struct record *record)
 {
     struct sideband sideband;
 
     if (catalog->types->len) {
-        const struct event_type *type = find_type(catalog, record);
+        const struct event_type *type = catalog_find_type(catalog, record);
 
         record->type = type ? type : catalog->types->pdata[0];
         if (record->size >= RECORD_HEADER_SIZE + (size_t)record->type->trailer_size &&
             sideband_parse(record, &sideband)) {
-            read_time(record);
+            record_read_time(record);
             if (!record->time) /* made up by the recorder */
                 record->time = NO_TIME;
             return true;
@@ -100,7 +70,7 @@ bool catalog_identify(struct catalog *catalog, struct record *record)
     struct sideband sideband;
 
     if (record->kind == RECORD_SAMPLE)
-        return catalog->types->len && identify_sample(catalog, record);
+        return catalog_identify_sample(catalog, record);
     if (record->kind < RECORD_ATTR)
         return identify_sideband(catalog, record);
     if (record->kind == RECORD_ATTR)

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/pages.h"
+
 enum {
     HUGE_PAGE = 2 << 20,
     SLAB_SIZE = 2 * HUGE_PAGE,
@@ -14,18 +16,15 @@ enum {
 /* Not from the heap, where a block's own header would take a huge page of the slack. */
 static void *slab_new(void)
 {
-    void *slab =
-        mmap(NULL, SLAB_MAPPING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *slab = pages_new(SLAB_MAPPING);
 
-    if (slab == MAP_FAILED)
-        g_error("out of memory");
     madvise(slab, SLAB_MAPPING, MADV_HUGEPAGE);
     return slab;
 }
 
 static void slab_free(void *slab)
 {
-    munmap(slab, SLAB_MAPPING);
+    pages_free(slab, SLAB_MAPPING);
 }
 
 /* Rounds of stack copies take tens of megabytes, and faulting those in by small pages shows. */
@@ -59,6 +58,12 @@ struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least)
     chunk->references = 1;
     chunk->record_count = 0;
     return chunk;
+}
+
+void chunk_grow_records(struct chunk *chunk)
+{
+    chunk->record_capacity = MAX(256, chunk->record_capacity * 3 / 2);
+    chunk->records = g_renew(struct record, chunk->records, chunk->record_capacity);
 }
 
 static void chunk_free(struct chunk *chunk)

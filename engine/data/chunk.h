@@ -29,6 +29,7 @@ struct chunk {
 
 struct chunk *chunk_get(struct chunk_pool *pool, size_t at_least);
 void chunk_unref(struct chunk *chunk);
+void chunk_grow_records(struct chunk *chunk);
 
 /* Once every chunk is back. */
 void chunk_pool_clear(struct chunk_pool *pool);

@@ -37,6 +37,14 @@ static inline const uint8_t *record_word(const struct record *record, size_t mem
 
 #define RECORD_WORD(record, member) record_word(record, offsetof(struct id_layout, member))
 
+static inline void record_read_time(struct record *record)
+{
+    const uint8_t *at = RECORD_WORD(record, time);
+
+    if (at)
+        record->time = load64(at, record->swap);
+}
+
 /* Each of these returns false, or -1, when the record does not carry the value. */
 
 static inline bool record_thread(const struct record *record, int32_t *pid, int32_t *tid)

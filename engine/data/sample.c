@@ -108,38 +108,27 @@ static void parse_tail(struct cursor *cursor, const struct perf_event_attr *attr
         sample->aux = cursor_bytes(cursor, cursor_u64(cursor));
 }
 
-/* Leaves what was not recorded untouched. */
-static inline bool parse_recorded_parts(const struct record *record, struct sample *sample)
+bool sample_parse(const struct record *record, struct sample *sample)
 {
-    const uint64_t usual_parts = (PERF_SAMPLE_BRANCH_STACK - 1) | PERF_SAMPLE_IDENTIFIER;
     const struct event_type *type = record->type;
     struct cursor cursor = cursor_over(record->bytes, record->size, record->swap);
+    static const struct sample nothing;
 
+    *sample = nothing;
     cursor_take(&cursor, type->fixed_size);
     if (event_type_has(type, PERF_SAMPLE_READ))
         counters_parse(&cursor, type->attr.read_format, &sample->counters);
-    if (event_type_has(type, PERF_SAMPLE_CALLCHAIN))
-        sample->callchain = cursor_words(&cursor, cursor_u64(&cursor), 1);
-    if (event_type_has(type, PERF_SAMPLE_RAW))
-        sample->raw = cursor_bytes(&cursor, cursor_u32(&cursor));
-    if (event_type_has(type, ~usual_parts))
+    sample_take_usual_parts(&cursor, type, sample);
+    if (event_type_has(type, SAMPLE_TAIL_PARTS))
         parse_tail(&cursor, &type->attr, sample);
     return !cursor.overrun;
 }
 
-bool sample_parse(const struct record *record, struct sample *sample)
-{
-    static const struct sample nothing;
-
-    *sample = nothing;
-    return parse_recorded_parts(record, sample);
-}
-
-bool sample_is_whole(const struct record *record)
+bool sample_parses(struct record record)
 {
     struct sample unused;
 
-    return parse_recorded_parts(record, &unused);
+    return sample_parse(&record, &unused);
 }
 
 size_t sample_counters_size(const struct record *record)

@@ -49,7 +49,32 @@ struct sample {
 
 /* False if the record is too short, which the reader has ruled out for those it hands out. */
 bool sample_parse(const struct record *record, struct sample *sample);
-bool sample_is_whole(const struct record *record);
+bool sample_parses(struct record record);
+
+/* Those that follow the raw data. */
+#define SAMPLE_TAIL_PARTS (~(uint64_t)((PERF_SAMPLE_BRANCH_STACK - 1) | PERF_SAMPLE_IDENTIFIER))
+
+static inline void sample_take_usual_parts(struct cursor *cursor, const struct event_type *type,
+                                           struct sample *sample)
+{
+    if (event_type_has(type, PERF_SAMPLE_CALLCHAIN))
+        sample->callchain = cursor_words(cursor, cursor_u64(cursor), 1);
+    if (event_type_has(type, PERF_SAMPLE_RAW))
+        sample->raw = cursor_bytes(cursor, cursor_u32(cursor));
+}
+
+/* sample_parses(), in a few instructions for the usual sample. */
+static inline bool sample_is_whole(const struct record *record)
+{
+    struct cursor cursor = cursor_over(record->bytes, record->size, record->swap);
+    struct sample unused;
+
+    if (event_type_has(record->type, PERF_SAMPLE_READ | SAMPLE_TAIL_PARTS))
+        return sample_parses(*record);
+    cursor_take(&cursor, record->type->fixed_size);
+    sample_take_usual_parts(&cursor, record->type, &unused);
+    return !cursor.overrun;
+}
 
 bool counters_parse(struct cursor *cursor, uint64_t read_format, struct counters *counters);
 struct counter counters_at(const struct counters *counters, size_t index);

@@ -1,15 +1,8 @@
 #include "data/sorter.h"
 
-static inline uint64_t sort_time(const struct sorter *sorter, const struct record *record)
-{
-    return record->time == NO_TIME || sorter->is_off ? 0 : record->time;
-}
-
-/* A record costs its bytes and its entry, and at worst a run of its own. */
-static inline size_t cost(const struct record *record)
-{
-    return record->size + sizeof(struct record) + sizeof(struct run);
-}
+enum {
+    PREFETCH_DISTANCE = 32 /* in records */
+};
 
 static inline bool precedes(const struct run *a, const struct run *b)
 {
@@ -48,25 +41,11 @@ static inline void replace_top(struct sorter *sorter, struct run run)
     heap[at] = run;
 }
 
-void sorter_add(struct sorter *sorter, const struct record *record, struct chunk *chunk)
+void sorter_start_run(struct sorter *sorter, uint64_t time, struct chunk *chunk)
 {
-    uint64_t time = sort_time(sorter, record);
-
-    if (chunk != sorter->open.chunk || time < sorter->open_time) {
-        close_run(sorter);
-        chunk->references++;
-        sorter->open = (struct run){time, sorter->sequence++, chunk, chunk->record_count, 0};
-    }
-    if (chunk->record_count == chunk->record_capacity) {
-        chunk->record_capacity = MAX(256, chunk->record_capacity * 3 / 2);
-        chunk->records = g_renew(struct record, chunk->records, chunk->record_capacity);
-    }
-    chunk->records[chunk->record_count++] = *record;
-    sorter->open.end = chunk->record_count;
-    sorter->open_time = time;
-    sorter->newest = MAX(sorter->newest, time);
-    sorter->held += cost(record);
-    sorter->late += time && time < sorter->released && record->kind == RECORD_SAMPLE;
+    close_run(sorter);
+    chunk->references++;
+    sorter->open = (struct run){time, sorter->sequence++, chunk, chunk->record_count, 0};
 }
 
 void sorter_end_round(struct sorter *sorter)
@@ -90,12 +69,17 @@ bool sorter_drain(struct sorter *sorter, struct batch *batch)
         struct run run = *sorter->heap;
         const struct record *record = &run.chunk->records[run.next++];
 
+        /* The batch was last touched by the other core, and the run a round ago. */
+        __builtin_prefetch(
+            &batch->records[(batch->count + PREFETCH_DISTANCE) % G_N_ELEMENTS(batch->records)],
+            true);
+        __builtin_prefetch(&run.chunk->records[MIN(run.next + PREFETCH_DISTANCE, run.end)]);
         batch->records[batch->count++] = *record;
         batch->bytes += record->size;
-        sorter->held -= cost(record);
+        sorter->held -= sorter_cost(record);
         sorter->released = MAX(sorter->released, run.time);
         if (run.next < run.end) {
-            run.time = sort_time(sorter, record + 1);
+            run.time = sorter_time(sorter, record + 1);
         } else {
             g_ptr_array_add(batch->chunks, run.chunk);
             run = sorter->heap[--sorter->count];

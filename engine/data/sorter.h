@@ -40,7 +40,37 @@ struct batch {
     struct record records[2048];
 };
 
-void sorter_add(struct sorter *sorter, const struct record *record, struct chunk *chunk);
+static inline uint64_t sorter_time(const struct sorter *sorter, const struct record *record)
+{
+    return record->time == NO_TIME || sorter->is_off ? 0 : record->time;
+}
+
+/* A record costs its bytes and its entry, and at worst a run of its own. */
+static inline size_t sorter_cost(const struct record *record)
+{
+    return record->size + sizeof(struct record) + sizeof(struct run);
+}
+
+/* The rare half of sorter_add(). */
+void sorter_start_run(struct sorter *sorter, uint64_t time, struct chunk *chunk);
+
+static inline void sorter_add(struct sorter *sorter, const struct record *record,
+                              struct chunk *chunk)
+{
+    uint64_t time = sorter_time(sorter, record);
+
+    if (chunk != sorter->open.chunk || time < sorter->open_time)
+        sorter_start_run(sorter, time, chunk);
+    if (chunk->record_count == chunk->record_capacity)
+        chunk_grow_records(chunk);
+    chunk->records[chunk->record_count++] = *record;
+    sorter->open.end = chunk->record_count;
+    sorter->open_time = time;
+    sorter->newest = MAX(sorter->newest, time);
+    sorter->held += sorter_cost(record);
+    sorter->late += time && time < sorter->released && record->kind == RECORD_SAMPLE;
+}
+
 void sorter_end_round(struct sorter *sorter);
 
 /* Nothing earlier than this time is coming. With NO_TIME, all that is held can go. */

@@ -83,7 +83,7 @@ static enum read_status next_record(struct source *source, struct part *part, st
     return status;
 }
 
-static void hold(struct source *source, struct part *part, struct record *record)
+static inline void hold(struct source *source, struct part *part, struct record *record)
 {
     /* Without sample_id_all, only its place among the samples says when a record happened. */
     if (record->time != NO_TIME)
@@ -105,6 +105,26 @@ static void hold(struct source *source, struct part *part, struct record *record
     }
 }
 
+/*
+ * Nearly every record is a sample that lies whole in the chunk at hand, and this loop has no other
+ * case to think of. Returns the bytes that it took.
+ */
+__attribute__((flatten)) static size_t hold_samples(struct source *source, struct part *part,
+                                                    size_t wanted)
+{
+    struct record record;
+    size_t bytes = 0;
+
+    for (struct window *window;
+         bytes < wanted && (window = stream_peek_sample(&part->stream, &record)) &&
+         catalog_identify_sample(&source->catalog, &record);
+         bytes += record.size) {
+        stream_pass(&part->stream, window, record.size);
+        hold(source, part, &record);
+    }
+    return bytes;
+}
+
 /* Reads a chunk's worth, or up to the end of a round. */
 static enum read_status read_some(struct source *source, int timeout_ms)
 {
@@ -113,13 +133,15 @@ static enum read_status read_some(struct source *source, int timeout_ms)
 
     if (!part || source->error)
         return READ_END;
-    for (size_t bytes = 0; bytes < CHUNK_SIZE && record.kind != RECORD_FINISHED_ROUND;
-         bytes += record.size) {
+    for (size_t bytes = 0; bytes < CHUNK_SIZE && record.kind != RECORD_FINISHED_ROUND;) {
         enum read_status status = next_record(source, part, &record, bytes ? 0 : timeout_ms);
 
         if (status != READ_OK)
             return status == READ_SILENT && !bytes ? READ_SILENT : READ_OK;
         hold(source, part, &record);
+        bytes += record.size;
+        if (record.kind == RECORD_SAMPLE && bytes < CHUNK_SIZE)
+            bytes += hold_samples(source, part, CHUNK_SIZE - bytes);
     }
     return READ_OK;
 }

@@ -82,8 +82,7 @@ static inline void take_record(struct stream *stream, struct window *window, siz
                                       : kind == SIMPLEPERF_TRACING_DATA ? RECORD_TRACING_DATA
                                                                         : 0,
                               .swap = stream->swap};
-    stream->chunk = window->chunk;
-    window->begin += size;
+    stream_pass(stream, window, size);
 }
 
 /* All compressed records are one zstd stream, and the records inside straddle them. */

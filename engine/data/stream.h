@@ -38,3 +38,35 @@ void stream_clear(struct stream *stream);
 /* Sets the record's bytes, size, misc and kind, which is 0 for one that we do not know. */
 enum read_status stream_next(struct stream *stream, struct record *record, int timeout_ms,
                              GError **error);
+
+/*
+ * The quick way to the next record, if that is a sample and is at hand in one piece. It stays the
+ * next one until stream_pass(). Returns the window that it is in, or else NULL.
+ */
+static inline struct window *stream_peek_sample(struct stream *stream, struct record *record)
+{
+    struct window *window = stream->zstd || stream->inner.chunk ? &stream->inner : &stream->outer;
+    size_t at_hand = window->end - window->begin;
+
+    if (at_hand < RECORD_HEADER_SIZE || stream->skip)
+        return NULL;
+
+    const uint8_t *start = window->chunk->bytes + window->begin;
+
+    *record = (struct record){.bytes = start,
+                              .time = NO_TIME,
+                              .size = load16(start + 6, stream->swap),
+                              .misc = load16(start + 4, stream->swap),
+                              .kind = RECORD_SAMPLE,
+                              .swap = stream->swap};
+    return load32(start, stream->swap) == RECORD_SAMPLE && record->size >= RECORD_HEADER_SIZE &&
+                   record->size <= at_hand
+               ? window
+               : NULL;
+}
+
+static inline void stream_pass(struct stream *stream, struct window *window, size_t size)
+{
+    stream->chunk = window->chunk;
+    window->begin += size;
+}

@@ -11,7 +11,7 @@ struct task *task_new(const struct task *like, const char *comm)
 
     const char *name = comm ? comm : stand_in;
     size_t length = strnlen(name, UINT8_MAX);
-    struct task *task = g_malloc0(sizeof(*task) + length + 1);
+    struct task *task = g_malloc0(sizeof(*task) + MAX(length + 1, TASK_COMM_LEN));
 
     task->pid = like->pid;
     task->tid = like->tid;

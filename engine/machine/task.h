@@ -4,6 +4,10 @@
 #include "base/table.h"
 #include "machine/maps.h"
 
+enum {
+    TASK_COMM_LEN = 16 /* the kernel's limit, with the NUL; other recorders write longer names */
+};
+
 struct task {
     int32_t pid, tid; /* -1 when not recorded */
     struct maps *user, *kernel;
@@ -13,7 +17,7 @@ struct task {
     bool is_32_bit;
     bool is_named; /* if not, comm is ":TID", as perf shows it */
     uint8_t comm_length;
-    char comm[];
+    char comm[]; /* padded with NULs to at least TASK_COMM_LEN */
 };
 
 /* A copy of `like` under a name, which is NULL if unknown. */
