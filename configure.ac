@@ -62,6 +62,17 @@ PKG_CHECK_MODULES([TRACE], [$TRACE_MODULE])
 PKG_CHECK_MODULES([ENGINE], [$ENGINE_MODULES])
 AC_SUBST([STATIC_LIBS], [`$PKG_CONFIG --static --libs "$LUA_MODULE $TRACE_MODULE $ENGINE_MODULES"`])
 
+dnl Handlers run a tenth faster with Lua inside the program, as it is in the stock interpreter. C modules
+dnl then take its functions from the program. Some distributions have no archive.
+lua_archive=`echo $LUA_LIBS | sed 's/-l\(lua[[^ ]]*\)/-l:lib\1.a/'`" -Wl,--export-dynamic-symbol=lua*"
+AC_MSG_CHECKING([whether Lua can be linked into the program])
+given_libs=$LIBS
+LIBS="$lua_archive -lm -ldl"
+AC_LINK_IFELSE([AC_LANG_CALL([], [luaL_openlibs])],
+	[AC_MSG_RESULT([yes]); PROGRAM_LUA_LIBS=$LIBS], [AC_MSG_RESULT([no]); PROGRAM_LUA_LIBS=$LUA_LIBS])
+LIBS=$given_libs
+AC_SUBST([PROGRAM_LUA_LIBS])
+
 dnl A perf with libtraceevent built in exports tep_* symbols that would override the shared library's,
 dnl so the plugin takes a private copy. Distributions that have no archive link perf to the shared one.
 AC_CHECK_LIB([:libtraceevent.a], [tep_alloc],

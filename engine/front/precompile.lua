@@ -1,4 +1,4 @@
--- precompile.lua FOLDER ROOT FILE...: fills FOLDER for lua/perf/runtime/precompiled.lua from the files under ROOT.
+-- precompile.lua FOLDER ROOT FILE...: fills FOLDER for engine/host/precompiled.h from the files under ROOT.
 local folder, root = ...
 
 local function precompile(name, path, shown_path)

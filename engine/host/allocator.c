@@ -51,7 +51,7 @@ static inline void give_back(struct pool *pool, struct block *block, size_t size
     pool->free[(size - 1) / GRAIN] = block;
 }
 
-static void *pass_on(struct pool *pool, void *block, size_t old_size, size_t size)
+G_GNUC_NO_INLINE static void *pass_on(struct pool *pool, void *block, size_t old_size, size_t size)
 {
     bool is_last = block == pool->main_thread;
 
@@ -63,6 +63,18 @@ static void *pass_on(struct pool *pool, void *block, size_t old_size, size_t siz
     return block;
 }
 
+G_GNUC_NO_INLINE static void *move(struct pool *pool, void *block, size_t old_size, size_t size)
+{
+    void *moved = take(pool, size);
+
+    if (moved) {
+        memcpy(moved, block, MIN(size, old_size));
+        give_back(pool, block, old_size);
+    }
+    return moved;
+}
+
+/* What is rare is kept out of line, so that the rest needs no stack frame. */
 static void *allocate(void *data, void *block, size_t old_size, size_t size)
 {
     struct pool *pool = data;
@@ -71,16 +83,10 @@ static void *allocate(void *data, void *block, size_t old_size, size_t size)
         return size ? take(pool, size) : NULL;
     if (!owns(pool, block))
         return pass_on(pool, block, old_size, size);
-
-    void *moved = NULL;
-
-    if (size) {
-        if (!(moved = take(pool, size)))
-            return NULL;
-        memcpy(moved, block, MIN(size, old_size));
-    }
+    if (size)
+        return move(pool, block, old_size, size);
     give_back(pool, block, old_size);
-    return moved;
+    return NULL;
 }
 
 void allocator_install(lua_State *L)
@@ -93,6 +99,7 @@ void allocator_install(lua_State *L)
 
     if (arena == MAP_FAILED)
         return;
+    madvise(arena, ARENA_SIZE, MADV_HUGEPAGE); /* a fault for each 4 KB is a tenth of a short run */
 
     struct pool *pool = g_new0(struct pool, 1);
 

@@ -4,7 +4,12 @@
 #include <lualib.h>
 
 #include "host/allocator.h"
+#include "host/precompiled.h"
 #include "host/strings.h"
+
+enum {
+    START_UP_KB = 1536
+};
 
 static const char host_key;
 
@@ -68,37 +73,50 @@ void host_attach(lua_State *L, lua_CFunction open_core)
     lua_rawsetp(L, LUA_REGISTRYINDEX, &host_key);
 }
 
-/* The build tree's if this code runs from there, where libtool keeps libraries in .libs. */
-static void push_lua_folder(lua_State *L)
+/* Where this code runs from, if that is a build tree, in which libtool keeps libraries in .libs. */
+static char *find_build_tree(void)
 {
     Dl_info self;
     bool is_library = dladdr(&host_key, &self) && g_str_has_suffix(self.dli_fname, ".so");
-    g_autofree char *path = realpath(is_library ? self.dli_fname : "/proc/self/exe", NULL);
+    g_autofree char *path =
+        is_library ? realpath(self.dli_fname, NULL) : g_file_read_link("/proc/self/exe", NULL);
+
+    if (!path)
+        return NULL;
+
     g_autofree char *build = g_canonicalize_filename(is_library ? "../.." : "..", path);
     g_autofree char *proof = g_build_filename(build, "libengine.la", NULL);
 
-    if (host_lua_folder)
-        lua_pushstring(L, host_lua_folder);
-    else if (path && g_file_test(proof, G_FILE_TEST_EXISTS))
-        lua_pushfstring(L, "%s/lua-source", build);
-    else
-        lua_pushliteral(L, LUA_DIR);
+    return g_file_test(proof, G_FILE_TEST_EXISTS) ? g_steal_pointer(&build) : NULL;
 }
 
 /* Ours come first, and nothing comes from the current folder, which may be anybody's. */
-static void set_search_paths(lua_State *L)
+static void set_search_paths(lua_State *L, const char *folder)
 {
     lua_getglobal(L, "package");
-    push_lua_folder(L);
-    lua_getfield(L, -2, "path");
-    luaL_gsub(L, lua_tostring(L, 3), ";./?.lua;./?/init.lua", "");
-    lua_pushfstring(L, "%s/?.lua;%s/?/init.lua;%s", lua_tostring(L, 2), lua_tostring(L, 2),
-                    lua_tostring(L, 4));
-    lua_setfield(L, 1, "path");
-    lua_getfield(L, 1, "cpath");
+
+    int package = lua_gettop(L);
+
+    lua_getfield(L, package, "path");
+    luaL_gsub(L, lua_tostring(L, -1), ";./?.lua;./?/init.lua", "");
+    lua_pushfstring(L, "%s/?.lua;%s/?/init.lua;%s", folder, folder, lua_tostring(L, -1));
+    lua_setfield(L, package, "path");
+    lua_getfield(L, package, "cpath");
     luaL_gsub(L, lua_tostring(L, -1), ";./?.so", "");
-    lua_setfield(L, 1, "cpath");
-    lua_settop(L, 0);
+    lua_setfield(L, package, "cpath");
+    lua_settop(L, package - 1);
+}
+
+static void find_modules(lua_State *L)
+{
+    g_autofree char *build = host_lua_folder ? NULL : find_build_tree();
+    g_autofree char *folder =
+        build ? g_build_filename(build, "lua-source", NULL) : g_strdup(host_lua_folder ?: LUA_DIR);
+    g_autofree char *precompiled = build ? g_build_filename(build, "precompiled", NULL)
+                                         : g_build_filename(folder, "perf", "precompiled", NULL);
+
+    set_search_paths(L, folder);
+    precompiled_install(L, precompiled);
 }
 
 lua_State *host_open_state(lua_CFunction open_core)
@@ -108,10 +126,11 @@ lua_State *host_open_state(lua_CFunction open_core)
     if (!L)
         g_error("out of memory");
     allocator_install(L);
-    lua_gc(L, LUA_GCGEN, 50, 0); /* nearly every event dies young */
+    lua_gc(L, LUA_GCGEN, 50, 0);         /* nearly every event dies young */
+    lua_gc(L, LUA_GCSTEP, -START_UP_KB); /* a credit: what is loaded at first is no garbage */
     luaL_openlibs(L);
     strings_install(L);
-    set_search_paths(L);
+    find_modules(L);
     luaL_requiref(L, "perf.core", open_core, false);
     lua_pop(L, 1);
     return L;

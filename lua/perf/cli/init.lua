@@ -1,5 +1,4 @@
 -- The command line: picks the command, and turns whatever goes wrong into a message and an exit status.
-require "perf.runtime.precompiled"
 local failure = require "perf.runtime.failure"
 
 local SUBCOMMANDS = { record = true, report = true, merge = true }

@@ -1,5 +1,4 @@
 -- With no script, the command line prints what `perf script` prints.
-local FEATURE = require("perf.format.abi").FEATURE
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 
@@ -80,7 +79,7 @@ function text.run(session, options, output)
   local write, chunk_size = writer(output, options.live)
   if options.header or options.header_only then write(require "perf.cli.header"(session, options.show_info)) end
   if options.header_only then return end
-  if session.header.features[FEATURE.STAT] then return print_counts(session, write) end
+  if session.header.features[require("perf.format.abi").FEATURE.STAT] then return print_counts(session, write) end
 
   local printer, why, is_usage = core.text.printer(session, options)
   if not printer then error(failure.new(why, is_usage and 2 or 1)) end

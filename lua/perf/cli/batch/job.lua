@@ -1,5 +1,4 @@
 -- A worker's job: one pass of the scripts over one recording, and the files of its folder.
-require "perf.runtime.precompiled"
 local core = require "perf.core"
 local dependencies = require "perf.cli.batch.dependencies"
 local failure = require "perf.runtime.failure"
