@@ -1,6 +1,16 @@
 local perf = require "perf"
+local packets = require "perf.models.packets"
 
-perf.script { summary = "Where and why the kernel drops packets", events = { "skb:kfree_skb" } }
+local EVENTS = { "skb:kfree_skb" }
+
+perf.script {
+  summary = "Where and why the kernel drops packets",
+  options = { packets.option },
+  events = EVENTS,
+  record = { check = packets.check_target },
+  applies = packets.applies(EVENTS),
+}
+packets.check_scope()
 
 local drops = perf.aggregate {
   "drops", "location", "offset", "reason", title = "Dropped packets", columns = { { "drops", "count" } },
@@ -15,7 +25,4 @@ perf.on("skb:kfree_skb", function(e, f)
   drops:add(frame.symbol or ("0x%x"):format(f.location), frame.offset, has_reasons and reasons[f.reason])
 end)
 
-perf.on("report", function(report)
-  require("perf.models.packets").note_scope(report)
-  report:headline { table = "drops", column = "drops", better = "lower" }
-end)
+perf.on("report", function(report) report:headline { table = "drops", column = "drops", better = "lower" } end)

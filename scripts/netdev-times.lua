@@ -8,10 +8,13 @@ local options = perf.script {
     { "--rx", help = "only received packets" },
     { "--dev", argument = "NAME", help = "only this device" },
     { "--each", help = "also list every packet" },
+    packets.option,
   },
   events = packets.events,
-  record = { optional_events = packets.detail_events },
+  record = { optional_events = packets.detail_events, check = packets.check_target },
+  applies = packets.applies(packets.events),
 }
+packets.check_scope()
 
 local devices = perf.aggregate {
   "devices", "dev", "direction", columns = { { "packets", "count" }, { "bytes", "sum" } },
@@ -49,7 +52,6 @@ local function list(report, key, rows, names)
 end
 
 perf.on("report", function(report)
-  packets.note_scope(report)
   report:headline { table = "devices", column = "packets" }
   report:headline { table = "stages", column = "p99_us", from = "max", title = "Slowest stage, p99", better = "lower" }
   if not options.each then return end

@@ -10,12 +10,14 @@ local options = perf.script {
     { "--wall", help = "add the time on the CPU, shared among each thread's samples" },
     { "--state", argument = "STATE", many = true, choices = { "sleeping", "blocked", "runnable" },
       help = "count only this state" },
+    { "--native", help = "show the Python interpreter's own functions, and not the program's" },
     { "-p --process", argument = "NAME|PID", many = true, help = "count only this process or thread" },
   },
   formats = { "svg", "folded" },
   events = { "sched:sched_switch" },
   record = {
     switch_events = true, wakeups = true, call_graph = "unwind", frequency = 499, optional_events = { "cpu-clock" },
+    python = "threads",
   },
   applies = function(session) return sched.stack_event(session) ~= nil end,
 }
@@ -31,7 +33,7 @@ perf.on("begin", function(session)
   if not sched.stack_event(session) then
     perf.warn "the recording does not show where threads left the CPU: record sched:sched_switch with -g"
   end
-  time = require "perf.sched.stacks"(session, states)
+  time = require "perf.sched.stacks"(session, states, options.native)
   if time.model.hides_cpus then perf.fail "with --cpu, time off the CPU cannot be told from time on the others" end
 end)
 
@@ -54,9 +56,11 @@ perf.on("report", function(report)
     columns = { { "time_ms", "sum" }, { "time_pct", title = "share", merge = { share = "time_ms" } } },
   }
   for _, thread in ipairs(time.model:selected(is_chosen)) do
+    local hides_waits = not time.model:knows_runnable(thread)
     time:each(thread, function(state, whole_stack, ns)
       local stack = reshaped(whole_stack)
       if not stack then return end
+      if hides_waits and (state == "sleeping" or state == "blocked") then state = state .. " or runnable" end
       stacks:add(thread.comm, folded(stack, state), ns)
       places:add(thread.comm, state, place_of(stack), ns)
     end)

@@ -23,8 +23,11 @@ static struct watcher *check_watcher(lua_State *L)
 
 static int new_watcher(lua_State *L)
 {
-    static const char *const names[] = {
-        [WATCH_GIL] = "gil", [WATCH_HOLDERS] = "holders", [WATCH_STACKS] = "stacks", NULL};
+    static const char *const names[] = {[WATCH_GIL] = "gil",
+                                        [WATCH_HOLDERS] = "holders",
+                                        [WATCH_STACKS] = "stacks",
+                                        [WATCH_THREADS] = "threads",
+                                        NULL};
     enum watching watching = luaL_checkoption(L, 1, NULL, names);
     struct handle *handle = host_new_object(L, sizeof(*handle), 0, WATCHER);
 

@@ -23,6 +23,7 @@ const struct event_format event_formats[EVENT_COUNT] = {
                           {"advanced", "collecting", "asleep", "running_ns", "queued_ns"},
                           .has_stack = true},
     [EVENT_GIL_WAITER] = {"gil_waiter", .has_stack = true},
+    [EVENT_PARKED] = {"parked", .has_stack = true},
 };
 
 #define OTHER_FUNCTIONS "(other functions)"

@@ -22,6 +22,7 @@ enum event_kind {
     EVENT_GIL_BRIEF,
     EVENT_GIL_HOLDER,
     EVENT_GIL_WAITER,
+    EVENT_PARKED,
     EVENT_COUNT,
 };
 

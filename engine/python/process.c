@@ -2,6 +2,7 @@
 
 #include "python/blame.h"
 #include "python/gils.h"
+#include "python/parked.h"
 #include "python/profile.h"
 #include "python/thread_names.h"
 
@@ -80,7 +81,7 @@ static struct python_thread *look_at_gil(struct process *process, struct gil *gi
     struct python_thread *holder =
         state.locked ? thread_by_state(&process->threads, state.last_holder) : NULL;
 
-    if (watching == WATCH_STACKS)
+    if (is_profiling(watching))
         return holder;
     if (gil_interval_ns(&state) != gil->interval_ns) {
         gil->interval_ns = gil_interval_ns(&state);
@@ -155,8 +156,11 @@ bool process_look(struct process *process)
         else if (use == MAY_BE_IN_USE)
             holder = look_at_gil(process, gil) ?: holder;
     }
-    if (process->instruments->watching == WATCH_STACKS && !events_are_overdrawn(events_of(process)))
+    if (is_profiling(process->instruments->watching) && !events_are_overdrawn(events_of(process))) {
         sample_running_threads(process, holder);
+        if (process->instruments->watching == WATCH_THREADS)
+            sample_parked_threads(process);
+    }
     return is_alive(process);
 }
 

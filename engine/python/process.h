@@ -10,7 +10,13 @@ enum watching {
     WATCH_GIL,     /* holds, waits, and their stacks */
     WATCH_HOLDERS, /* only the stacks, beside uprobes that time the holds */
     WATCH_STACKS,  /* the stacks of running threads, for a profile */
+    WATCH_THREADS, /* those, and the stacks of threads that are off their CPUs */
 };
+
+static inline bool is_profiling(enum watching watching)
+{
+    return watching == WATCH_STACKS || watching == WATCH_THREADS;
+}
 
 /* What all processes are watched with. */
 struct instruments {
@@ -58,6 +64,12 @@ struct process {
     /* See profile.c. */
     uint64_t cpu_ns, busy_at;
     size_t next_thread;
+
+    /* See parked.c. */
+    struct {
+        size_t next;
+        size_t unvisited; /* since the process last ran */
+    } parked;
 };
 
 static inline struct events *events_of(struct process *process)

@@ -5,9 +5,7 @@
 #include "python/thread_names.h"
 
 enum {
-    MAX_THREADS_ASKED = 16,       /* at one look; the others have their turn at the next */
-    ACCOUNTING_LAG_NS = 10000000, /* the longest that the kernel's counts stay behind */
-    USUAL_LAG_NS = 1000000,
+    USUAL_LAG_NS = 1000000
 };
 
 static bool is_idle(struct process *process)

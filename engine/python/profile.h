@@ -6,5 +6,10 @@
 
 #include "python/process.h"
 
+enum {
+    MAX_THREADS_ASKED = 16,       /* at one look; the others have their turn at the next */
+    ACCOUNTING_LAG_NS = 10000000, /* the longest that the kernel's counts stay behind */
+};
+
 /* `holder` is NULL if the GIL is free. */
 void sample_running_threads(struct process *process, struct python_thread *holder);

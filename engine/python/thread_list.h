@@ -26,6 +26,8 @@ struct python_thread {
         uint64_t charged_ns, woke_at_ns;
         bool is_counted, has_slept;
     } cpu;
+
+    uint64_t parked_after_ns; /* its CPU time when parked.c last took its stack */
 };
 
 struct thread_list {

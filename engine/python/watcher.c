@@ -182,7 +182,7 @@ void watcher_start(struct watcher *watcher, const struct watch_plan *plan)
     struct instruments *instruments = &watcher->instruments;
     struct events *events = &instruments->events;
 
-    if (instruments->watching != WATCH_STACKS)
+    if (!is_profiling(instruments->watching))
         instruments->idle_event = open_idle_event();
     events->complete_until = events_advance(events);
     events->clock_offset =

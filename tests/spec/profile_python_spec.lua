@@ -97,4 +97,25 @@ describe("a recorded Python program", function()
     assert.near(tonumber(spent), workload.weight(weights, "^python") / MS, 0.25 * spent)
     assert.equal(0, workload.weight(workload.folded("--native", folder .. "/perf.data"), "App.serve"))
   end)
+
+  it("has its waits charged to the Python functions that waited", function()
+    support.need(pending, "python3", "tracepoints")
+    local folder = support.scratch()
+    support.write(folder .. "/app.py", table.concat({
+      "import queue, threading, time", "def consume(): jobs.get()", "def nap(): time.sleep(0.3)",
+      "def doze(): time.sleep(0.6)", "jobs = queue.Queue()", "threading.Thread(target=consume).start()",
+      "nap(); doze(); jobs.put(1)",
+    }, "\n"))
+    support.must({ support.perfscript, "record", "-s", "offcpu", "--", "timeout", "100", "python3", "app.py" }, folder)
+    local function asleep(...)
+      local ms = {}
+      for _, row in ipairs(support.report("offcpu", "--state", "sleeping", folder .. "/perf.data", ...).places) do
+        ms[row.place or ""] = row.time_ms
+      end
+      return ms
+    end
+    local ms = asleep()
+    assert.is_true(ms.nap >= 290 and ms.doze >= 590 and ms["consume → queue.Queue.get"] >= 590)
+    assert.is_nil(asleep "--native".nap)
+  end)
 end)

@@ -53,11 +53,27 @@ describe("a recording of known work gives", function()
   end)
 
   -- Other programs' packets may be handled while it runs.
-  it("its packets, and says that others' are missing", function()
-    local report = recorded("netdev-times", "--each", "--tx")
+  it("its packets, if --partial allows that others are missing", function()
+    local report = recorded("netdev-times", "--partial", "--each", "--tx")
     local udp, ip, ethernet = 8, 20, 14
     assert.equal(29, #where(report.transmitted, "len", 100 + udp + ip + ethernet, "dev"))
-    assert.matches("Record with %-a", json.encode(report))
-    assert.is_true(where(recorded "net_dropmonitor".drops, "reason", "NO_SOCKET", "drops")[1] >= 9)
+    assert.matches("only the packets that were handled", json.encode(report))
+    assert.is_true(where(recorded("net_dropmonitor", "--partial").drops, "reason", "NO_SOCKET", "drops")[1] >= 9)
+  end)
+
+  it("no count of packets otherwise, and does not run the command", function()
+    support.need(pending, "tracepoints")
+    local here = support.scratch()
+    local function assert_refused(command)
+      local result = support.sh((command:gsub("perfscript", support.quote(support.perfscript))), here)
+      assert.same({ 1, "" }, { result.status, result.stdout })
+      assert.matches("in interrupts.*record with %-a", result.stderr)
+    end
+    for _, script in ipairs { "netdev-times", "net_dropmonitor" } do
+      assert_refused("perfscript record -s " .. script .. " -- echo ran")
+      assert_refused("perfscript record -s " .. script .. " -p $$")
+      assert_refused("perfscript record -e skb:kfree_skb -p $$ -- true; perfscript -s " .. script)
+      assert_refused("perf record -qN -e skb:kfree_skb -o perf.data true; perfscript -s " .. script)
+    end
   end)
 end)

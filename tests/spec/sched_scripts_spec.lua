@@ -258,7 +258,7 @@ describe("a fresh recording", function()
 
   it("has its sleep charged to the function that slept", function()
     local path, asleep = record("tracepoints", "-e sched:sched_switch --call-graph dwarf"), 0
-    for ns in support.output("-s", "offcpu", "--format", "folded", path):gmatch ";main;nap;[^\n]* (%d+)\n" do
+    for ns in support.output("-s", "offcpu", "--format", "folded", path):gmatch ";main;nap;[^\n]*runnable%] (%d+)\n" do
       asleep = asleep + tonumber(ns)
     end
     assert.is_true(asleep > 95e6, asleep .. " ns")
@@ -268,7 +268,9 @@ describe("a fresh recording", function()
     local path = record("recording", "-e cpu-clock:u")
     local thread = support.report("timechart", path).threads[1]
     assert.equal('<&"\u{fffd}', thread.comm)
-    assert.is_true(thread.sleep_ms > 95)
+    assert.is_true(thread.off_cpu_ms > 95)
+    assert.same({}, { thread.sleep_ms, thread.runnable_ms })
+    assert.matches("sleeping or runnable", support.output("-s", "timechart", "--format", "trace", path))
     assert.matches("&lt;&amp;&quot;\u{fffd}", support.output("-s", "timechart", "--format", "svg", path))
   end)
 end)

@@ -59,7 +59,7 @@ describe("what version 0.1 wrote", function()
   -- Another recording with the same file name.
   local function other_result()
     return result_of("hotspots", require("perf.testing").write(support.scratch() .. "/perf.data",
-      { { "cpu-clock:u", period = 7e6, ip = "elsewhere" } }))
+      { { "cpu-clock:u", period = 7e6 } }))
   end
 
   local function assert_refused(why, ...)

@@ -28,7 +28,7 @@ local OWN_CODE, PACKAGE, STANDARD_LIBRARY = 3, 2, 1
 
 ---Whose code a file is, and the top-level module that it belongs to.
 local function origin_of(frame)
-  local file = frame.file or ""
+  local file = frame.file or frame.dso or ""
   local package = file:match ".*/%l+%-packages/([%w_]+)"
   if package then return PACKAGE, package end
   local module = file:match "/lib%d*/python3%.%d+t?/([%w_]+)" or file:match "^<frozen ([%w_]+)"
@@ -54,6 +54,13 @@ local function python_frames(callchain)
     if callchain[i].python then frames[#frames + 1] = callchain[i] end
   end
   return frames
+end
+
+---Where a Python stack is: its leaf, or the call that led from the program into a library.
+---@param stack perf.Callchain
+---@return string
+function places.name_of(stack)
+  return call_of(python_frames(stack)) or stack[1].name
 end
 
 ---Returns a function that gives a callchain's place, and the native function at its leaf: false if that has no name.

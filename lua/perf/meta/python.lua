@@ -5,7 +5,7 @@
 
 ---Reads CPython processes from outside. See engine/python/watcher.h.
 ---@class perf.core.python
----@field watcher fun(watching: "gil"|"holders"|"stacks"): perf.core.PythonWatcher
+---@field watcher fun(watching: "gil"|"holders"|"stacks"|"threads"): perf.core.PythonWatcher
 ---@field may_open_events fun(): boolean whether this process may call perf_event_open at all
 ---@field layout fun(pid: integer): table<string, integer>?, string? the offsets that a process is read with
 ---@field events perf.core.PythonEvent[] those that a watcher writes

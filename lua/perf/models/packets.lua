@@ -1,5 +1,6 @@
 -- Follows packets through the network stack by the address of their sk_buff.
 local perf = require "perf"
+local recorded_command = require "perf.report.recorded_command"
 
 local NET_RX = 3 -- the softirq
 local FREES = { ["skb:consume_skb"] = "consumed", ["skb:kfree_skb"] = "dropped" }
@@ -123,14 +124,45 @@ function packets.follow_received(observer)
   perf.on("net:net_dev_queue", function(_, f) pending[f.skbaddr] = nil end)
 end
 
----Packets arrive in interrupts, whoever is running, so the recording of one command has only some of them.
----@param report perf.Report
-function packets.note_scope(report)
-  local session = perf.context().session
-  local event = session and (session:find "net:*" or session:find "skb:*")
-  if not (event and event.attr.enable_on_exec) then return end
-  report:note("These are the packets that were handled while the command's threads ran. Record with -a for the rest, "
-    .. "such as those that arrive while it waits.")
+packets.option = { "--partial", help = "without -a: count just the packets that are handled while the target runs" }
+
+local NEEDS_ALL = "the kernel handles packets in interrupts and in other tasks, so a recording of chosen processes "
+  .. "misses many: record with -a, or pass --partial to count only those that it has"
+
+---@param session perf.Session
+---@return boolean
+local function is_partial(session)
+  local event = session:find "net:*" or session:find "skb:*"
+  return event ~= nil and (event.attr.enable_on_exec or select(2, recorded_command(session))) or false
+end
+
+---For a declaration's `applies`.
+---@param events string[]
+---@return fun(session: perf.Session): boolean
+function packets.applies(events)
+  return function(session)
+    for _, name in ipairs(events) do
+      if session:find(name) then return not is_partial(session) end
+    end
+    return false
+  end
+end
+
+---For a declaration's `record.check`.
+---@param target { all: boolean? }
+function packets.check_target(target)
+  if not (target.all or perf.context().options.partial) then perf.fail(NEEDS_ALL) end
+end
+
+---Refuses a recording of chosen processes. With --partial, the report says what it counts instead.
+function packets.check_scope()
+  perf.on("begin", function(session)
+    if not is_partial(session) then return end
+    if not perf.context().options.partial then perf.fail(NEEDS_ALL) end
+    perf.on("report", function(report)
+      report:note "These are only the packets that were handled while the recorded threads ran."
+    end)
+  end)
 end
 
 return packets

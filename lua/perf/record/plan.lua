@@ -47,7 +47,7 @@ local plan = {}
 ---@field duration_ms? integer
 ---@field max_size? integer
 ---@field compression? integer zstd's level
----@field python? "gil"|"stacks" what to read from the CPython processes
+---@field python? "gil"|"stacks"|"threads" what to read from the CPython processes
 ---@field is_exact? boolean the script's `record.exact` applies
 
 ---@class perf.record.Plan: perf.record.Settings
@@ -112,10 +112,11 @@ end
 
 ---@type table<string, any>
 local DEFAULTS = { interval_ms = 1000, clock = "monotonic" }
+local PYTHON_VIEWS = { gil = true, stacks = true, threads = true }
 local DECLARABLE = {
   optional_events = "table", switch_events = "boolean", call_graph = "string", frequency = "number", period = "number",
   data = "boolean", phys_data = "boolean", counting = "boolean", probes = "function",
-  wakeups = "boolean", open_files = "boolean", python = "string", exact = "table",
+  wakeups = "boolean", open_files = "boolean", python = "string", exact = "table", check = "function",
 }
 
 local function check_declared(declared)
@@ -125,8 +126,8 @@ local function check_declared(declared)
       failure.raise(("the script's record.%s must be a %s"):format(key, DECLARABLE[key]))
     end
   end
-  if declared.python and declared.python ~= "gil" and declared.python ~= "stacks" then
-    failure.raise([[the script's record.python must be "gil" or "stacks"]])
+  if declared.python and not PYTHON_VIEWS[declared.python] then
+    failure.raise([[the script's record.python must be "gil", "stacks" or "threads"]])
   end
   if declared.call_graph and not terms.CALL_GRAPHS[declared.call_graph] then
     failure.raise([[the script's record.call_graph must be "unwind", "fp" or "dwarf"]])
@@ -143,11 +144,21 @@ local function processes_of(ids)
   return lists.unique(pids)
 end
 
-local function choose_probes(self, script, chooser)
-  local targets, chosen = {}, {}
+local function targets_of(self)
+  local targets = {}
   for i, pid in ipairs(self.pids or {}) do targets[i] = { pid = pid } end
   targets[1] = targets[1] or self.all and { all = true } or { command = self.command }
-  for _, target in ipairs(targets) do
+  return targets
+end
+
+local function check_targets(self, script, check)
+  for _, target in ipairs(targets_of(self)) do script:call(check, target) end
+  script:check()
+end
+
+local function choose_probes(self, script, chooser)
+  local chosen = {}
+  for _, target in ipairs(targets_of(self)) do
     local list = script:call(chooser, target) or {}
     script:check()
     probes.check(list)
@@ -229,6 +240,7 @@ function plan.new(settings, script)
 
   check_python(self)
   self.pids = choose_processes(self)
+  if declared.check then check_targets(self, script, declared.check) end
   if self.python then require("perf.record.python").add_children(self) end
   self.cpus, self.only_some_cpus = choose_cpus(self), self.cpus ~= nil
   self.starts_at_exec = not self.pids and not self.all

@@ -71,15 +71,16 @@ end
 
 -- Which of the watcher's events each kind of watch writes.
 local WRITES = {
-  gil = function(name) return name ~= "stack" end,
-  holders = function(name) return name == "gil_holder" or not name:find "^gil_" and name ~= "stack" end,
-  stacks = function(name) return not name:find "^gil_" end,
+  gil = function(name) return name ~= "stack" and name ~= "parked" end,
+  holders = function(name) return name == "gil_holder" or name == "process" or name == "thread" end,
+  stacks = function(name) return not name:find "^gil_" and name ~= "parked" end,
+  threads = function(name) return not name:find "^gil_" end,
 }
 
 ---@class perf.record.Python
 ---@field variables table<string, string> for the command's environment
 ---@field private plan perf.record.Plan
----@field private watching "gil"|"holders"|"stacks"
+---@field private watching "gil"|"holders"|"stacks"|"threads"
 ---@field private watcher perf.core.PythonWatcher
 ---@field private describes_tasks boolean
 local Python = {}
@@ -138,7 +139,7 @@ end
 ---@param plan perf.record.Plan
 ---@return perf.record.Python
 function python.new(plan)
-  local watching = plan.python == "stacks" and "stacks" or plan.is_exact and plan.probes[1] and "holders" or "gil"
+  local watching = plan.python ~= "gil" and plan.python or plan.is_exact and plan.probes[1] and "holders" or "gil"
   local watcher = core.python.watcher(watching)
   local variables, problem
   if watching == "gil" and plan.starts_at_exec then variables, problem = shim_variables(watcher) end

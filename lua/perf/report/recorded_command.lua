@@ -34,11 +34,12 @@ end
 
 ---@param session perf.Session
 ---@return string?
+---@return boolean? is_attached to chosen processes or threads
 return function(session)
   local command, ids, is_machine = parse(session.header.command_line or {})
   if ids then
     local thread = session:thread(math.tointeger(tonumber(ids:match "^%d+" or "")) or -1)
-    return thread and ("%s (%s)"):format(thread.comm, ids) or "process " .. ids
+    return thread and ("%s (%s)"):format(thread.comm, ids) or "process " .. ids, true
   end
   if is_machine then return command and "the whole machine during " .. command or "the whole machine" end
   return command

@@ -56,6 +56,13 @@ local function identify(session)
   return core.strings.sha256(table.concat(marks, "\n")):sub(1, 32)
 end
 
+---@param path string
+---@return integer? seconds
+local function modified_at(path)
+  local status = core.system.stat(path)
+  return status and status.type == "file" and status.modified // 1000000000 or nil
+end
+
 ---@param source { host: string?, path: string }
 ---@return string
 local function plain_name(source)
@@ -68,7 +75,7 @@ end
 function sources.of(session, options)
   local header, counts, events = session.header, session:counts(), {}
   for i, event_type in ipairs(session.events) do events[i] = event_type.name end
-  local clock, modified = header.clock, header.file and header.file.modified
+  local clock, modified = header.clock, header.file and header.file.modified or modified_at(session.path)
   local source = {
     path = session.path,
     id = identify(session),

@@ -104,7 +104,7 @@ function Model:sees_all(name)
   return self:is_system_wide() and self.session:find(name) ~= nil or is_widened(self.session, name)
 end
 
----Whether all of a thread's waits for a CPU are known. Those whose wake-ups are missing count as sleep.
+---Whether all of a thread's waits for a CPU are known. Without its wake-up, a wait is part of the sleep before it.
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_waits(thread)
@@ -128,7 +128,7 @@ function Model:missing_wakeups(list)
   if self.hides_cpus then return "--cpu hides what threads do on the other CPUs, so their waits are unknown" end
   local missed = 0
   for _, thread in ipairs(list) do missed = missed + (self:knows_waits(thread) and 0 or thread.missed_wakeups) end
-  return missed > 0 and ("the recording lacks %d wake-ups, so those waits for a CPU are unknown, and count as sleep: "
+  return missed > 0 and ("the recording lacks %d wake-ups, so those waits for a CPU cannot be told from sleep: "
     .. "record as root, with `perfscript record -s %s` or `perf sched record`"):format(missed, perf.context().name)
     or nil
 end
@@ -227,6 +227,12 @@ local function listen(what, handler)
   perf.context():listen(what, handler, nil, {})
 end
 
+-- Of the scheduler's other tracepoints, only the one that fires at each tick can add to what is known. Most of what
+-- the reader of Python writes is about threads that may be asleep.
+local SHOWS_RUNNING = {
+  ["sched:sched_stat_runtime"] = true, ["python:stack"] = true, ["python:gil_take"] = true, ["python:gil_drop"] = true,
+}
+
 local function begin(model, session, options)
   check(session)
   -- sched_waking fires in the waker, where sched_wakeup may fire on the woken thread's CPU.
@@ -256,9 +262,9 @@ local function begin(model, session, options)
   if not model.has_switches then return end
   listen(wakeup, engine.on_wake)
   listen("sched:sched_wakeup_new", engine.on_wake)
-  -- Of the scheduler's other tracepoints, only the one that fires at each tick can add to what is known.
   for _, type in ipairs(session.events) do
-    if not type.name:find "^sched:" or type.name == "sched:sched_stat_runtime" then listen(type, engine.on_sight) end
+    local is_doubtful = type.name:find "^sched:" or type.name:find "^python:"
+    if not is_doubtful or SHOWS_RUNNING[type.name] then listen(type, engine.on_sight) end
   end
 end
 

@@ -67,8 +67,13 @@ local function state_hooks(self, timeline, options)
     { name = "unknown", color = "#b3a9c9" },
     { name = "sleeping", color = "#b9c2cd", faint = true },
   } do
-    local style = timeline:style(look)
-    hooks[look.name] = function(thread, start, stop) lanes[thread]:add(start, stop, style) end
+    local style, unwoken = timeline:style(look), nil
+    hooks[look.name] = function(thread, start, stop, next)
+      -- Where the wake-up was not recorded, the stretch includes the wait for a CPU.
+      if next ~= "running" or look.name == "unknown" then return lanes[thread]:add(start, stop, style) end
+      unwoken = unwoken or timeline:style { name = look.name .. " or runnable", color = look.color, faint = look.faint }
+      lanes[thread]:add(start, stop, unwoken)
+    end
   end
   return hooks
 end

@@ -9,6 +9,7 @@ end
 ---@param stack any a call path, or an empty table
 ---@return string?
 return function(stack)
+  if stack[1] and stack[1].python then return require("perf.gil.places").name_of(stack) end
   local frames = #stack > 0 and stack:frames() or {}
   for i, frame in ipairs(frames) do
     local callee = frames[i - 1]

@@ -52,21 +52,27 @@ end
 
 local function report_states(report, model, threads)
   local rows, now = {}, model:now()
+  local knows_states = true
   for i, thread in ipairs(threads) do
     local ns = sched.totals(thread, now)
     local row = not model.has_switches and {} or {
-      run_ms = ns.running / 1e6, runnable_ms = model:knows_runnable(thread) and ns.runnable / 1e6 or nil,
-      sleep_ms = ns.sleeping / 1e6, runs = thread.runs,
-      blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil, unknown_ms = ns.unknown / 1e6,
+      run_ms = ns.running / 1e6, unknown_ms = ns.unknown / 1e6, runs = thread.runs,
+      off_cpu_ms = not model.hides_cpus and (ns.runnable + ns.sleeping + ns.blocked) / 1e6 or nil,
     }
-    if model.hides_cpus then row.sleep_ms, row.blocked_ms = nil, nil end
+    if model.has_switches and model:knows_runnable(thread) then
+      row.runnable_ms, row.sleep_ms = ns.runnable / 1e6, ns.sleeping / 1e6
+      row.blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil
+    else
+      knows_states = false
+    end
     rows[i], row.pid, row.tid, row.comm = row, thread.pid, thread.tid, thread.comm
   end
   report:table {
     key = "threads", rows = rows, sort = "run_ms", limit = 20, only = not model.has_switches and { "json" } or nil,
     columns = {
       { "pid", merge = "key" }, { "tid", merge = "key" }, { "comm", merge = "key" },
-      { "run_ms", merge = "sum" }, { "runnable_ms", merge = "sum" }, { "sleep_ms", merge = "sum" },
+      { "run_ms", merge = "sum" }, { "off_cpu_ms", title = "off CPU", merge = "sum", hidden = knows_states },
+      { "runnable_ms", merge = "sum" }, { "sleep_ms", merge = "sum" },
       { "blocked_ms", merge = "sum" }, { "unknown_ms", merge = "sum" }, { "runs", merge = "sum" },
     },
   }
