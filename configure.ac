@@ -55,6 +55,7 @@ AC_CHECK_LIB([iberty], [rust_demangle_callback], [:],
 	[MISSING([libiberty of binutils >= 2.34], [libiberty-dev], [binutils-devel])])
 AC_CHECK_DECL([SYS_pidfd_open], [], [MISSING([the headers of Linux >= 5.3], [linux-libc-dev], [kernel-headers])],
 	[#include <sys/syscall.h>])
+AC_CHECK_FUNC([strerrorname_np], [], [MISSING([glibc >= 2.32], [libc6-dev], [glibc-devel])])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these are missing or too old:$missing])])
 
 PKG_CHECK_MODULES([LUA], [$LUA_MODULE])
