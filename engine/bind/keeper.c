@@ -1,8 +1,6 @@
 /* The thread that saves what a recording's names need. */
-#include <fcntl.h>
-
-#include "bind/bindings.h"
 #include "record/keeper.h"
+#include "bind/bindings.h"
 
 #define KEEPER "perf.keeper"
 
@@ -22,22 +20,15 @@ static struct store *finished_store(lua_State *L)
 /* core.keeper.start(file, keeping) */
 static int start(lua_State *L)
 {
-    FILE *file = host_check_file(L, 1);
-
-    lua_getfield(L, 2, "uses_cache");
-    lua_getfield(L, 2, "is_standalone");
-    lua_getfield(L, 2, "cache_limit");
     lua_getfield(L, 2, "build_id_dir");
 
-    struct store_options options = {.uses_cache = lua_toboolean(L, -4),
-                                    .is_standalone = lua_toboolean(L, -3),
-                                    .cache_limit = lua_tointeger(L, -2),
+    struct store_options options = {.uses_cache = host_get_boolean(L, 2, "uses_cache"),
+                                    .is_standalone = host_get_boolean(L, 2, "is_standalone"),
+                                    .cache_limit = host_get_integer(L, 2, "cache_limit", 0),
                                     .build_id_dir = lua_tostring(L, -1)};
     struct keeper **slot = host_new_object(L, sizeof(struct keeper *), 0, KEEPER);
-    int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
 
-    luaL_argcheck(L, fd >= 0, 1, "the file cannot be used");
-    *slot = keeper_start(fd, &options);
+    *slot = keeper_start(host_duplicate_file(L, 1), &options);
     return 1;
 }
 
@@ -55,11 +46,7 @@ static int attach(lua_State *L)
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 
     store_finish(store, fd, warnings);
-    lua_newtable(L);
-    for (size_t i = 0; i < warnings->len; i++) {
-        lua_pushstring(L, warnings->pdata[i]);
-        host_append(L);
-    }
+    host_push_strings(L, (const char *const *)warnings->pdata, warnings->len);
     return 1;
 }
 

@@ -12,16 +12,6 @@ struct output {
     uint64_t guest_samples;
 };
 
-static bool flag(lua_State *L, int options, const char *name)
-{
-    bool value;
-
-    lua_getfield(L, options, name);
-    value = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
 static void choose_records(lua_State *L, int options, bool shown[RECORD_KIND_END])
 {
     static const char *const flags[RECORD_KIND_END] = {
@@ -42,7 +32,8 @@ static void choose_records(lua_State *L, int options, bool shown[RECORD_KIND_END
     };
 
     for (unsigned kind = 0; kind < RECORD_KIND_END; kind++)
-        shown[kind] = kind == RECORD_SAMPLE || (flags[kind] && flag(L, options, flags[kind]));
+        shown[kind] =
+            kind == RECORD_SAMPLE || (flags[kind] && host_get_boolean(L, options, flags[kind]));
 }
 
 static bool choose_columns(lua_State *L, int options, struct columns *columns, GError **error)
@@ -76,13 +67,13 @@ static int output_new(lua_State *L)
 {
     struct session *session = check_session(L, 1);
     struct text_options options = {
-        .nanoseconds = flag(L, 2, "ns"),
-        .relative_time = flag(L, 2, "reltime"),
-        .delta_time = flag(L, 2, "deltatime"),
-        .latency = flag(L, 2, "Latency"),
-        .hide_callchains = flag(L, 2, "hide_call_graph"),
-        .full_source_path = flag(L, 2, "full_source_path"),
-        .inline_all = flag(L, 2, "inline"),
+        .nanoseconds = host_get_boolean(L, 2, "ns"),
+        .relative_time = host_get_boolean(L, 2, "reltime"),
+        .delta_time = host_get_boolean(L, 2, "deltatime"),
+        .latency = host_get_boolean(L, 2, "Latency"),
+        .hide_callchains = host_get_boolean(L, 2, "hide_call_graph"),
+        .full_source_path = host_get_boolean(L, 2, "full_source_path"),
+        .inline_all = host_get_boolean(L, 2, "inline"),
     };
     GError *error = NULL;
     struct output *output;

@@ -69,14 +69,6 @@ static int push_errno(lua_State *L, int error)
 }
 
 /* A descriptor of our own for the Lua file at an index. */
-static int duplicate_file(lua_State *L, int index)
-{
-    int fd = fcntl(fileno(host_check_file(L, index)), F_DUPFD_CLOEXEC, 0);
-
-    luaL_argcheck(L, fd >= 0, index, "the file cannot be used");
-    return fd;
-}
-
 /* core.record.recorder(cpus, threads, event_count, [workers]) */
 static int recorder_new(lua_State *L)
 {
@@ -104,25 +96,6 @@ static int recorder_map(lua_State *L)
     return push_errno(L, descriptors_map(descriptors, &attr, luaL_checkinteger(L, 3)));
 }
 
-static lua_Integer integer_field(lua_State *L, int table, const char *key, lua_Integer otherwise)
-{
-    lua_Integer value =
-        lua_getfield(L, table, key) == LUA_TNUMBER ? lua_tointeger(L, -1) : otherwise;
-
-    lua_pop(L, 1);
-    return value;
-}
-
-static bool boolean_field(lua_State *L, int table, const char *key)
-{
-    lua_getfield(L, table, key);
-
-    bool value = lua_toboolean(L, -1);
-
-    lua_pop(L, 1);
-    return value;
-}
-
 /* recorder:set_event(index, setup) */
 static int recorder_set_event(lua_State *L)
 {
@@ -134,10 +107,10 @@ static int recorder_set_event(lua_State *L)
 
     struct event_setup setup = {
         .attr = check_attr(L, -1),
-        .leader = MIN((size_t)integer_field(L, 3, "leader", 0) - 1, event),
-        .cgroup = (int)integer_field(L, 3, "cgroup", -1),
-        .is_delayed = boolean_field(L, 3, "is_delayed"),
-        .subject_offset = integer_field(L, 3, "subject_offset", 0),
+        .leader = MIN((size_t)host_get_integer(L, 3, "leader", 0) - 1, event),
+        .cgroup = (int)host_get_integer(L, 3, "cgroup", -1),
+        .is_delayed = host_get_boolean(L, 3, "is_delayed"),
+        .subject_offset = host_get_integer(L, 3, "subject_offset", 0),
     };
 
     if (lua_getfield(L, 3, "cpus") == LUA_TTABLE)
@@ -210,7 +183,7 @@ static int recorder_enable_delayed(lua_State *L)
 
 static int recorder_save_to(lua_State *L)
 {
-    check_recorder(L)->plan.file = duplicate_file(L, 2);
+    check_recorder(L)->plan.file = host_duplicate_file(L, 2);
     return 0;
 }
 
@@ -228,7 +201,7 @@ static int recorder_feed_to(lua_State *L)
     struct drain_plan *plan = &check_recorder(L)->plan;
     struct bytes head = check_bytes(L, 3);
 
-    plan->feed = feed_new(duplicate_file(L, 2), head, plan->descriptors, false);
+    plan->feed = feed_new(host_duplicate_file(L, 2), head, plan->descriptors, false);
     return 0;
 }
 
@@ -279,15 +252,15 @@ static int recorder_start(lua_State *L)
     luaL_argcheck(L, !plan->pids, 1, "it has been started");
     luaL_checktype(L, 2, LUA_TTABLE);
     luaL_checktype(L, 3, LUA_TTABLE);
-    plan->count_interval_ms = (int)integer_field(L, 3, "count_interval_ms", 0);
-    plan->compression = (int)integer_field(L, 3, "compression", 0);
-    plan->delay_ms = integer_field(L, 3, "delay_ms", 0);
-    plan->duration_ms = integer_field(L, 3, "duration_ms", 0);
-    plan->max_size = integer_field(L, 3, "max_size", 0);
+    plan->count_interval_ms = (int)host_get_integer(L, 3, "count_interval_ms", 0);
+    plan->compression = (int)host_get_integer(L, 3, "compression", 0);
+    plan->delay_ms = host_get_integer(L, 3, "delay_ms", 0);
+    plan->duration_ms = host_get_integer(L, 3, "duration_ms", 0);
+    plan->max_size = host_get_integer(L, 3, "max_size", 0);
     plan->family = (struct family_rules){
-        .starts_at_exec = boolean_field(L, 3, "starts_at_exec"),
-        .inherits = boolean_field(L, 3, "inherits"),
-        .keeps_its_doings = boolean_field(L, 3, "keeps_its_doings"),
+        .starts_at_exec = host_get_boolean(L, 3, "starts_at_exec"),
+        .inherits = host_get_boolean(L, 3, "inherits"),
+        .keeps_its_doings = host_get_boolean(L, 3, "keeps_its_doings"),
     };
     plan->pids = integers_at(L, 2);
     recorder->drain = drain_start(plan);

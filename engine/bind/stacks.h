@@ -1,4 +1,4 @@
-/* What the files behind open_stacks() know of one another. */
+/* What the files behind bind_stacks() know of one another. */
 #pragma once
 
 #include "bind/handle.h"

@@ -67,11 +67,18 @@ void host_append(lua_State *L);
 /* The open Lua file at a stack index. */
 FILE *host_check_file(lua_State *L, int index);
 
+/* A descriptor of that file for a thread to own: it stays open when Lua closes the file. */
+int host_duplicate_file(lua_State *L, int index);
+
 /* Registers a metatable that is its own __index. */
 void host_register_methods(lua_State *L, const char *type, const luaL_Reg *methods);
 
 /* Pushes a zeroed userdata, with the metatable registered as `type` unless that is NULL. */
 void *host_new_object(lua_State *L, size_t size, int user_values, const char *type);
+
+/* Each reads a field of the table at a stack index. */
+lua_Integer host_get_integer(lua_State *L, int table, const char *key, lua_Integer otherwise);
+bool host_get_boolean(lua_State *L, int table, const char *key);
 
 /* Each sets a field of the table on top of the stack. NULL, and an empty build-id, set nothing. */
 void host_set_integer(lua_State *L, const char *key, lua_Integer value);

@@ -1,4 +1,6 @@
 /* The helpers of host.h that make Lua values and errors. */
+#include <fcntl.h>
+
 #include "host/host.h"
 
 void host_require(lua_State *L, const char *module)
@@ -122,6 +124,14 @@ FILE *host_check_file(lua_State *L, int index)
     return stream->f;
 }
 
+int host_duplicate_file(lua_State *L, int index)
+{
+    int fd = fcntl(fileno(host_check_file(L, index)), F_DUPFD_CLOEXEC, 0);
+
+    luaL_argcheck(L, fd >= 0, index, "the file cannot be used");
+    return fd;
+}
+
 void host_register_methods(lua_State *L, const char *type, const luaL_Reg *methods)
 {
     luaL_newmetatable(L, type);
@@ -138,6 +148,25 @@ void *host_new_object(lua_State *L, size_t size, int user_values, const char *ty
     if (type)
         luaL_setmetatable(L, type);
     return object;
+}
+
+lua_Integer host_get_integer(lua_State *L, int table, const char *key, lua_Integer otherwise)
+{
+    lua_Integer value =
+        lua_getfield(L, table, key) == LUA_TNUMBER ? lua_tointeger(L, -1) : otherwise;
+
+    lua_pop(L, 1);
+    return value;
+}
+
+bool host_get_boolean(lua_State *L, int table, const char *key)
+{
+    lua_getfield(L, table, key);
+
+    bool value = lua_toboolean(L, -1);
+
+    lua_pop(L, 1);
+    return value;
 }
 
 void host_set_integer(lua_State *L, const char *key, lua_Integer value)

@@ -1,6 +1,5 @@
 #include "python/native.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -33,16 +32,7 @@ void ip_sampler_open(struct ip_sampler *sampler, int tid)
 
     attr.sample_period = PERIOD_NS;
     attr.sample_type = PERF_SAMPLE_IP;
-
-    int fd = perf_event_open(&attr, tid, -1, -1, 0);
-    size_t page = getpagesize();
-    uint8_t *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-    if (memory != MAP_FAILED)
-        sampler->ring =
-            (struct ring){.fd = fd, .control = (void *)memory, .data = memory + page, .size = page};
-    else if (fd >= 0)
-        close(fd);
+    ring_open(&sampler->ring, &attr, tid, -1, getpagesize());
 }
 
 void ip_sampler_close(struct ip_sampler *sampler)

@@ -218,7 +218,7 @@ int descriptors_map(struct descriptors *descriptors, const struct perf_event_att
 
     for (size_t i = 0; i < descriptors->share_count && !error; i++)
         error =
-            ring_open(&descriptors->shares[i].ring, attr, descriptors->shares[i].cpu, ring_size);
+            ring_open(&descriptors->shares[i].ring, attr, 0, descriptors->shares[i].cpu, ring_size);
     for (size_t i = 0; i < descriptors->share_count && error; i++)
         ring_close(&descriptors->shares[i].ring);
     return error;

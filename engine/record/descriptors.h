@@ -59,7 +59,11 @@ struct descriptors *descriptors_new(const GArray *cpus, const GArray *tids, size
                                     size_t workers);
 void descriptors_free(struct descriptors *descriptors);
 
-/* Gives each CPU a ring, or none of them. Returns 0 or an errno. */
+/*
+ * Gives each CPU a ring, or none of them. Returns 0 or an errno. A ring belongs to an event of our
+ * own, described by attr, that never fires: one of the target's would hang up when its thread
+ * ended.
+ */
 int descriptors_map(struct descriptors *descriptors, const struct perf_event_attr *attr,
                     size_t ring_size);
 

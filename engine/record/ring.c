@@ -14,10 +14,10 @@ int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int le
     return syscall(SYS_perf_event_open, &copy, tid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-int ring_open(struct ring *ring, const struct perf_event_attr *attr, int cpu, size_t size)
+int ring_open(struct ring *ring, const struct perf_event_attr *attr, int tid, int cpu, size_t size)
 {
     size_t page = getpagesize();
-    int fd = perf_event_open(attr, 0, cpu, -1, 0);
+    int fd = perf_event_open(attr, tid, cpu, -1, 0);
 
     if (fd < 0)
         return errno;
@@ -30,7 +30,7 @@ int ring_open(struct ring *ring, const struct perf_event_attr *attr, int cpu, si
         close(fd);
         return failure;
     }
-    *ring = (struct ring){fd, cpu, (void *)memory, memory + page, size, false};
+    *ring = (struct ring){fd, (void *)memory, memory + page, size, false};
     return 0;
 }
 

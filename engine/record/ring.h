@@ -5,7 +5,7 @@
 #include "data/abi.h"
 
 struct ring {
-    int fd, cpu;
+    int fd;
     struct perf_event_mmap_page *control; /* NULL when it is not open */
     const uint8_t *data;
     size_t size;
@@ -18,11 +18,8 @@ struct ring_span {
     size_t size;
 };
 
-/*
- * The ring belongs to an event of our own, described by attr, that never fires: one that belonged
- * to a thread of the target would hang up when that thread ended. Returns 0 or an errno.
- */
-int ring_open(struct ring *ring, const struct perf_event_attr *attr, int cpu, size_t size);
+/* Opens an event as perf_event_open() does, and maps its ring. Returns 0 or an errno. */
+int ring_open(struct ring *ring, const struct perf_event_attr *attr, int tid, int cpu, size_t size);
 void ring_close(struct ring *ring);
 
 struct ring_span ring_peek(const struct ring *ring);
