@@ -1,16 +1,13 @@
 #include "python/frames.h"
 
 #include "data/abi.h"
+#include "python/chain.h"
 #include "python/lines.h"
 #include "python/objects.h"
 
 enum {
     ATTEMPTS = 4,
-    MAX_LINKS = 4 * MAX_FRAMES,   /* with the interpreter's own frames between */
-    FIRST_OWNER_WITHOUT_CODE = 3, /* the interpreter, or the C stack */
-    REFERENCE_TAG_BITS = 3,
     CODE_HEADER_ROOM = 256,
-    CODE_UNIT = 2,
     MAX_CODES = 1 << 16,
     MAX_TABLE_BYTES = 32 << 20,
     AGE_OVER_TRUST = 8,
@@ -33,19 +30,12 @@ struct code {
     int64_t last_line;
 };
 
-/* A frame as it was copied. */
-struct link {
-    uint64_t code, instruction;
-    int32_t copy;
-};
-
 struct walker {
     struct events *events;
     struct snapshot *snapshot;
     struct runtime *runtime;
     struct codes *codes;
-    size_t link_count;
-    struct link links[MAX_FRAMES];
+    struct chain chain, spare_chain;
     uint8_t headers[MAX_FRAMES * CODE_HEADER_ROOM];
     struct python_stack stack;
 };
@@ -79,98 +69,6 @@ void walker_free(struct walker *walker)
     snapshot_free(walker->snapshot);
     g_free(walker);
 }
-
-/* The chain of frames, which changes all the time */
-
-#define GET(walker, address, to) snapshot_get((walker)->snapshot, address, to, sizeof(*(to)))
-
-static bool get_leaf(struct walker *walker, uint64_t thread_state, uint64_t *frame)
-{
-    const struct layout *layout = &walker->runtime->layout;
-    bool has_cframe = layout->minor == 11 || layout->minor == 12;
-
-    return GET(walker, thread_state + layout->thread_frame, frame) &&
-           (!has_cframe || GET(walker, *frame + layout->cframe_frame, frame));
-}
-
-/* Up to 3.10 a frame has the offset of its instruction, and -1 before the first. */
-static bool get_instruction(struct walker *walker, uint64_t frame, struct link *link)
-{
-    const struct layout *layout = &walker->runtime->layout;
-    int32_t last;
-
-    if (layout->minor >= 11)
-        return GET(walker, frame + layout->frame_instruction, &link->instruction);
-    if (!GET(walker, frame + layout->frame_instruction, &last))
-        return false;
-    link->instruction = (uint64_t)MAX(last, 0) * (layout->minor == 10 ? CODE_UNIT : 1);
-    return true;
-}
-
-/*
- * A frame that has called another without going through C has stored its stack top. If it has not,
- * it is the leaf, and the frames found before it had returned by the time that they were copied.
- */
-static bool drop_returned(struct walker *walker, uint64_t frame, bool *is_called_inline)
-{
-    const struct layout *layout = &walker->runtime->layout;
-    int32_t stack_top = 0;
-    uint8_t is_entry = 0;
-
-    if ((layout->frame_stack_top && !GET(walker, frame + layout->frame_stack_top, &stack_top)) ||
-        (layout->frame_is_entry && !GET(walker, frame + layout->frame_is_entry, &is_entry)))
-        return false;
-    if (*is_called_inline && stack_top < 0)
-        walker->link_count = 0;
-    *is_called_inline = !is_entry;
-    return true;
-}
-
-static bool add_link(struct walker *walker, uint64_t frame, bool *is_called_inline)
-{
-    const struct layout *layout = &walker->runtime->layout;
-    struct link link = {0};
-    uint8_t owner = 0;
-
-    if (layout->frame_owner && !GET(walker, frame + layout->frame_owner, &owner))
-        return false;
-    if (owner >= FIRST_OWNER_WITHOUT_CODE) {
-        *is_called_inline = false;
-        return true;
-    }
-    if (!drop_returned(walker, frame, is_called_inline) ||
-        !GET(walker, frame + layout->frame_code, &link.code) ||
-        !get_instruction(walker, frame, &link) ||
-        (layout->frame_copy && !GET(walker, frame + layout->frame_copy, &link.copy)))
-        return false;
-    if (owner) /* throw() links a generator's frame to a running one */
-        *is_called_inline = false;
-    link.code &= ~(uint64_t)REFERENCE_TAG_BITS;
-    walker->links[walker->link_count++] = link;
-    return true;
-}
-
-static bool copy_links(struct walker *walker, uint64_t thread_state)
-{
-    uint64_t frame, milestone = 0;
-    bool is_called_inline = false;
-
-    walker->link_count = 0;
-    if (!get_leaf(walker, thread_state, &frame))
-        return false;
-    for (size_t steps = 1; frame && walker->link_count < MAX_FRAMES; steps++) {
-        if (frame == milestone || steps == MAX_LINKS) /* a torn chain can run in a circle */
-            return false;
-        if (!(steps & (steps - 1)))
-            milestone = frame;
-        if (!add_link(walker, frame, &is_called_inline) ||
-            !GET(walker, frame + walker->runtime->layout.frame_caller, &frame))
-            return false;
-    }
-    return true;
-}
-
-/* Code objects, which do not change */
 
 static uint64_t word_in(const uint8_t *header, uint32_t offset)
 {
@@ -256,11 +154,12 @@ static bool check_codes(struct walker *walker)
 
     if (is_full(walker->codes))
         codes_clear(walker->codes);
-    for (size_t i = 0; i < walker->link_count; i++) {
-        const struct code *code = table_get(&walker->codes->by_address, walker->links[i].code);
+    for (size_t i = 0; i < walker->chain.count; i++) {
+        const struct code *code =
+            table_get(&walker->codes->by_address, walker->chain.links[i].code);
 
         if (!code || code->trusted_until <= walker->events->now)
-            ranges[count++] = (struct range){walker->links[i].code, size};
+            ranges[count++] = (struct range){walker->chain.links[i].code, size};
     }
     if (count &&
         (size > CODE_HEADER_ROOM || memory_read_ranges(&walker->runtime->memory, ranges, count,
@@ -307,18 +206,21 @@ static uint64_t address_of_line(struct walker *walker, struct code *code, uint64
 
 static bool name_links(struct walker *walker)
 {
-    for (size_t i = 0; i < walker->link_count; i++) {
-        struct code *code = table_get(&walker->codes->by_address, walker->links[i].code);
+    for (size_t i = 0; i < walker->chain.count; i++) {
+        const struct link *link = &walker->chain.links[i];
+        struct code *code = table_get(&walker->codes->by_address, link->code);
+        bool has_line = !link->has_ended && !link->has_moved_on;
         uint64_t offset;
 
         if (code->is_trampoline)
             continue;
-        if (!find_offset(walker, &walker->links[i], code, &offset)) {
+        if (!find_offset(walker, link, code, &offset)) {
             code->trusted_until = 0;
             return false;
         }
         walker->stack.position = hash_mix(walker->stack.position + code->function + offset);
-        walker->stack.frames[walker->stack.count++] = address_of_line(walker, code, offset);
+        walker->stack.frames[walker->stack.count++] =
+            has_line ? address_of_line(walker, code, offset) : code->function;
     }
     return true;
 }
@@ -328,14 +230,14 @@ struct python_stack *walker_walk(struct walker *walker, struct runtime *runtime,
                                  struct footprint *footprint)
 {
     struct python_stack *stack = &walker->stack;
+    struct chain_reader reader = {runtime, thread_state, footprint, walker->snapshot,
+                                  &walker->spare_chain};
 
     walker->runtime = runtime;
     walker->codes = codes;
     stack->native_ip = stack->position = stack->count = 0;
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
-        snapshot_take(walker->snapshot, &runtime->memory, footprint);
-        if (copy_links(walker, thread_state) && snapshot_was_whole(walker->snapshot) &&
-            check_codes(walker) && name_links(walker))
+        if (chain_read(&reader, &walker->chain) && check_codes(walker) && name_links(walker))
             break;
         stack->position = stack->count = 0;
     }

@@ -40,8 +40,11 @@ enum {
     X(frame_code,             32,   32,  32,  32,  32,   0, AT(30),       AT(33),       AT(41)) \
     X(frame_instruction,     104,  104, 104,  96,  56,  56, AT(31),       AT(34),       AT(42)) \
     X(frame_owner,             0,    0,   0,   0,  69,  70, AT(33),       AT(36),       AT(44)) \
-    X(frame_stack_top,         0,    0,   0,   0,  64,  64, 0,            0,            0) \
+    X(frame_stack_top,         0,    0,   0,   0,  64,  64, 64,           0,            0) \
     X(frame_is_entry,          0,    0,   0,   0,  68,   0, 0,            0,            0) \
+    X(frame_state,           116,  116, 116, 108,   0,   0, 0,            0,            0) \
+    /* How far it lies before the generator's frame. */ \
+    X(generator_state,         0,    0,   0,   0,   5,   0, 0,            0,            0) \
     /* Free-threaded, each thread runs its own copy of the bytecode. */ \
     X(frame_copy,              0,    0,   0,   0,   0,   0, 0,            AT(38),       AT(46)) \
     X(code_copies,             0,    0,   0,   0,   0,   0, 0,            AT(49),       AT(57)) \

@@ -56,6 +56,22 @@ describe("the reader of Python processes", function()
       for name, offset in pairs(expected) do assert.equal(offset, used[name], name) end
     end)
 
+    -- Stacks tear only while the program and the recorder run at once, so a busy machine passes more easily.
+    it("gives next to no stacks that never existed, even of calls that take a microsecond, on " .. path, function()
+      local weights = profile(("-F 4000 -- %s %s 0.5"):format(path, support.data "python/brief.py"))
+      local real, torn = 0, 0
+      for stack, weight in pairs(weights) do
+        local root, calls = stack:match "^[^;]*;(.-)(%f[%w][a-e]%d.*)$"
+        local whole = calls and ("?1;?2;?3"):gsub("%?", calls:sub(1, 1))
+        if calls and root == "<module>;" and whole:sub(1, #calls) == calls then
+          real = real + weight
+        elseif calls then
+          torn = torn + weight
+        end
+      end
+      assert.is_true(real > 100e6 and torn < real / 50, ("%d of %d"):format(torn, real))
+    end)
+
     it("has the lines of a long function, of generators and of __init__ on " .. path, function()
       local code = "class Thing:\n  def __init__(self): crunch(0.001, time.thread_time)\n" -- lines 2 and 3
         .. "def things():\n  for _ in range(150): yield Thing()\n" -- 4 and 5
@@ -88,17 +104,6 @@ together(lambda: (long(), short()), hashes, sleeps)]])
     end
     support.need(pending, "recording")
     assert.is_nil(support.output("-s", "stackcollapse", "--native", result.data):find ";long")
-  end)
-
-  it("gives few stacks that never existed, even of calls that take a microsecond", function()
-    local weights = profile("-- $python app.py", [[
-def a2(): return sum(range(20))
-def a1(): return a2()
-def b2(): return sum(range(20))
-def b1(): return b2()
-while time.thread_time() < 1: [(a1(), b1()) for _ in range(1000)] ]])
-    local real = weight_of(weights, "a1;a2$") + weight_of(weights, "b1;b2$")
-    assert.is_true(real > 200e6 and weight_of(weights, "a1;b2") + weight_of(weights, "b1;a2") < real / 20)
   end)
 
   it("marks a stack that is too deep", function()
