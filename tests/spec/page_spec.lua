@@ -36,7 +36,7 @@ for name, open in browser.each() do
       assert.matches(header:match "hostname : (%S+)" .. ":" .. path .. " · 2024-02-03 04:05 UTC", page:text "header p",
         1, true)
       assert.is_nil(page:text "body":find "A help line")
-      assert.matches("^calls\n210,000$", page:text ".headlines")
+      assert.matches("^Calls\n210,000$", page:text ".headlines")
     end)
 
     it("has totals, which say when they cover more than is shown", function()
@@ -71,6 +71,41 @@ for name, open in browser.each() do
       assert.equal(0, page:eval "document.querySelectorAll('[aria-sort]').length")
     end)
 
+    it("sorts names naturally and numbers by value, with equal ones in order and unknown ones last", function()
+      page = open(pending, page_of [[
+        report:table { key = "t", columns = { { "name", merge = "key" }, { "size", merge = "max" } }, rows = {
+          { name = "CPU10", size = 900 }, { name = "cpu9" }, { name = "bus", size = 10000 }, { name = "a", size = 900 },
+          { name = "cpu1", size = -2 },
+        } }]])
+      page:press("Tab", "Enter")
+      assert.same({ "a", "bus", "cpu1", "cpu9", "CPU10" }, names())
+      page:press("Tab", "Enter")
+      assert.same({ "bus", "CPU10", "a", "cpu1", "cpu9" }, names())
+      page:press "Enter"
+      assert.same({ "cpu1", "CPU10", "a", "bus", "cpu9" }, names())
+    end)
+
+    it("starts each row with its name, though a terminal has that last", function()
+      page = open(pending, page_of [[
+        report:table { key = "t", columns = { { "calls", merge = "sum" }, { "name", merge = "key" } },
+          rows = { { name = "parse", calls = 3 } } }]])
+      assert.same({ "parse" }, names())
+    end)
+
+    it("shows the two ends of a stack, and all of it on Enter", function()
+      local stack = "main;" .. ("middle;"):rep(200) .. "leaf"
+      page = open(pending, page_of(([[report:table { key = "t", columns = { "stack" }, rows = { { stack = %q } } }]])
+        :format(stack)))
+      assert.matches("^main;middle;.* … .*middle;leaf%s*$", page:text "td")
+      page:press("Tab", "Tab", "Enter")
+      assert.matches(stack, page:text "td", 1, true)
+    end)
+
+    it("gives no date or count of samples that a recording of counters lacks", function()
+      page = open(pending, page_of(CALLS, support.data "library/cpi.data"))
+      assert.matches("UTC %(by file date%)$", page:text "header p")
+    end)
+
     it("has one filter for all its tables if it asks for that", function()
       page = open(pending, page_of([[
         report:figure { html = function(out)
@@ -93,6 +128,7 @@ for name, open in browser.each() do
         for i = 1, 12 do columns[i + 1], row["count_" .. i] = { "count_" .. i, merge = "sum" }, 123456 end
         report:table { key = "wide", columns = columns, rows = { row } }
         report:chart { kind = "bars", table = "wide", label = "name", value = "count_1" }]], 360, 700)
+      page:click "summary"
       page:locate "td:last-child"
       local function seen(selector)
         return page:eval(([[{

@@ -1,10 +1,10 @@
 // A table that is sorted, filtered and lengthened from the rows that follow it as JSON.
 import { Address, prefixFor } from "../page/address.js";
 import { dataOf, find, make } from "../page/dom.js";
-import { filtered, sorted } from "./rows.js";
+import { cellOf } from "./cell.js";
+import { Rows } from "./rows.js";
 
-const FILTER_FROM = 12, MORE = 500;
-const LONG = 24; // characters from which a cell may wrap
+const FILTER_FROM = 12, MORE = 100;
 
 /** @param {number} count */
 const grouped = (count) => count.toLocaleString("en");
@@ -17,9 +17,7 @@ export class Grid {
    * @param {boolean} hasOwnFilter
    */
   constructor(root, hasOwnFilter) {
-    /** @type {import("./rows.js").Row[]} */
-    this.rows = dataOf(root).map((/** @type {import("./rows.js").Cell[]} */ cells) => ({ cells }));
-    this.ordered = this.rows;
+    this.rows = new Rows(dataOf(root));
     this.headings = [...root.querySelectorAll("th")];
     this.body = find(root, "tbody", HTMLTableSectionElement);
     this.totalNote = root.querySelector("tfoot .scope");
@@ -28,13 +26,13 @@ export class Grid {
     // `sort` is the number of a column, which is negative for the greatest first.
     const defaults = { filter: "", sort: 0, rows: this.body.rows.length };
     this.address = new Address(prefixFor("table"), defaults, (now, before) => {
-      if (now.sort !== before.sort) this.#sort();
+      if (now.sort !== before.sort) this.ordered = this.#sort();
       this.draw();
     });
     this.headings.forEach((heading, i) => heading.addEventListener("click", () => this.#sortBy(i + 1)));
     this.more.addEventListener("click", () => this.#lengthen());
     this.controls = make("div", { className: "controls" }, this.count);
-    this.hasFilter = hasOwnFilter && this.rows.length >= FILTER_FROM;
+    this.hasFilter = hasOwnFilter && this.rows.count >= FILTER_FROM;
     if (this.hasFilter) {
       const filter = make("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
       this.address.bind("filter", filter);
@@ -42,7 +40,7 @@ export class Grid {
     }
     root.prepend(this.controls);
     root.append(this.more);
-    this.#sort();
+    this.ordered = this.#sort();
   }
 
   /** @param {number} column */
@@ -63,8 +61,7 @@ export class Grid {
     const { sort } = this.address.values, column = Math.abs(sort) - 1;
     const direction = sort > 0 ? "ascending" : "descending";
     this.headings.forEach((heading, i) => heading.ariaSort = i === column ? direction : null);
-    this.ordered = this.rows;
-    if (this.headings[column]) this.ordered = sorted(this.rows, column, this.#isNumeric(column), Math.sign(sort));
+    return this.headings[column] ? this.rows.sorted(column, sort < 0) : this.rows.unsorted();
   }
 
   #lengthen() {
@@ -74,27 +71,21 @@ export class Grid {
     Object.assign(this.body.rows[rows], { tabIndex: -1 }).focus();
   }
 
-  /**
-   * @param {import("./rows.js").Cell} cell
-   * @param {number} column
-   */
-  #cell([text, , href, className, title], column) {
-    const classes = [this.#isNumeric(column) ? "number" : text.length > LONG && "long", className];
-    const element = make("td", {}, href ? make("a", { href }, text) : text);
-    if (classes.some(Boolean)) element.className = classes.filter(Boolean).join(" ");
-    if (title) element.title = title;
-    return element;
+  /** @param {number} row */
+  #row(row) {
+    return make("tr", {}, ...this.rows.cellsOf(row).map((cell, column) => cellOf(cell, this.#isNumeric(column))));
   }
 
   draw() {
     const { filter, rows: limit } = this.address.values;
-    const found = filtered(this.ordered, this.hasFilter ? filter : this.pageFilter), shown = found.slice(0, limit);
-    const noun = found.length < this.rows.length ? "matching rows" : "rows";
+    const found = this.rows.filtered(this.ordered, this.hasFilter ? filter : this.pageFilter);
+    const shown = found.subarray(0, limit);
+    const noun = found.length < this.rows.count ? "matching rows" : "rows";
     this.body.replaceChildren();
-    for (const { cells } of shown) this.body.append(make("tr", {}, ...cells.map((cell, i) => this.#cell(cell, i))));
+    for (const row of shown) this.body.append(this.#row(row));
     this.count.textContent = `${grouped(shown.length)} of ${grouped(found.length)} ${noun}`;
-    this.controls.hidden = !this.hasFilter && shown.length === this.rows.length;
+    this.controls.hidden = !this.hasFilter && shown.length === this.rows.count;
     this.more.hidden = shown.length === found.length;
-    this.totalNote?.replaceChildren(shown.length < this.rows.length ? ` of all ${grouped(this.rows.length)}` : "");
+    this.totalNote?.replaceChildren(shown.length < this.rows.count ? ` of all ${grouped(this.rows.count)}` : "");
   }
 }

@@ -1,6 +1,6 @@
 -- A table of a page. Its first rows are markup, and all are data for assets/tables, so a long one loads quickly.
 local escape = require("perf.escape").html
-local json = require "perf.json"
+local new_column = require "perf.report.render.grid_column"
 
 local FIRST_ROWS = 50
 local TOTAL = 'Total<span class="scope"></span>'
@@ -37,14 +37,19 @@ local function write_totals(out, columns, totals)
   out:write "</tr></tfoot>"
 end
 
--- An array with holes would end at the first.
-local function encode_row(cells, row)
-  for i = 1, #cells do
-    local cell = cells[i]
-    local is_plain = not (cell[3] or cell[4] or cell[5])
-    row[i] = is_plain and cell or { cell[1], cell[2] or false, cell[3] or false, cell[4] or false, cell[5] }
+local function write_data(out, columns, count, row_at)
+  local stores, numbers = {}, {}
+  for i, column in ipairs(columns) do stores[i] = new_column(column.numeric) end
+  local row_format = "%s" .. ("%d"):rep(#columns, ",")
+  out:write '{"cells":'
+  for n = 1, count do
+    local cells = row_at(n)
+    for i = 1, #stores do numbers[i] = stores[i]:add(cells[i]) end
+    out:write(row_format:format(n == 1 and "[" or ",", table.unpack(numbers)))
   end
-  return json.encode(row)
+  out:write '],"columns":'
+  for i, store in ipairs(stores) do out:write(i == 1 and "[" or ",", store:encode()) end
+  out:write "]}"
 end
 
 ---@param out file*
@@ -67,7 +72,6 @@ return function(out, columns, count, row_at, limit, totals)
   out:write "</tbody>"
   if totals and next(totals) then write_totals(out, columns, totals) end
   out:write '</table></div>\n<script type="application/json">'
-  local row = {}
-  for n = 1, count do out:write(n == 1 and "[" or ",", encode_row(row_at(n), row)) end
-  out:write "]</script></div>\n"
+  write_data(out, columns, count, row_at)
+  out:write "</script></div>\n"
 end

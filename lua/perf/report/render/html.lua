@@ -45,8 +45,20 @@ local function totals_of(block, columns)
   return texts
 end
 
+-- The first column stays in view while the others scroll, so it must name the row. A terminal wants names last.
+local function columns_with_name_first(block)
+  local shown = display.columns(block)
+  for i, column in ipairs(shown) do
+    if assert(tables.column(block, column.key)).merge == "key" then
+      table.insert(shown, 1, table.remove(shown, i))
+      break
+    end
+  end
+  return shown
+end
+
 local function write_table(block, out, report)
-  local columns, cells, row = display.columns(block), {}, {}
+  local columns, cells, row = columns_with_name_first(block), {}, {}
   local has_moments = report.has_timeline == true and tables.column(block, "time_ns") and columns[1]
   html.grid(out, columns, #block.rows, function(n)
     block.rows:read(n, row)
@@ -95,7 +107,14 @@ end
 local function write_note(note, out, report)
   local target = report.has_timeline == true and note.moment and moment(note.moment.time_ns, note.moment.tid)
   local link = target and " " .. html.link(target, "Show it in the timeline") or ""
-  out:write('<p class="note">', escape(display.note(report, note)), link, "</p>\n")
+  -- Indented lines explain the first. They get a margin, so that they stay indented where they wrap.
+  local text = escape(display.note(report, note))
+  local lead, rest = text:match "^([^\n]*)\n +(.*)"
+  if lead then
+    out:write('<p class="note"><b>', lead, '</b><span class="more">', rest:gsub("\n  ", "\n"), link, "</span></p>\n")
+  else
+    out:write('<p class="note">', text, link, "</p>\n")
+  end
 end
 
 local function write_headlines(report, out)
