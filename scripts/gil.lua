@@ -19,28 +19,23 @@ local options = perf.script {
 
 local DRAWN = { html = true, svg = true, trace = true }
 
--- On a page, the flame graphs follow the range that is selected in the timeline.
-local function timed_profiles()
-  local profile = require "perf.profile"
-  local profiles = { hold = profile.new("ns", { timed = true }), wait = profile.new("ns", { timed = true }) }
-  return profiles, function(kind, place, ns, time) profiles[kind]:add("", place.stack, math.floor(ns + 0.5), time) end
-end
-
 perf.on("begin", function(session)
   if not gil.present(session) then
     perf.fail(session.path .. " has no GIL events. To record them: perfscript record -s gil -- python3 app.py")
   end
-  local context, costs, profiles, on_charge = perf.context(), {}, nil, nil
-  if context.format == "html" and not context.live then profiles, on_charge = timed_profiles() end
+  local context, costs = perf.context(), {}
+  -- On a page, the flame graphs follow the range that is selected in the timeline.
+  local over_time = context.format == "html" and not context.live and require "perf.gil.over_time"() or nil
   local timeline = DRAWN[context.format] and require("perf.timeline").new { title = "Timeline" }
   local model = gil.attach(
-    gil.has_places(session) and require "perf.gil.costs"(costs, gil.has_samples(session), on_charge),
+    gil.has_places(session) and require "perf.gil.costs"(costs, gil.has_samples(session), over_time),
     timeline and require "perf.gil.lanes"(timeline))
   model:configure { stall = options.stall * 1e6, switch_interval = options.switch_interval * 1e6 }
   local top = context.live and require "perf.gil.top"(model, options.top)
 
   perf.on("report", function(report)
     if top and not model.ended then return top(report) end
+    local profiles = over_time and over_time.profiles
     require "perf.gil.report"(report, model, costs, { top = options.top, timeline = timeline, profiles = profiles })
   end)
 end)

@@ -50,9 +50,9 @@ end
 
 ---@param costs table<perf.gil.Place, perf.gil.Cost> is filled in
 ---@param is_sampled boolean whether the recording has samples of the holder's stack
----@param on_charge? fun(kind: "hold"|"wait", place: perf.gil.Place, ns: number, time: integer) for each long interval
+---@param over_time? perf.gil.OverTime is told of each cost too, and when it arose
 ---@return perf.gil.Listener
-return function(costs, is_sampled, on_charge)
+return function(costs, is_sampled, over_time)
   local listener = {}
 
   local function cost_of(place)
@@ -65,21 +65,21 @@ return function(costs, is_sampled, on_charge)
     return cost
   end
 
-  local function charge_holds(place, share, holds, hold, blocking, time)
+  local function charge_holds(place, share, holds, hold, blocking, start, stop)
     local cost = cost_of(place)
     cost.holds, cost.hold = cost.holds + share * holds, cost.hold + share * hold
     cost.blocking = cost.blocking + share * blocking
-    if on_charge then on_charge("hold", place, share * hold, time) end
+    if over_time then over_time:charge("hold", place, share * hold, start, stop) end
   end
 
-  local function charge_wait(place, wait, time)
+  local function charge_wait(place, wait, start, stop)
     local cost = cost_of(place)
     cost.wait = cost.wait + wait
-    if on_charge then on_charge("wait", place, wait, time) end
+    if over_time then over_time:charge("wait", place, wait, start, stop) end
   end
 
-  -- Calls `charge` with each place and its share of a pool's time.
-  local function share_out(pool, kind, charge)
+  -- Calls `charge` with each place and its share of a pool's time. What no sample explains gets the interval too.
+  local function share_out(pool, kind, start, stop, charge)
     local samples, weight = pool[kind .. "_samples"], 0
     if pool[kind] == 0 then return end
     for _, one in pairs(samples) do weight = weight + one end
@@ -87,14 +87,14 @@ return function(costs, is_sampled, on_charge)
     for _, place in ipairs(pool.order) do
       if samples[place] then charge(place, known * samples[place] / weight) end
     end
-    if known < 1 then charge(UNKNOWN, 1 - known) end
+    if known < 1 then charge(UNKNOWN, 1 - known, start, stop) end
   end
 
-  local function settle(pool, time)
-    share_out(pool, "hold", function(place, share)
-      charge_holds(place, share, pool.holds, pool.hold, pool.blocking, time)
+  local function settle(pool, start, stop)
+    share_out(pool, "hold", start, stop, function(place, share, ...)
+      charge_holds(place, share, pool.holds, pool.hold, pool.blocking, ...)
     end)
-    share_out(pool, "wait", function(place, share) charge_wait(place, share * pool.wait, time) end)
+    share_out(pool, "wait", start, stop, function(place, share, ...) charge_wait(place, share * pool.wait, ...) end)
   end
 
   local function pool_of(owner)
@@ -102,11 +102,17 @@ return function(costs, is_sampled, on_charge)
     return owner.pool
   end
 
-  function listener.sample(thread, kind, place, weight)
+  if over_time then
+    function listener.holder_sample(place, period, time) over_time:sample("hold", place, period, time) end
+    function listener.finish() over_time:finish() end
+  end
+
+  function listener.sample(thread, kind, place, weight, time)
     if kind == "wait" and thread.state == "waiting" then
       thread.wait_place, thread.wait_weight = place, weight
     else
       add_sample(pool_of(thread), kind, place.whole or place, weight)
+      if over_time and kind == "wait" then over_time:sample(kind, place, weight, time) end
     end
     if kind == "hold" then note_function(thread, place, weight) end
   end
@@ -123,27 +129,28 @@ return function(costs, is_sampled, on_charge)
     for _, place in ipairs(seen and seen.order or {}) do listener.sample(thread, "hold", place, seen.places[place]) end
   end
 
-  local function share_hold(thread, start, hold)
+  local function share_hold(thread, hold, start, stop)
     local seen, blocking = hold.seen, hold.seen_blocking or hold.seen
     for _, place in ipairs(seen.order) do
       local share, cost = seen.places[place] / seen.weight, cost_of(place)
-      charge_holds(place, share, 1, hold.duration, 0, start)
+      charge_holds(place, share, 1, hold.duration, 0, not is_sampled and start or nil, stop)
       cost.blocking = cost.blocking + hold.blocking * (blocking.places[place] or 0) / blocking.weight
       note_function(thread, place, share * hold.duration)
     end
   end
 
   local function give_up_on_place(thread)
-    charge_holds(UNKNOWN, 1, 1, thread.unplaced, thread.unplaced_blocking, thread.since)
+    charge_holds(UNKNOWN, 1, 1, thread.unplaced, thread.unplaced_blocking, thread.unplaced_start,
+      thread.unplaced_start + thread.unplaced)
     thread.unplaced = false
   end
 
-  function listener.hold(thread, start, _, hold)
+  function listener.hold(thread, start, stop, hold)
     if thread.unplaced then give_up_on_place(thread) end
     thread.place = false
     if is_sampled and hold.duration < LONG then return pool_hold(thread, hold) end
-    if hold.seen then return share_hold(thread, start, hold) end
-    thread.unplaced, thread.unplaced_blocking = hold.duration, hold.blocking
+    if hold.seen then return share_hold(thread, hold, start, stop) end
+    thread.unplaced, thread.unplaced_blocking, thread.unplaced_start = hold.duration, hold.blocking, start
     thread.unplaced_rank = thread.ranked and thread.ranked.start == start and thread.ranked
   end
 
@@ -152,7 +159,8 @@ return function(costs, is_sampled, on_charge)
     thread.place = place
     if not duration or is_sampled then return end
     thread.unplaced = false
-    charge_holds(place, 1, 1, duration, thread.unplaced_blocking, thread.since)
+    charge_holds(place, 1, 1, duration, thread.unplaced_blocking, thread.unplaced_start,
+      thread.unplaced_start + duration)
     note_function(thread, place, duration)
     if thread.unplaced_rank then thread.unplaced_rank.place = place end
   end
@@ -162,8 +170,9 @@ return function(costs, is_sampled, on_charge)
     if thread.gil.is_announced and duration < LONG then
       pool_of(thread).wait = pool_of(thread).wait + duration
       if place then add_sample(thread.pool, "wait", place.whole or place, thread.wait_weight) end
+      if place and over_time then over_time:sample("wait", place, thread.wait_weight, stop) end
     elseif duration > 0 then
-      charge_wait(place or not thread.gil.is_announced and thread.place or UNKNOWN, duration, start)
+      charge_wait(place or not thread.gil.is_announced and thread.place or UNKNOWN, duration, start, stop)
     end
     if place then thread.wait_place = false end
   end
@@ -173,14 +182,14 @@ return function(costs, is_sampled, on_charge)
     if thread.unplaced then give_up_on_place(thread) end
     thread.pool = nil
     if pool and pool.count >= ENOUGH_SAMPLES then
-      settle(pool, time)
+      settle(pool, thread.born, time)
     elseif pool then
       add_pool(pool_of(thread.process), pool)
     end
   end
 
   function listener.process_end(process, time)
-    if process.pool then settle(process.pool, time) end
+    if process.pool then settle(process.pool, process.born, time) end
     process.pool = nil
   end
 

@@ -6,7 +6,7 @@
 --               places reads their names and stacks
 --   the model   ledger is the state machine, roster has who exists, queue shares out the blame for waiting,
 --               evidence sums what was seen of one hold, silence notices probes that stop
---   listeners   costs charges time to places, lanes draws it
+--   listeners   costs charges time to places, over_time says when that was, lanes draws it
 --   output      report lays out rows in columns, the words of verdict and the warnings of trust; top is live
 local perf = require "perf"
 local calls = require "perf.gil.calls"
@@ -221,7 +221,7 @@ local function finish(model)
 end
 
 local LISTENER_FUNCTIONS = {
-  "hold", "wait", "handover", "place", "sums", "sample", "thread_end", "process_end", "lost", "finish",
+  "hold", "wait", "handover", "place", "sums", "sample", "holder_sample", "thread_end", "process_end", "lost", "finish",
 }
 
 -- One listener that calls all of these.

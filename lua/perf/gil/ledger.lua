@@ -17,7 +17,8 @@ local slowest = require "perf.models.slowest"
 ---@field handover fun(thread: perf.gil.Thread, start: integer, stop: integer)?
 ---@field place fun(thread: perf.gil.Thread, place: perf.gil.Place)? where the thread's latest hold was, or ended
 ---@field sums fun(thread: perf.gil.Thread, start: integer, stop: integer, sums: table)? of brief holds and waits
----@field sample fun(thread: perf.gil.Thread, kind: "hold"|"wait", place: perf.gil.Place, weight: integer)?
+---@field sample fun(thread: perf.gil.Thread, kind: "hold"|"wait", place: perf.gil.Place, ns: integer, time: integer)?
+---@field holder_sample fun(place: perf.gil.Place, ns: integer, time: integer)? also those during a hold that is timed
 ---@field thread_end fun(thread: perf.gil.Thread, time: integer)?
 ---@field process_end fun(process: perf.gil.Process, time: integer)?
 ---@field lost fun(start: integer, stop: integer)?

@@ -104,18 +104,19 @@ local function follow_stacks(model, session)
   on(session, "gil_holder", holder_keys, function(tid, time, period, callchain, fields)
     local thread, place, native = roster.threads[tid] or roster:enter(), read(callchain)
     model.now, thread.last_seen_in = math.max(model.now, time), place
+    if listener.holder_sample then listener.holder_sample(place, period, time) end
     if thread.state == "holding" then
       local seen, seen_blocking = model.ledger.see(thread.gil, place, period)
       seen:scrutinize(time, period, native, fields)
       if seen_blocking then seen_blocking:scrutinize(time, period, native, fields) end
     elseif listener.sample then
-      listener.sample(thread, "hold", place, period)
+      listener.sample(thread, "hold", place, period, time)
     end
   end)
-  on(session, "gil_waiter", { "tid", "period", "callchain" }, function(tid, period, callchain)
+  on(session, "gil_waiter", { "tid", "time", "period", "callchain" }, function(tid, time, period, callchain)
     local thread, place = roster.threads[tid] or roster:enter(), read(callchain)
     thread.last_seen_in = place
-    if listener.sample then listener.sample(thread, "wait", place, period) end
+    if listener.sample then listener.sample(thread, "wait", place, period, time) end
   end)
 end
 
