@@ -23,6 +23,20 @@ function profiles.usual()
   }
 end
 
+-- A thread waits in the kernel: for 5 ms under `read`, and for 2 ms under `nap`.
+function profiles.waits()
+  local IN_KERNEL = -4096
+  local function switch(ms, from, to, frames)
+    return { "sched:sched_switch", time = ms * 1000000, tid = from, comm = from > 0 and "app" or "idle",
+      callchain = frames, fields = { prev_comm = "app", prev_pid = from, prev_prio = 120, prev_state = 1,
+        next_comm = "app", next_pid = to, next_prio = 120 } }
+  end
+  return profiles.recording {
+    switch(1, 7, 0, { IN_KERNEL, "read", "load", "main" }), switch(6, 0, 7, { IN_KERNEL }),
+    switch(7, 7, 0, { IN_KERNEL, "nap", "main" }), switch(9, 0, 7, { IN_KERNEL }),
+  }
+end
+
 -- The path of a file that perfscript writes with these words.
 function profiles.written(name, ...)
   local path = support.scratch() .. "/" .. name

@@ -1,27 +1,42 @@
 #include "analysis/flame.h"
 
-static uint64_t call_at(const struct folded_line *line, size_t depth)
+/* By word, the first that has its label. A function has a word for each of its source lines. */
+static uint32_t *labels_new(const struct folding *folding)
 {
-    uint64_t caller = depth ? line->words[depth - 1] : UINT32_MAX;
+    const struct word *const *words = (const struct word *const *)folding->words->pdata;
+    uint32_t *labels = g_new(uint32_t, folding->words->len);
 
-    return caller << 32 | line->words[depth];
+    for (uint32_t i = 0; i < folding->words->len; i++) {
+        bool repeats = i && !strncmp(words[i]->text, words[i - 1]->text, words[i]->length);
+
+        labels[i] = repeats ? labels[i - 1] : i;
+    }
+    return labels;
+}
+
+static uint64_t call_at(const struct folded_line *line, size_t depth, const uint32_t *labels)
+{
+    uint64_t caller = depth ? labels[line->words[depth - 1]] : UINT32_MAX;
+
+    return caller << 32 | labels[line->words[depth]];
 }
 
 void flame_mark_gone(struct folding *folding)
 {
+    g_autofree uint32_t *labels = labels_new(folding);
     struct table calls = {0};
 
     for (size_t i = 0; i < folding->lines->len; i++) {
         struct folded_line *line = folding->lines->pdata[i];
 
         for (size_t depth = 0; line->weights.weight && depth < line->count; depth++)
-            table_put(&calls, call_at(line, depth), line);
+            table_put(&calls, call_at(line, depth, labels), line);
     }
     for (size_t i = 0; i < folding->lines->len; i++) {
         struct folded_line *line = folding->lines->pdata[i];
 
         for (size_t depth = 0; !line->weights.weight && depth < line->count; depth++)
-            line->is_gone |= !table_get(&calls, call_at(line, depth));
+            line->is_gone |= !table_get(&calls, call_at(line, depth, labels));
     }
     table_clear(&calls, NULL);
 }

@@ -207,6 +207,8 @@ struct folding *folding_new(const struct tally *tally, enum annotations annotati
                                                 : fold_text(&folder, entry->group);
 
         line->weights = entry->weights;
+        if (entry->stack)
+            line->weights.second = 0; /* it counted samples, and here it is the base */
         line->entry = i;
         g_ptr_array_add(folding->lines, line);
     }

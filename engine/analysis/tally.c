@@ -103,6 +103,15 @@ void tally_add(struct tally *tally, const char *group, const struct stack *stack
         add_now(tally, (uintptr_t)group, group, NULL, weights, time);
 }
 
+void tally_add_all(struct tally *tally, const struct tally *other)
+{
+    for (size_t i = 0; i < other->entries->len; i++) {
+        const struct tally_entry *entry = other->entries->pdata[i];
+
+        tally_add(tally, entry->group, entry->stack, entry->weights, NO_TIME);
+    }
+}
+
 void tally_list_frames(struct tally *tally)
 {
     for (size_t i = 0; i < tally->entries->len; i++) {

@@ -62,6 +62,9 @@ void tally_clear(struct tally *tally);
 void tally_add(struct tally *tally, const char *group, const struct stack *stack,
                struct weights weights, uint64_t time);
 
+/* Adds all the entries of another tally, without their times. */
+void tally_add_all(struct tally *tally, const struct tally *other);
+
 /* Brings the entries up to date. Call it before reading them. */
 void tally_flush(struct tally *tally);
 

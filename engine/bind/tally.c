@@ -76,6 +76,15 @@ static int add_line(lua_State *L)
     return 0;
 }
 
+static int add_to(lua_State *L)
+{
+    struct lua_tally *sum = usable(L, luaL_checkudata(L, 2, TALLY_TYPE));
+
+    luaL_argcheck(L, sum != check_self(L), 2, "it is the same tally");
+    tally_add_all(&sum->tally, check_profile_tally(L));
+    return 0;
+}
+
 static int add_sample(lua_State *L)
 {
     const char *name = luaL_optstring(L, 1, NULL), *group = !name ? "" : *name ? name : "[unnamed]";
@@ -110,8 +119,9 @@ static int sampler(lua_State *L)
 
 void add_tallies(lua_State *L)
 {
-    static const luaL_Reg methods[] = {{"__gc", free_tally},   {"__len", length},    {"add", add},
-                                       {"add_line", add_line}, {"sampler", sampler}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"__gc", free_tally}, {"__len", length},    {"add", add}, {"add_line", add_line},
+        {"add_to", add_to},   {"sampler", sampler}, {NULL, NULL}};
 
     host_register_methods(L, TALLY_TYPE, methods);
     host_register_methods(L, TALLY_TYPE, tally_readers);

@@ -121,6 +121,19 @@ function Profile:task() return self.grouped and (self.labelled and "label" or "n
 ---@field only string[]? the formats that show the table; JSON and CSV if not given
 ---@field as_text boolean? the format "text" is folded lines too
 
+--- For a table's `data`. Rows lack source lines, so a page is drawn from the tally, and that of a merge from a sum.
+---@param tally perf.core.Tally
+---@param annotations perf.core.Annotations
+---@return perf.Stacks
+local function stacks_of(tally, annotations)
+  local function add_to(sum)
+    sum = sum or stacks_of(core.profiles.tally(), annotations)
+    tally:add_to(sum.tally)
+    return sum
+  end
+  return { tally = tally, annotations = annotations, add_to = add_to }
+end
+
 --- Adds a table of "group;root;...;leaf" and weights to a report.
 ---@param report perf.Report
 ---@param settings perf.ProfileTable
@@ -136,7 +149,7 @@ function Profile:table(report, settings)
       { "weight", title = self.unit, merge = "sum" },
       { "stack", merge = "key", folded = true, task = self:task() },
     },
-    data = { tally = tally, annotations = annotations },
+    data = stacks_of(tally, annotations),
     rows = function() return tally:rows(annotations) end,
     sort = "weight",
     limit = 50,

@@ -160,10 +160,10 @@ for name, open in browser.each() do
       local page <close> = show(data)
       assert.equal("run (python)\n4 ms, 100.00% of all\n1 ms in itself", tip(page, 0.5, 2))
       page:click(at(page, 0.5, 2))
-      assert.same({ "||" .. file, "1 ms|1 ms|2", "3 ms||3" }, rows(page, "lines"))
+      assert.same({ file, "1 ms|1 ms|2", "3 ms||3" }, rows(page, "lines"))
       page:visit(profiles.written("source.html", "-s", "flamegraph", "--source", data))
       page:click(at(page, 0.5, 2))
-      assert.same({ "||" .. file, "||1  def run():", "1 ms|1 ms|2    secret = 1", "3 ms||3    call(</script>)" },
+      assert.same({ file, "||1  def run():", "1 ms|1 ms|2    secret = 1", "3 ms||3    call(</script>)" },
         rows(page, "lines"))
     end)
 
@@ -266,6 +266,66 @@ for name, open in browser.each() do
       assert.equal("1 function, 0.00% of all", search(page, "cache"))
       page:press "Enter"
       assert.same({ "0.00%|-8 ms|main" }, rows(page, "callers"))
+    end)
+
+    local function at_lines(...)
+      local events = {}
+      for number, ms in ipairs { ... } do
+        events[number] = sample("app", 10, ms, { python = "run", file = "/app.py", line = number })
+        events[number].time = number * 1000000000
+      end
+      return recording(events)
+    end
+
+    it("has the newer recording's lines and times in a comparison, and shows a range by itself", function()
+      local page <close> = show("--diff", at_lines(1, 1, 2), at_lines(5, 3))
+      assert.equal("run\n8 ms, 100.00% of all\n8 ms in itself\nwas 4 ms: +100.00%", tip(page, 0.99, 2))
+      page:click(at(page, 0.5, 2))
+      assert.same({ "/app.py", "5 ms|5 ms|1", "3 ms|3 ms|2" }, rows(page, "lines"))
+      assert.is_false(page:eval "!!document.querySelector('[name=hideBinary], [value=hideBinary]')")
+      page:click ".strip canvas"
+      page:press("End", "Shift+ArrowLeft")
+      assert.equal("run\n3 ms, 100.00% of all\n3 ms in itself", tip(page, 0.5, 2))
+      assert.matches("^A range of time is shown by itself", text(page, ".base"))
+      page:press "Escape"
+      assert.matches("was 4 ms", tip(page, 0.5, 2))
+      assert.same({}, page.errors)
+    end)
+
+    it("adds up the lines of several recordings, which have no time in common", function()
+      local page <close> = show(at_lines(1, 1, 2), at_lines(5, 3))
+      assert.matches("source lines", text(page, ".help"))
+      assert.is_true(page:eval "document.querySelector('.strip').hidden")
+      page:press("Tab", "Tab", "Tab", "Tab", "Tab", "Tab", "Tab")
+      page:type "run"
+      page:press "Enter"
+      assert.same({ "/app.py", "6 ms|6 ms|1", "4 ms|4 ms|2", "2 ms|2 ms|3" }, rows(page, "lines"))
+    end)
+
+    it("offers no lines, times or binaries of a stored result, which has none", function()
+      local result = profiles.written("result.json", "-s", "flamegraph", at_lines(5, 3))
+      support.output("merge", "-o", result .. ".html", result)
+      local page <close> = open(pending, result .. ".html")
+      assert.matches("its callers and callees%.$", text(page, ".help"))
+      assert.is_false(page:eval "!!document.querySelector('.strip:not([hidden]), [value=hideBinary]')")
+    end)
+
+    it("colours the kernel's frames of an off-CPU graph as such", function()
+      local page <close> = open(pending, profiles.written("graph.html", "-s", "offcpu", profiles.waits()))
+      assert.equal("userkernel", text(page, ".kinds"))
+      assert.matches("^%S+ %(kernel%)\n5 ms", tip(page, 0.1, 5))
+    end)
+
+    it("opens an SVG on its root and its widest frames, however deep it is", function()
+      local frames = {}
+      for i = 1, 2000 do frames[i] = "f" .. i end
+      local data = recording { sample("app", 10, 1, table.unpack(frames)) }
+      local page <close> = open(pending, profiles.written("graph.svg", "-s", "flamegraph", data))
+      assert.matches("^all ", page:eval [[{
+        const root = document.querySelector("g"), box = root.getBoundingClientRect();
+        box.bottom < innerHeight / 4 && root.textContent;
+      }]])
+      assert.matches(data, page:eval "document.querySelector('.caption').textContent", 1, true)
     end)
 
     it("reaches the bottom of a deep stack", function()

@@ -139,19 +139,7 @@ describe("a flame graph with --diff", function()
 end)
 
 describe("an off-CPU flame graph", function()
-  local IN_KERNEL = -4096
-
-  local function waits()
-    local function switch(ms, from, to, frames)
-      return { "sched:sched_switch", time = ms * 1000000, tid = from, comm = from > 0 and "app" or "idle",
-        callchain = frames, fields = { prev_comm = "app", prev_pid = from, prev_prio = 120, prev_state = 1,
-          next_comm = "app", next_pid = to, next_prio = 120 } }
-    end
-    return recording {
-      switch(1, 7, 0, { IN_KERNEL, "read", "load", "main" }), switch(6, 0, 7, { IN_KERNEL }),
-      switch(7, 7, 0, { IN_KERNEL, "nap", "main" }), switch(9, 0, 7, { IN_KERNEL }),
-    }
-  end
+  local waits = profiles.waits
 
   it("colours kernel frames as such", function()
     local picture = support.output("-s", "offcpu", "--format", "svg", waits())

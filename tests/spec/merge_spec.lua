@@ -58,6 +58,11 @@ local function refusal(...)
   return result.stderr
 end
 
+-- A picture's caption names its recordings, which differ between a merge and its equal.
+local function uncaptioned(...)
+  return (support.output(...):gsub('<text class="caption".-\n', ""))
+end
+
 describe("merging", function()
   local recordings, results, whole = {}, {}, {}
 
@@ -75,14 +80,14 @@ describe("merging", function()
   it("gives what one recording of all the events gives", function()
     for _, format in ipairs { "text", "csv" } do
       assert.equal(support.output("-s", SCRIPT, "--format", format, whole),
-        support.output("merge", "--format", format, table.unpack(results)))
+        uncaptioned("merge", "--format", format, table.unpack(results)))
     end
   end)
 
   it("gives what one run over the files gives, in every format", function()
     for _, format in ipairs { "text", "json", "csv", "html" } do
       assert.equal(support.output("-s", SCRIPT, "--format", format, table.unpack(recordings)),
-        support.output("merge", "--format", format, table.unpack(results)))
+        uncaptioned("merge", "--format", format, table.unpack(results)))
     end
   end)
 
@@ -97,8 +102,8 @@ describe("merging", function()
   it("draws a profile again from the merged stacks", function()
     local profiles = {}
     for i, recording in ipairs(recordings) do profiles[i] = result_of("flamegraph", recording) end
-    assert.equal(support.output("-s", "flamegraph", "--format", "svg", whole),
-      support.output("merge", "--format", "svg", table.unpack(profiles)))
+    assert.equal(uncaptioned("-s", "flamegraph", "--format", "svg", whole),
+      uncaptioned("merge", "--format", "svg", table.unpack(profiles)))
   end)
 
   it("says which recording a warning is about", function()
@@ -189,9 +194,9 @@ describe("merging", function()
     })
     for script, format in pairs { hotspots = "csv", flamegraph = "svg" } do
       local quiet, busy = result_of(script, idle), result_of(script, recordings[1])
-      local expected = support.output("merge", "--format", format, busy)
-      assert.equal(expected, support.output("merge", "--format", format, quiet, busy))
-      assert.equal(expected, support.output("merge", "--format", format, busy, quiet))
+      local expected = uncaptioned("merge", "--format", format, busy)
+      assert.equal(expected, uncaptioned("merge", "--format", format, quiet, busy))
+      assert.equal(expected, uncaptioned("merge", "--format", format, busy, quiet))
     end
   end)
 end)

@@ -16,16 +16,19 @@ local function numbering()
   end), keys
 end
 
+---The base of a comparison has only names, so there no frame has a binary or is told to be Python's.
 ---@param places perf.core.FlamePlace[]
+---@param compares boolean?
 ---@return any[][] packed
 ---@return string[] texts
-local function pack(places)
+local function pack(places, compares)
   local number_of, texts = numbering()
   local packed = {}
   for i, place in ipairs(places) do
     local name, kind = kinds.split(place.label)
-    local binary, file = number_of[place.binary or ""], number_of[place.file or ""]
-    packed[i] = { number_of[name], place.python and "python" or kind, binary, file, place.line or 0 }
+    local binary = not compares and place.binary or ""
+    if place.python and not compares then kind = "python" end
+    packed[i] = { number_of[name], kind, number_of[binary], number_of[place.file or ""], place.line or 0 }
   end
   return packed, texts
 end
@@ -40,7 +43,7 @@ return function(out, graph)
   out:write('<div class="flamegraph"><style>\n', asset.read "flamegraph/style.css", "</style>\n",
     asset.read "flamegraph/controls.html", '<script type="application/json">{')
   local places = graph.tally:write_flame(graph.annotations, out, graph.compares)
-  local packed, texts = pack(places)
+  local packed, texts = pack(places, graph.compares)
   local rest = json.encode {
     unit = graph.unit,
     grouped = graph.grouped,

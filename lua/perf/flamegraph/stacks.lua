@@ -1,5 +1,5 @@
--- The stacks of a report's table, as the views draw them. A table that a profile made still has its tally. One that
--- was read, merged or compared has only rows, from which a tally is made.
+-- The stacks of a report's table, as the views draw them. A table that a profile made still has its tally, with times
+-- and source lines. One that was read from JSON has only rows, from which a tally is made.
 local core = require "perf.core"
 local tables = require "perf.report.table"
 
@@ -14,6 +14,7 @@ local tables = require "perf.report.table"
 ---@field tally perf.core.Tally
 ---@field annotations perf.core.Annotations how to get lines like the table's
 ---@field compares boolean? whether the tally has the weights of a base too
+---@field add_to? fun(sum: perf.Stacks?): perf.Stacks
 
 ---@param value any
 ---@return integer
@@ -35,21 +36,24 @@ end
 ---@param with_base boolean
 ---@return perf.Stacks
 return function(report, settings, with_base)
-  local block = report.tables[settings.table]
-  local base_table = with_base and settings.base
-  if block and block.data and not base_table then return block.data end
+  local block, stack, value = report.tables[settings.table], settings.stack or "stack", settings.value or "weight"
+  local base_key, base_value = settings.base, value
+  if not base_key and report.base and block and tables.column(block, "base_" .. tostring(value)) then
+    base_key, base_value = settings.table, "base_" .. value
+  end
+  local compares = with_base and base_key ~= nil
+  -- Once a tally has the base's stacks too, it serves only for a comparison.
+  local kept = block and block.data --[[@as perf.Stacks?]]
+  if kept and (kept.compares or false) == compares then return kept end
 
-  local tally, stack, value = core.profiles.tally(), settings.stack or "stack", settings.value or "weight"
-  local base_value = "base_" .. tostring(value)
-  for _, row in ipairs(report:rows(settings.table, true) or {}) do
-    if with_base or row.diff ~= "gone" then
-      tally:add_line(line_of(row, stack), whole(row[value]), base_table and 0 or whole(row[base_value]))
-    end
+  local stacks = compares and not settings.base and kept or { tally = core.profiles.tally(), annotations = "keep" }
+  for _, row in ipairs(stacks ~= kept and report:rows(settings.table, true) or {}) do
+    if row.diff ~= "gone" then stacks.tally:add_line(line_of(row, stack), whole(row[value])) end
   end
-  for _, row in ipairs(base_table and report:rows(base_table, true) or {}) do
-    tally:add_line(line_of(row, stack), 0, whole(row[value]))
+  for _, row in ipairs(compares and report:rows(base_key, true) or {}) do
+    local base = whole(row[base_value])
+    if base ~= 0 then stacks.tally:add_line(line_of(row, stack), 0, base) end
   end
-  -- The base may lack the table.
-  local has_base_column = with_base and report.base and block and tables.column(block, base_value)
-  return { tally = tally, annotations = "keep", compares = (base_table or has_base_column) and true }
+  stacks.compares = compares
+  return stacks
 end

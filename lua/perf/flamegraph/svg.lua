@@ -114,8 +114,10 @@ local function lay_out(graph)
   end
 
   local omitted = present.omitted + gone.omitted
+  captions[1] = graph.caption ~= "" and shortened(graph.caption, ROOM // CHARACTER) or nil
   if graph.compares then
-    captions[1] = "Compared with " .. graph.base_name .. (is_scaled and (", scaled by %.3g"):format(base_scale) or "")
+    local scaling = is_scaled and (", scaled by %.3g"):format(base_scale) or ""
+    table.insert(captions, "Compared with " .. graph.base_name .. scaling)
   end
   captions[#captions + 1] = graph.selection
   if omitted > 0 then table.insert(captions, ("%d narrow or deep frames are left out"):format(omitted)) end
@@ -143,7 +145,7 @@ return function(out, graph)
 ]]):format(WIDTH, height, WIDTH, height, MARGIN, escape.html(graph.title)))
   write_legend(out, boxes)
   for i, caption in ipairs(captions) do
-    out:write(('<text x="%d" y="%d">%s</text>\n'):format(MARGIN, 46 + i * ROW, escape.html(caption)))
+    out:write(('<text class="caption" x="%d" y="%d">%s</text>\n'):format(MARGIN, 46 + i * ROW, escape.html(caption)))
   end
   for _, box in ipairs(boxes) do write_box(out, box, sheet) end
   out:write "</svg>\n"

@@ -38,6 +38,10 @@ function Tally:add(group, stack, weight, time) end
 ---@param time integer?
 function Tally:add_line(line, weight, base, time) end
 
+---Adds all its weights to another tally, without their times.
+---@param sum perf.core.Tally
+function Tally:add_to(sum) end
+
 ---A tally can have one.
 ---@param session perf.Session
 ---@param counts boolean? each sample weighs 1

@@ -86,13 +86,17 @@ end
 ---@return perf.MergedTable
 function merged_table.add(merged, block, name_of)
   if merged and #block.rows == 0 then return merged end
-  if merged and #merged.rows > 0 then
+  local is_first_block = not merged or #merged.rows == 0
+  if merged and not is_first_block then
     merged_table.check_alike(merged, block)
     widen(merged, block)
   else
     merged = own_description(block)
     merged.rows, merged.row_of, merged.sources = store.new(), {}, tasks.are_in(block) and {} or nil
   end
+  -- What the rows were made from is kept only if it stands for all of them.
+  local keeps_data = block.data and not merged.sources and (is_first_block or merged.data)
+  merged.data = keeps_data and block.data.add_to(merged.data) or nil
   local targets, is_first = place_rows(merged, block, name_of)
   for _, column in ipairs(merged.columns) do
     local into, values = merged.rows:column(column.key), block.rows.cells[column.key] or {}

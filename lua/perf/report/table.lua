@@ -18,7 +18,7 @@ local expect, optional = columns.expect, columns.optional
 ---@field keep? integer
 ---@field only? string[]
 ---@field measures? string
----@field data? any What the rows were made from, for a view that draws that faster
+---@field data? { add_to: fun(sum: table?): table } What the rows were made from, for a view that draws more from that
 ---@field package is_sorted? boolean
 ---@field package list? table[]
 ---@field package total? table

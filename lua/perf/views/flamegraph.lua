@@ -13,6 +13,7 @@ local sources = require "perf.report.sources"
 ---@field title string
 ---@field unit string
 ---@field grouped boolean
+---@field caption string what was recorded, where and when
 ---@field selection string? the line that states it
 ---@field base_name string? what it is compared with
 ---@field normalize boolean
@@ -37,6 +38,7 @@ return function(report, settings)
         annotations = stacks.annotations,
         compares = stacks.compares == true,
         base_name = stacks.compares and base_name(report) or nil,
+        caption = sources.caption(report.sources),
         selection = sources.selection_line(report.sources),
         title = title,
         unit = tostring(settings.unit or "samples"),

@@ -1,7 +1,7 @@
 // The colours of boxes, as in lua/perf/flamegraph/svg.lua.
 
 /**
- * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {import("./scope.js").Scope} Scope
  * @typedef {import("./tree.js").Node} Node
  */
 
@@ -15,11 +15,11 @@ export function hsl([hue, saturation, lightness]) {
 
 /**
  * By its change in a comparison. Otherwise by its kind, in a shade that tells it from its neighbours.
- * @param {Profile} profile
+ * @param {Scope} scope
  * @param {Node} node
  */
-export function fillOf({ colours, base: isComparison }, { frame: { name, kind }, weight, base }) {
-  if (isComparison) {
+export function fillOf({ compares, profile: { colours } }, { frame: { name, kind }, weight, base }) {
+  if (compares) {
     const change = (weight - base) / Math.max(weight, base), size = Math.abs(change);
     const [hue, saturation, lightness] = change > 0 ? colours.more : colours.less;
     return hsl([hue, saturation * Math.min(1, 8 * size), 87 - (87 - lightness) * size]);
@@ -31,10 +31,10 @@ export function fillOf({ colours, base: isComparison }, { frame: { name, kind },
 
 /**
  * The kinds that the legend explains: those that are used.
- * @param {Profile} profile
+ * @param {Scope} scope
  */
-export function legendOf({ base, frames }) {
-  if (base) return ["more", "less"];
+export function legendOf({ compares, profile: { frames } }) {
+  if (compares) return ["more", "less"];
   const used = new Set(frames.map((frame) => frame.kind));
   return ["user", "inlined", "python", "kernel", "jit"].filter((kind) => used.has(kind));
 }

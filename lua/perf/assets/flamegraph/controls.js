@@ -6,6 +6,7 @@ import { percent } from "./words.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {import("./scope.js").Scope} Scope
  * @typedef {"focus" | "hide" | "hideBinary"} Rule
  */
 
@@ -37,8 +38,9 @@ function listThreads(list, profile) {
   }
 }
 
-/** @param {Profile} profile */
-function describeBase({ base, baseScale, isGone }) {
+/** @param {Scope} scope */
+function describeBase({ compares, profile: { base, baseScale, isGone } }) {
+  if (!compares) return `A range of time is shown by itself. Clear it to compare with ${base?.name}.`;
   const scaled = base?.normalize ? `, scaled by ${Number(baseScale.toPrecision(3))} to the same total` : "";
   const gone = isGone.includes(1) ? " Calls that are no longer made stand under [gone], as wide as they were." : "";
   return `Compared with ${base?.name}${scaled}.${gone}`;
@@ -50,14 +52,24 @@ function describeBase({ base, baseScale, isGone }) {
  */
 export function fillControls(root, profile) {
   listThreads(find(root, "[name=group]", HTMLSelectElement), profile);
-  for (const kind of legendOf(profile)) {
-    const key = make("span", {}, kind);
-    key.style.background = hsl(profile.colours[kind]);
-    find(root, ".kinds", HTMLElement).append(key);
-  }
   root.classList.toggle("with-source", Boolean(profile.sources));
-  if (profile.base) root.prepend(make("p", { className: "base" }, describeBase(profile)));
   if (!profile.places.some((place) => place.binary)) find(root, "[value=hideBinary]", HTMLOptionElement).remove();
+}
+
+/**
+ * Says what the colours mean.
+ * @param {HTMLElement} root
+ * @param {Scope} scope
+ */
+export function explain(root, scope) {
+  const { base, colours } = scope.profile, sentence = find(root, ".base", HTMLElement);
+  find(root, ".kinds", HTMLElement).replaceChildren(...legendOf(scope).map((kind) => {
+    const key = make("span", {}, kind);
+    key.style.background = hsl(colours[kind]);
+    return key;
+  }));
+  sentence.hidden = !base;
+  if (base) sentence.textContent = describeBase(scope);
 }
 
 /**

@@ -17,7 +17,6 @@ import { amount, change, describe, difference, percent } from "./words.js";
  */
 
 const MOST_ROWS = 100, MOST_BINARIES = 3, CONTEXT = 2;
-const HELP = "Click a frame, or use the arrow keys and Enter, to see its callers, callees and source lines.";
 
 /**
  * @param {string} text
@@ -28,12 +27,9 @@ function button(text, onclick, name) {
   return make("button", { type: "button", name, onclick }, text);
 }
 
-/**
- * @param {Row} cells
- * @param {string} [className]
- */
-function row(cells, className = "") {
-  return make("tr", { className }, ...cells.map((cell) => make("td", {}, cell)));
+/** @param {Row} cells */
+function row(cells) {
+  return make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
 }
 
 /**
@@ -48,27 +44,28 @@ function list(className, headings, rows) {
 
 /**
  * @param {Map<number, Sum>} sums
- * @returns {[[number, Sum][], string]} the heaviest, and words for how many those are, if not all
+ * @returns {[[number, Sum][], string]} those that weigh most or changed most, and words for how many, if not all
  */
 function heaviest(sums) {
-  const all = [...sums].sort(([, a], [, b]) => b.weight - a.weight || b.base - a.base);
+  const all = [...sums].sort(([, a], [, b]) => Math.abs(b.weight - b.base) - Math.abs(a.weight - a.base));
   return [all.slice(0, MOST_ROWS), all.length > MOST_ROWS ? ` (${MOST_ROWS} of ${all.length})` : ""];
 }
 
 /**
  * @param {Scope} scope
- * @param {"Callers" | "Callees" | "Hottest"} title
+ * @param {"callers" | "callees" | "hottest"} kind
  * @param {Map<number, Sum>} sums
  * @param {Actions} actions
  */
-function functionList({ total, profile: { unit, base, names } }, title, sums, actions) {
+function functionList({ total, compares, profile: { unit, names } }, kind, sums, actions) {
   const [shown, howMany] = heaviest(sums);
   const rows = shown.map(([func, sum]) => row([
-    percent(sum.weight, total), base ? difference(sum, unit) : amount(sum.weight, unit),
+    percent(sum.weight, total), compares ? difference(sum, unit) : amount(sum.weight, unit),
     make("button", { type: "button", title: names[func], onclick: () => actions.select(func) }, names[func]),
   ]));
-  const headings = ["Share", base ? "Change" : title === "Hottest" ? "Self" : "Total", title + howMany];
-  return rows.length ? [list(title.toLowerCase(), headings, rows)] : [];
+  const title = { callers: "Callers", callees: "Callees", hottest: compares ? "Most changed" : "Hottest" }[kind];
+  const headings = ["Share", compares ? "Change" : kind === "hottest" ? "Self" : "Total", title + howMany];
+  return rows.length ? [list(kind, headings, rows)] : [];
 }
 
 /**
@@ -102,7 +99,8 @@ function lineList({ profile: { places, unit, sources } }, lines) {
   if (![...byFile.keys()].some(Boolean)) return [];
   const rows = [...byFile].flatMap(([file, sums]) => {
     const texts = sources?.get(file), remark = file && sources && !texts ? " (could not be read)" : "";
-    return [row(["", "", (file || "Unknown file") + remark], "file"), ...rowsOfFile(unit, sums, texts ?? {})];
+    const heading = make("tr", { className: "file" }, make("td", { colSpan: 3 }, (file || "Unknown file") + remark));
+    return [heading, ...rowsOfFile(unit, sums, texts ?? {})];
   });
   return [list("lines", ["Total", "Self", `Lines${howMany}`], rows)];
 }
@@ -130,14 +128,14 @@ function buttonsFor({ profile: { names, places } }, func, actions) {
  * @param {Actions} actions
  */
 function aboutFunction(scope, func, actions) {
-  const { whole, callers, callees, lines } = usageOf(scope, func), { unit, base } = scope.profile;
+  const { whole, callers, callees, lines } = usageOf(scope, func), { unit } = scope.profile;
   const sentence = `The whole function: ${amount(whole.weight, unit)}, ${percent(whole.weight, scope.total)} of all; `
-    + `${amount(whole.self, unit)} in itself${base ? `; ${change(whole, unit)}` : ""}`;
+    + `${amount(whole.self, unit)} in itself${scope.compares ? `; ${change(whole, unit)}` : ""}`;
   return [
     make("p", { className: "whole" }, sentence),
     make("div", { className: "actions" }, ...buttonsFor(scope, func, actions)),
-    ...functionList(scope, "Callers", callers, actions),
-    ...functionList(scope, "Callees", callees, actions),
+    ...functionList(scope, "callers", callers, actions),
+    ...functionList(scope, "callees", callees, actions),
     ...lineList(scope, lines),
   ];
 }
@@ -147,7 +145,11 @@ function aboutFunction(scope, func, actions) {
  * @param {Actions} actions
  */
 function aboutAll(scope, actions) {
-  return [make("p", { className: "muted" }, HELP), ...functionList(scope, "Hottest", leavesOf(scope), actions)];
+  const offer = scope.profile.hasLines ? "callers, callees and source lines" : "callers and callees";
+  return [
+    make("p", { className: "help muted" }, `Click a frame, or use the arrow keys and Enter, to see its ${offer}.`),
+    ...functionList(scope, "hottest", leavesOf(scope), actions),
+  ];
 }
 
 /**

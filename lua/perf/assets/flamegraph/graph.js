@@ -120,7 +120,7 @@ export class Graph {
   #drawBox(pen, { node, x, width }, y, character) {
     const room = Math.floor((width - 6) / character), { name, func } = node.frame;
     pen.globalAlpha = this.zoomed && node.depth < this.zoomed.depth ? 0.7 : 1;
-    pen.fillStyle = this.matches[func] ? MATCH : fillOf(this.tree.scope.profile, node);
+    pen.fillStyle = this.matches[func] ? MATCH : fillOf(this.tree.scope, node);
     pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
     if (room < 3) return;
     pen.fillStyle = INK;

@@ -4,7 +4,7 @@ import { Address, prefixFor } from "../page/address.js";
 import { dataOf, find } from "../page/dom.js";
 import { TimeRange } from "../page/time-range.js";
 import { onKeys } from "./canvas.js";
-import { fillControls, patternsIn, ruleButtons } from "./controls.js";
+import { explain, fillControls, patternsIn, ruleButtons } from "./controls.js";
 import { detailsOf } from "./details.js";
 import { Graph } from "./graph.js";
 import { NO_FUNCTION, Profile } from "./profile.js";
@@ -94,6 +94,7 @@ class FlameGraph {
   #show(hasNewTree, changed) {
     const { root, graph, tree } = this, view = this.address.values;
     if (hasNewTree) {
+      explain(root, tree.scope);
       this.strip?.show(tree.scope.includes);
       find(root, ".empty", HTMLElement).hidden = tree.roots.length > 0;
       const buttons = ruleButtons(view, (rule, field) => this.#setRule(rule, field));

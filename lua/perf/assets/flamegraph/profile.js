@@ -100,12 +100,13 @@ export class Profile {
     this.sources = data.sources && new Map(Object.entries(data.sources));
     this.base = data.base;
     this.baseScale = data.base?.normalize && sum(bases) > 0 ? sum(weights) / sum(bases) : 1;
-    this.bases = data.base ? bases.map((base) => base * this.baseScale) : bases.fill(0); // else they count samples
+    this.bases = bases.map((base) => base * this.baseScale);
 
     /** @type {Place[]} */
     this.places = data.places.map(([name, kind, binary, file, line], order) => ({
       frame: this.#frame(data.texts[name], kind, order), binary: data.texts[binary], file: data.texts[file], line,
     }));
+    this.hasLines = this.places.some((place) => place.line > 0);
     if (this.grouped) this.#separateThreads();
     this.frameOfPlace = Int32Array.from(this.places, (place) => place.frame.number);
     this.functionOfPlace = Int32Array.from(this.places, (place) => place.frame.func);

@@ -32,6 +32,8 @@ export class Scope {
     const weights = range && moments ? weightsWithin(moments, count, range) : profile.weights;
     this.profile = profile;
     this.paths = paths;
+    /** The base was recorded at other times, so a range of time is shown by itself. */
+    this.compares = Boolean(profile.base) && !(range && moments);
     /** Whether a stack is shown, at whatever time. */
     this.includes = new Uint8Array(count);
     this.weights = new Float64Array(count);
@@ -42,8 +44,8 @@ export class Scope {
       if (paths.starts[stack] === paths.starts[stack + 1] || thread && profile.rootOf(stack).name !== thread) continue;
       this.includes[stack] = 1;
       this.weights[stack] = weights[stack];
-      this.bases[stack] = profile.bases[stack];
-      if (weights[stack] > 0 || profile.bases[stack] > 0) stacks[found++] = stack;
+      this.bases[stack] = this.compares ? profile.bases[stack] : 0;
+      if (weights[stack] > 0 || this.bases[stack] > 0) stacks[found++] = stack;
     }
     /** Those that weigh something, now or in the base. */
     this.stacks = stacks.subarray(0, found);

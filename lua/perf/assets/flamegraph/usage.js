@@ -61,7 +61,7 @@ export function usageOf({ profile, paths: { starts, places }, stacks, weights, b
       if (functionOfPlace[places[at]] !== func) continue;
       const caller = at > start ? functionOfPlace[places[at - 1]] : NO_FUNCTION;
       add(whole, stack, at === last);
-      add(sumFor(lines, lineOf[places[at]]), stack, at === last);
+      if (weights[stack] > 0) add(sumFor(lines, lineOf[places[at]]), stack, at === last);
       if (caller !== NO_FUNCTION) add(sumFor(callers, caller), stack, false);
       if (at < last) add(sumFor(callees, functionOfPlace[places[at + 1]]), stack, false);
     }

@@ -46,11 +46,11 @@ export function change({ weight, base }, unit) {
  * @param {Node} node
  */
 export function describe(tree, node) {
-  const { total, profile: { unit, base } } = tree.scope;
+  const { total, compares, profile: { unit } } = tree.scope;
   if (node.isGone) return [`gone; was ${amount(node.base, unit)}`];
   const lines = [`${amount(node.weight, unit)}, ${percent(node.weight, total)} of all`];
   const own = tree.childrenOf(node).reduce((rest, child) => rest - child.weight, node.weight);
   if (own > 0 && !tree.inverted) lines.push(`${amount(own, unit)} in itself`);
-  if (base) lines.push(change(node, unit));
+  if (compares) lines.push(change(node, unit));
   return lines;
 }
