@@ -40,6 +40,9 @@ for _, name in ipairs(options["function"][1] and options["function"] or { "*:*" 
 end
 
 perf.on("report", function(report)
+  report:headline { table = "latency", column = "count", title = "Calls" }
+  report:headline { table = "latency", column = "mean_ns", title = "Mean", better = "lower" }
+  report:headline { table = "latency", column = "p99_ns", title = "99th percentile", better = "lower" }
   if unreturned > 0 then
     report:note(("Left out: %d of the calls, which threw, never returned or were still running."):format(unreturned))
   end

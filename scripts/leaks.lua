@@ -76,12 +76,15 @@ perf.on("lost", function()
   perf.warn "only the blocks from after the last lost events are counted"
 end)
 
-perf.on("report", function()
+perf.on("report", function(report)
   local leaks = perf.aggregate {
-    "leaks", "comm", "stack", title = "Not freed", unit = "bytes", limit = options.top,
+    "leaks", "comm", "stack", title = "Not freed", unit = "bytes", limit = options.top, report = false,
     columns = { { "bytes", "sum" }, { "blocks", "count" } },
   }
   for _, heap in pairs(heaps) do
     for _, block in pairs(heap) do leaks:add(block.comm, block.stack, block.size) end
   end
+  leaks:add_to(report)
+  report:headline { table = "leaks", column = "bytes", title = "Bytes not freed", better = "lower" }
+  report:headline { table = "leaks", column = "blocks", better = "lower" }
 end)

@@ -21,7 +21,7 @@ perf.on("end", function(session)
 end)
 
 perf.on("report", function(report)
-  local rows, advice, tried = {}, {}, {}
+  local rows, advice, tried, lacking = {}, {}, {}, 0
   for _, binary in ipairs(binaries.of(perf.context().session)) do
     local row = uses[binary.path] --[[@as table?]]
     if row then
@@ -32,7 +32,10 @@ perf.on("report", function(report)
       end
     end
   end
-  for _, row in pairs(uses) do rows[#rows + 1], advice[#advice + 1] = row, row.advice and row end
+  for _, row in pairs(uses) do
+    rows[#rows + 1], advice[#advice + 1] = row, row.advice and row
+    if row.unnamed > 0 then lacking = lacking + 1 end
+  end
 
   report:table {
     key = "binaries",
@@ -65,6 +68,6 @@ perf.on("report", function(report)
     rows = tried,
     columns = { { "binary" }, { "result" }, { "path" } },
   }
-  report:headline { table = "binaries", column = "unnamed_pct", title = "Unnamed", better = "lower" }
+  report:headline { key = "lacking_names", title = "Binaries that lack names", value = lacking, better = "lower" }
   if bundled then report:note(("%s holds %d files for --symfs."):format(options.bundle, bundled)) end
 end)

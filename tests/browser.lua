@@ -70,6 +70,12 @@ function Page:back()
   self:settle()
 end
 
+-- Presses Enter on the link that has the focus, and waits for the page that it leads to.
+function Page:follow()
+  self.driver:follow { { "keyDown", "Enter" }, { "keyUp", "Enter" } }
+  self:settle()
+end
+
 -- The middle of the element that a CSS selector finds, once it is in view.
 function Page:locate(selector)
   return table.unpack(self:eval(([[{
@@ -178,17 +184,20 @@ local function open(name, pending, path, width, height)
   return page
 end
 
--- Shows a file in Chromium, or skips the spec if there is none. `pending` is busted's.
-function browser.open(pending, path, width, height)
-  return open("chromium", pending, path, width, height)
+-- The function that shows a file in this browser, or skips the spec if there is none. It takes busted's `pending`, the
+-- path, and the window's width and height.
+function browser.opener(name)
+  return function(...) return open(name, ...) end
 end
+
+browser.open = browser.opener "chromium"
 
 -- Iterates over the browsers: each one's name, and its function like `browser.open`.
 function browser.each()
   local names = (os.getenv "BROWSERS" or "chromium firefox"):gmatch "%l+"
   return function()
     local name = names()
-    return name, function(...) return open(name, ...) end
+    return name, browser.opener(name)
   end
 end
 

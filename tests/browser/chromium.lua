@@ -81,6 +81,12 @@ function Chromium:back()
   self:navigate("Page.navigateToHistoryEntry", { entryId = history.entries[history.currentIndex].id })
 end
 
+function Chromium:follow(key_events)
+  self.arrived = false
+  self:keys(key_events)
+  while not self.arrived do self:receive() end
+end
+
 function Chromium:mouse(steps)
   local button = "none"
   for _, step in ipairs(steps) do

@@ -126,6 +126,16 @@ function Firefox:keys(events)
   self:perform { type = "key", id = "keyboard", actions = actions }
 end
 
+function Firefox:follow(key_events)
+  local target = self:eval "document.activeElement.href"
+  self:keys(key_events)
+  local deadline = os.time() + 20
+  repeat
+    assert(os.time() < deadline, "never arrived at " .. target)
+    local answered, place = pcall(self.eval, self, "document.readyState === 'complete' && location.href")
+  until answered and place == target
+end
+
 function Firefox:theme(name)
   self:in_browser('Services.prefs.setIntPref("layout.css.prefers-color-scheme.content-override", arguments[0])',
     name == "dark" and 0 or 1)

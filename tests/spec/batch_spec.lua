@@ -249,16 +249,42 @@ describe("perfscript report", function()
     assert.is_false(support.exists(site .. "/new"))
   end)
 
-  it("can be browsed", function()
-    local site = support.scratch()
-    report(site, copy(SCHED, support.scratch() .. "/<img src=x>#.data"), GIL, SPIN)
-    local page <close> = browser.open(pending, site .. "/index.html")
-    assert.matches("timechart", page:eval "document.body.innerText")
-    for row = 1, 3 do
-      page:visit(site .. "/index.html")
-      page:visit(page:eval(("document.querySelector('tbody tr:nth-child(%d) a').pathname"):format(row)))
-      assert.is_true(page:eval "document.querySelectorAll('td').length > 20 && !document.querySelector('img')")
-    end
-    assert.same({}, page.errors)
-  end)
+  for name, open in browser.each() do
+    it("can be browsed by keyboard, in " .. name, function()
+      local site = support.scratch()
+      report(site, copy(SCHED, support.scratch() .. "/<img src=x>#.data"), GIL, SPIN)
+      local page <close> = open(pending, site .. "/index.html")
+      assert.matches("timechart", page:text "body")
+      for row = 1, 3 do
+        page:eval(("document.querySelector('tbody tr:nth-child(%d) a').focus()"):format(row))
+        page:follow()
+        assert.is_true(page:eval "document.querySelectorAll('td').length > 20 && !document.querySelector('img')")
+        page:press "Tab"
+        page:follow()
+      end
+      assert.same({}, page.errors)
+    end)
+
+    it("has on its index the figures of the pages, marked with the reason if in doubt, in " .. name, function()
+      local site, folder, whole = support.scratch(), support.scratch(), support.read(GIL)
+      copy(support.data "gil/07-forks-deb311-libc/perf.data", folder .. "/run-9.data") -- of which one process is idle
+      copy(support.data "gil/12-churn-py39-lost/perf.data", folder .. "/run-10.data")
+      support.write(folder .. "/run-11.data", whole:sub(1, #whole // 2))
+      local result = report(site, "-s", "gil", folder)
+      local page <close> = open(pending, site .. "/index.html")
+      local function cells(selector)
+        return page:eval(("[...document.querySelectorAll(%q)].map((cell) => cell.textContent)"):format(selector))
+      end
+      assert.same({ "run-9.data", "run-10.data", "run-11.data" }, cells ".recordings td:first-child")
+      assert.same({ "ok", "warnings" }, { table.unpack(cells ".recordings td:nth-child(2)", 1, 2) })
+      assert.not_equal("ok", cells(".recordings td:nth-child(2)")[3])
+      assert.matches("lost", cells(".recordings td:last-child")[2])
+      assert.matches("cut", cells(".recordings td:last-child")[3])
+      assert.matches("^⚠ ", cells(".recordings + .card tr:nth-child(2) .number")[1])
+      local figures = cells ".recordings + .card tbody tr:first-child .number"
+      page:visit(result[1].folder .. "/index.html")
+      assert.same(cells ".headlines dd", figures)
+      assert.near(tonumber(page:text ".note":match "contended (%d+)%%"), tonumber(figures[1]:match "[%d.]+"), 0.5)
+    end)
+  end
 end)

@@ -172,10 +172,19 @@ describe("a folder of nightly recordings", function()
       page:await "document.querySelectorAll('.grid')[1].querySelectorAll('tbody tr').length === 4"
       for _, names in ipairs(first_column()) do assert.equal("1 10 11 12", names) end
 
-      page:visit(page:eval "document.querySelector('.finding > p:last-child a').pathname")
+      page:eval "document.querySelector('.finding > p:last-child a').focus()"
+      page:follow()
       assert.matches("Compared with .*night%-8", page:text "header")
-      assert.is_true(page:eval "document.querySelector('.flamegraph') !== null")
+      assert.matches("^%S+%s+%+1%d%d ms%s+parse", page:text ".flamegraph .hottest tbody")
       assert.same({}, page.errors)
+    end)
+
+    it("charts a steady series without a step or a finding, in " .. name, function()
+      local _, site = site_of(nights(2, function() return { render = 300, parse = 40, compress = 100 } end))
+      local page <close> = open(pending, site .. "/index.html")
+      assert.matches("No figure has changed", page:text "main")
+      assert.same({ true, false },
+        page:eval "['.series circle', '.step, .finding'].map(s => !!document.querySelector(s))")
     end)
   end
 end)

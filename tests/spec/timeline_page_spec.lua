@@ -271,6 +271,21 @@ for name, open in browser.each() do
       assert.is_true(math.min(table.unpack(columns, #columns // 2 + 5, #columns // 2 + 50)) < 14)
     end)
 
+    it("gives each owner the same colour in a crowded stretch as in a wide bar", function()
+      show [[
+        local owned = timeline:style { name = "owner", color = "#123456", vary = true }
+        local lane = group:lane { name = "lock" }
+        for t = 0, 9999 do lane:add(t * 1000, t * 1000 + 1000, owned, t < 5000 and "a" or "b") end
+        lane:add(10000000, 15000000, owned, "a")
+        lane:add(15000000, 20000000, owned, "b")
+      ]]
+      local crowded_a, crowded_b, wide_a, wide_b = table.unpack(view [[
+        const pen = stage.canvas.getContext("2d"), y = stage.y(stage.rows[1].lane) + 10;
+        return [3e6, 8e6, 13e6, 18e6].map(time => pen.getImageData(stage.x(time), y, 1, 1).data.join())]])
+      assert.same({ wide_a, wide_b }, { crowded_a, crowded_b })
+      assert.not_equal(wide_a, wide_b)
+    end)
+
     it("counts and draws a span that stands for many short ones as what they cover", function()
       show [[
         local brief = timeline:style { name = "brief", color = "#0000ff", busy = true, partial = true }

@@ -94,6 +94,11 @@ describe("a timeline", function()
     assert.are_not.equal(svg:match '<path fill="#ff00ff" d="(.-)"', svg:match '<path fill="#0000ff" d="(.-)"')
   end)
 
+  it("keeps the label of a wide bar in a crowded lane of the SVG", function()
+    assert.matches(">the long one</text>",
+      draw(crowded(10000) .. 'lane:add(10000000, 20000000, work, "the long one")', "svg"), 1, true)
+  end)
+
   it("writes a trace with exact times, details and flows", function()
     local found = {}
     local trace = draw(PAIR .. "first:add(123456789012345, 123456789012346, work)", "trace")

@@ -10,6 +10,15 @@ for flag in ([[
 
 local ATTACHING = { ["-p"] = true, ["--pid"] = true, ["-t"] = true, ["--tid"] = true }
 
+---A script's options are not known here. One has a value if, after that, options go on until a "--".
+---@param words string[]
+---@param at integer
+---@return boolean
+local function is_script_option_with_value(words, at)
+  if words[1]:find "perf$" or not words[at]:find "^%-%-" or (words[at + 1] or "-"):find "^%-" then return false end
+  return (words[at + 2] or ""):find "^%-" ~= nil and (table.concat(words, "\0", at + 1) .. "\0"):find "\0%-%-\0" ~= nil
+end
+
 ---@param words string[]
 ---@return string? command
 ---@return string? ids of the processes or threads that were attached to
@@ -23,7 +32,8 @@ local function parse(words)
     local flag, value = word:match "^(%-%-[^=]+)=(.*)"
     if not flag then flag, value = word:match "^(%-[pt])(%d.*)" end
     flag = flag or word:gsub("^%-[agq]+(%a)$", "-%1")
-    if not value and (TAKES_VALUE[flag] or following:find "^%d+$") then value, at = following, at + 1 end
+    local takes_value = TAKES_VALUE[flag] or following:find "^%d+$" or is_script_option_with_value(words, at)
+    if not value and takes_value then value, at = following, at + 1 end
     ids = ATTACHING[flag] and value or ids
     is_machine = is_machine or word == "--all-cpus" or word:find "^%-[gq]*a" ~= nil
     at = at + 1

@@ -3,6 +3,7 @@ local core = require "perf.core"
 local display = require "perf.report.render.display"
 local files = require "perf.runtime.files"
 local plain = require "perf.runtime.plain"
+local printable = require("perf.escape").terminal
 local recorded_command = require "perf.report.recorded_command"
 
 ---@class perf.Source
@@ -28,6 +29,7 @@ local sources = {}
 local SELECTING = { "cpu", "comms", "pid", "tid", "dsos", "symbols", "time", "switch_on", "switch_off" }
 local IDENTIFYING_BYTES = 1 << 20
 local MOST_NAMED = 3
+local LONGEST_CAPTION_TITLE = 60
 
 ---@param options table<string, any> Those of `perf.open`
 ---@return table<string, string>
@@ -75,7 +77,8 @@ end
 function sources.of(session, options)
   local header, counts, events = session.header, session:counts(), {}
   for i, event_type in ipairs(session.events) do events[i] = event_type.name end
-  local clock, modified = header.clock, header.file and header.file.modified or modified_at(session.path)
+  local clock = header.clock and header.clock.wall_ns ~= 0 and header.clock -- perf stat leaves it empty
+  local modified = header.file and header.file.modified or modified_at(session.path)
   local source = {
     path = session.path,
     id = identify(session),
@@ -140,13 +143,18 @@ end
 ---@param list perf.Source[]
 ---@return string
 function sources.title(list)
-  if list[2] then return display.grouped(#list) .. " recordings" end
+  if list[2] then
+    local command = list[1].command
+    for _, source in ipairs(list) do command = source.command == command and command or nil end
+    return display.grouped(#list) .. " recordings" .. (command and " of " .. command or "")
+  end
   return list[1] and (list[1].command or list[1].path) or ""
 end
 
+---When the recordings were made.
 ---@param list perf.Source[]
 ---@return string?
-local function period(list)
+function sources.period(list)
   local first, last, mark = math.huge, -math.huge, ""
   for _, source in ipairs(list) do
     first, last = math.min(first, source.time or first), math.max(last, source.time or last)
@@ -155,6 +163,19 @@ local function period(list)
   if first > last then return nil end
   local from, to = display.date(first), display.date(last)
   return (from == to and from or from .. " to " .. to) .. mark
+end
+
+---What was recorded, where and when, in one line for a picture.
+---@param list perf.Source[]
+---@return string
+function sources.caption(list)
+  local title, parts = printable(sources.title(list)), {}
+  local cut = utf8.offset(title, LONGEST_CAPTION_TITLE + 1)
+  if cut and cut <= #title then title = title:sub(1, cut - 1) .. "…" end
+  parts[#parts + 1] = (list[2] or list[1] and list[1].command) and title or nil
+  parts[#parts + 1] = sources.period(list)
+  parts[#parts + 1] = sources.names(list)
+  return table.concat(parts, " · ")
 end
 
 ---A line that states the selection, if there is one.
@@ -181,9 +202,11 @@ function sources.describe(report)
   local list, facts, lines = report.sources, {}, sources.conditions(report)
   local only = not list[2] and list[1] or {}
   facts[#facts + 1] = sources.names(list)
-  facts[#facts + 1] = period(list)
+  facts[#facts + 1] = sources.period(list)
   facts[#facts + 1] = only.duration_ms and display.quantity(only.duration_ms, "ms")
-  facts[#facts + 1] = only.samples and display.grouped(only.samples) .. (only.samples == 1 and " sample" or " samples")
+  if (only.samples or 0) > 0 then -- a recording of counts or of switches has none
+    table.insert(facts, display.grouped(only.samples) .. (only.samples == 1 and " sample" or " samples"))
+  end
   if facts[1] then table.insert(lines, 1, table.concat(facts, " · ")) end
   return lines
 end

@@ -12,7 +12,7 @@ local LOADS = { { "1 task", "#2f9e63" }, { "2 tasks", "#f0a62e" }, { "3 or more"
 return function(timeline)
   local group, styles = timeline and timeline:group { name = "CPUs", pinned = true }, {}
   for i, load in ipairs(LOADS) do
-    styles[i] = timeline and timeline:style { name = load[1], color = load[2], busy = true, value = "tasks" }
+    styles[i] = timeline and timeline:style { name = load[1], color = load[2], busy = true, value = "queue of" }
   end
   local fullest, cpu_of, first = styles[#LOADS], {}, math.maxinteger
   local queues = memo(function(cpu)

@@ -103,6 +103,8 @@ local function report_io(report, io, threads)
       { "calls", merge = "sum" }, { "errors", merge = "sum" }, { "bytes", merge = "sum" }, { "time_ms", merge = "sum" },
     },
   }
+  report:headline { table = "io", column = "calls", title = "I/O calls", better = "lower" }
+  report:headline { table = "io", column = "time_ms", title = "Time in I/O", better = "lower" }
 end
 
 ---@param report perf.Report

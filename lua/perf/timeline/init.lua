@@ -44,6 +44,7 @@ Group.__index = Group
 ---@class perf.Timeline
 ---@field title string
 ---@field selection? string the line that states that of its report
+---@field caption? string what was recorded, where and when
 ---@field origin? integer the time from which everything counts, if not the start of the first span
 ---@field width integer of the SVG picture, in pixels
 ---@field styles perf.Timeline.Style[]
@@ -236,7 +237,8 @@ function Timeline:report(report)
     return function(out) self:write(format, out) end
   end
   report.has_timeline = true
-  self.selection = require("perf.report.sources").selection_line(report.sources)
+  local sources = require "perf.report.sources"
+  self.selection, self.caption = sources.selection_line(report.sources), sources.caption(report.sources)
   report:figure { title = self.title, text = writer "text", html = writer "html" }
   report:format("svg", writer "svg")
   report:format("trace", writer "trace")

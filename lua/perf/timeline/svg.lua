@@ -9,6 +9,7 @@ local svg = {}
 local LABELS, MARGIN, TOP, ROW, BAR, FAINT_BAR = 200, 12, 72, 18, 14, 4
 local MARK_WIDTH, MARK_HEIGHT = 1.5, 5
 local CHARACTER, PIXELS_PER_SPAN, PIXELS_PER_TICK = 6.4, 4, 100
+local LABELLED_FROM = 40 -- pixels
 
 local HEAD = [[
 <?xml version="1.0" encoding="UTF-8"?>
@@ -16,12 +17,19 @@ local HEAD = [[
  font-size="11" fill="#1f2933">
 <title>%s</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
-<text x="%d" y="20" font-size="14" font-weight="bold">%s</text>
+<text x="%d" y="20" font-size="14" font-weight="bold">%s<tspan dx="12"
+ font-size="11" font-weight="normal">%s</tspan></text>
 ]]
 
 -- As much of the text as fits in this many pixels, escaped.
 local function fit(text, pixels)
   return escape.html(axis.label(text, math.floor(pixels / CHARACTER)))
+end
+
+-- The colour of text that can be read on this one.
+local function ink_on(color)
+  local rgb = tonumber(color:sub(2), 16)
+  return 0.3 * (rgb >> 16) + 0.59 * (rgb >> 8 & 255) + 0.11 * (rgb & 255) > 150 and "#1f2933" or "#fff"
 end
 
 local Picture = {}
@@ -42,8 +50,8 @@ function Picture:span(y, start, stop, style_number, detail_number)
   local title = ("%s %s%s"):format(style.name, axis.duration(stop - start), detail and ": " .. detail or "")
   self:put('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"><title>%s</title></rect>\n',
     x, y + (BAR - height) // 2, width, height, style.color, fit(title, 600))
-  if detail and not (style.arrow or style.queue or style.faint) and width > 6 * CHARACTER then
-    self:put('<text x="%.1f" y="%d" fill="#fff">%s</text>\n', x + 3, y + 11, fit(detail, width - 6))
+  if detail and not (style.arrow or style.queue or style.faint) and width >= LABELLED_FROM then
+    self:put('<text x="%.1f" y="%d" fill="%s">%s</text>\n', x + 3, y + 11, ink_on(style.color), fit(detail, width - 6))
   end
   if style.arrow and source then table.insert(self.causes, { x = x, y = y, source = source }) end
   self.used[style_number] = true
@@ -78,6 +86,16 @@ local function mark_heights(shares)
   return heights
 end
 
+-- Whether a wide span can be among bars of these heights. Most crowded lanes are spared the search for one.
+local function has_solid_stretch(heights)
+  local length = 0
+  for column = 1, #heights do
+    length = heights[column] >= BAR and length + 1 or 0
+    if length >= LABELLED_FROM - 1 then return true end
+  end
+  return false
+end
+
 -- Each style's outline includes those below it in the stack, and is painted before them. A rare style keeps a pixel,
 -- even if that makes the bar too tall.
 function Picture:stack(y, lane)
@@ -101,6 +119,18 @@ function Picture:stack(y, lane)
     end
   end
   self.out:write(table.concat(paths))
+  if not lane.unit and has_solid_stretch(tops) then self:wide_spans(y, lane) end
+end
+
+-- They are drawn over the stacked bars, with their labels.
+function Picture:wide_spans(y, lane)
+  for i = 1, #lane.spans do
+    local start, stop, style_number, detail = lane.spans:get(i)
+    local style = self.timeline.styles[style_number]
+    if stop - start >= LABELLED_FROM * self.step and not (style.partial or style.faint) then
+      self:span(y, start, stop, style_number, detail)
+    end
+  end
 end
 
 -- Partial spans may overlap, so they are stacked however few they are.
@@ -188,7 +218,8 @@ function svg.write(timeline, out)
     origin = layout.origin, peaks = layout.peaks, used = {}, tops = {}, causes = {}, steps = new_steps(),
   }, Picture)
   local title = escape.html(timeline.title .. (timeline.selection and " · " .. timeline.selection or ""))
-  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title)
+  local caption = fit(timeline.caption or "", width - 2 * LABELS)
+  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title, caption)
   picture:ruler(length, height)
   local y = TOP
   for _, section in ipairs(layout.sections) do

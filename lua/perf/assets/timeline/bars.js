@@ -16,8 +16,20 @@ const VARIED = [
 /**
  * @typedef {import("./model.js").Lane} Lane
  * @typedef {import("./model.js").Style} Style
- * @typedef {{ style: Style, columns: Float32Array }} Layer the share that a style covers of each column
+ *
+ * @typedef {object} Layer one style of a crowded lane
+ * @property {Style} style
+ * @property {Float32Array} columns the share that it covers of each
+ * @property {(x: number) => number} inkAt a column's pixel
  */
+
+/**
+ * @param {Style} style
+ * @param {number} detail
+ */
+function colorOf(style, detail) {
+  return style.vary && detail ? VARIED[detail % VARIED.length] : style.color;
+}
 
 /**
  * How many pixels each style gets in a column. One that is there at all gets one, from the tallest if need be.
@@ -42,12 +54,13 @@ function stackColumn(shares, x, heights) {
  * @param {number} width
  */
 function fillStacks(pixels, layers, width) {
-  const shares = layers.map(({ columns }) => columns), inks = layers.map(({ style }) => pixelOf(style.color));
-  const heights = new Uint8Array(layers.length);
+  const shares = layers.map(({ columns }) => columns), heights = new Uint8Array(layers.length);
   for (let x = 0; x < width; x++) {
     stackColumn(shares, x, heights);
-    for (let i = 0, row = BAR - 1; i < heights.length; i++)
-      for (let left = heights[i]; left > 0 && row >= 0; left--) pixels[row-- * width + x] = inks[i];
+    for (let i = 0, row = BAR - 1; i < heights.length; i++) {
+      const ink = heights[i] && layers[i].inkAt(x);
+      for (let left = heights[i]; left > 0 && row >= 0; left--) pixels[row-- * width + x] = ink;
+    }
   }
 }
 
@@ -59,11 +72,11 @@ function fillStacks(pixels, layers, width) {
  * @param {number} height
  * @param {number} breadth
  */
-function fillRows(pixels, { style, columns }, top, height, breadth) {
-  const ink = pixelOf(style.color), width = columns.length;
+function fillRows(pixels, { columns, inkAt }, top, height, breadth) {
+  const width = columns.length;
   for (let x = 0; x < width; x++)
     for (let row = top; columns[x] > 0 && row < top + height; row++)
-      for (let at = x; at < x + breadth && at < width; at++) pixels[row * width + at] = ink;
+      for (let at = x; at < x + breadth && at < width; at++) pixels[row * width + at] = inkAt(x);
 }
 
 /** One picture's spans. */
@@ -126,7 +139,7 @@ export class Bars {
     const { spans } = lane, style = this.model.styles[spans.styles[index]], detail = spans.details[index];
     const [left, right] = edges(this.stage, { lane, index }), width = right - left;
     if (style.faint && width < 1) return;
-    const color = style.vary && detail ? VARIED[detail % VARIED.length] : style.color;
+    const color = colorOf(style, detail);
     const height = style.faint ? FAINT_BAR : BAR, top = y + (ROW - height) / 2;
     const least = style.mark ? MARK_WIDTH : 1;
     if (width < least) this.pen.box(color, Math.min(Math.floor(left), this.stage.width - least), top, least, height);
@@ -150,6 +163,28 @@ export class Bars {
   }
 
   /**
+   * Where a style varies, a column has the colour of the span in its middle.
+   * @param {Lane} lane
+   * @param {Style} style
+   * @returns {Layer["inkAt"]}
+   */
+  #inks({ spans }, style) {
+    const { from, timePerPixel } = this.stage, { styles } = this.model;
+    /** @type {number[]} by the place in VARIED, from 1 */
+    const inks = [];
+    return (x) => {
+      const index = style.vary ? spans.nearest(from + (x + 0.5) * timePerPixel, timePerPixel) : -1;
+      const detail = index >= 0 && styles[spans.styles[index]].vary ? spans.details[index] : 0;
+      const place = detail && detail % VARIED.length + 1;
+      if (inks[place] === undefined) {
+        this.#use(style, colorOf(style, detail));
+        inks[place] = pixelOf(colorOf(style, detail));
+      }
+      return inks[place];
+    };
+  }
+
+  /**
    * Fills the image with stacked bars. Writing pixels is many times faster than a rectangle for each.
    * @param {Lane} lane
    * @param {number} wide the pixels from which a span is left out
@@ -159,12 +194,12 @@ export class Bars {
     const { stage, image } = this, { spans } = lane, { width } = image;
     const { shares, wideSpans } = spans.coverage(stage.from, stage.timePerPixel, width, wide);
     const layers = spans.used.map((number, slot) => ({ style: this.model.styles[number], columns: shares[slot] }))
-      .filter(({ columns }) => columns.some((share) => share > 0));
+      .filter(({ columns }) => columns.some((share) => share > 0))
+      .map((layer) => ({ ...layer, inkAt: this.#inks(lane, layer.style) }));
     const pixels = new Uint32Array(image.data.buffer).fill(0);
     for (const layer of layers) if (layer.style.faint) fillRows(pixels, layer, FAINT_TOP, FAINT_BAR, 1);
     fillStacks(pixels, layers.filter(({ style }) => !style.faint), width);
     for (const layer of layers) if (layer.style.mark) fillRows(pixels, layer, 0, MARK_HEIGHT, MARK_WIDTH);
-    for (const { style } of layers) this.#use(style, style.color);
     return wideSpans;
   }
 

@@ -6,7 +6,7 @@ import { Pen } from "./pen.js";
 import { ROW, RULER } from "./stage.js";
 
 export const GAP_COLOR = "#d64545";
-const WIDE_TICK = 110, NARROW_TICK = 50, NARROW = 400; // pixels
+const WIDE_TICK = 110, NARROW_TICK = 50, NARROW = 400, LEAST_NAME = 80, TICK_GAP = 6; // pixels
 const MOST_ARROWS = 60, ARROW_WIDTH = 6;
 
 /**
@@ -134,7 +134,7 @@ export class Picture {
       const end = x + 5 + pen.widthOf(label);
       if (x < free || end > stage.width) continue;
       pen.text(theme.muted, label, x + 5, RULER / 2);
-      free = end;
+      free = end + TICK_GAP;
     }
     // Which part of the whole is in view.
     const perTime = stage.plotWidth / (last - first), left = stage.labelWidth + (stage.from - first) * perTime;
@@ -157,7 +157,7 @@ export class Picture {
       const middle = y + ROW / 2 + 0.5, { name, tid, peak, unit } = lane?.data ?? { name: group.name, tid: group.pid };
       const aside = unit ? `0–${peak} ${unit}` : `${tid ?? ""}`, asideWidth = pen.widthOf(aside);
       const indent = lane ? (group.heading ? 24 : 8) + (lane.parent ? 10 : 0) : 20;
-      const hasRoomForBoth = indent + asideWidth + Math.min(pen.widthOf(name), room / 3) + 14 <= room;
+      const hasRoomForBoth = indent + asideWidth + Math.min(pen.widthOf(name), LEAST_NAME) + 14 <= room;
       if (!lane) pen.text(theme.muted, view.folded.has(group.id) ? "▸" : "▾", 7, middle);
       if (hasRoomForBoth) pen.text(theme.muted, aside, room - 8 - asideWidth, middle);
       context.font = lane ? pen.font : `600 ${pen.font}`;

@@ -4,7 +4,6 @@ local display = require "perf.report.render.display"
 local escape = require "perf.escape"
 local html = require "perf.report.render.html"
 local json = require "perf.json"
-local lists = require "perf.runtime.lists"
 local sources = require "perf.report.sources"
 local summary = require "perf.cli.batch.summary"
 local workloads = require "perf.cli.batch.workloads"
@@ -62,7 +61,8 @@ end
 local function problems_of(result)
   local problems = {}
   for _, problem in ipairs(result.errors) do problems[#problems + 1] = problem:match "[^\n]*" end
-  lists.append(problems, result.warnings)
+  -- If the file is cut, that is the cause of the rest, and comes first.
+  for i, warning in ipairs(result.warnings) do table.insert(problems, result.is_cut and i or #problems + 1, warning) end
   for _, analysis in ipairs(result.analyses) do
     for _, warning in ipairs(analysis.warnings) do problems[#problems + 1] = analysis.script .. ": " .. warning end
   end
@@ -93,7 +93,7 @@ local function write_recordings(out, results, links)
   html.grid(out, columns, #results, function(n)
     local facts, status, reason = results[n].facts, status_cells(results[n])
     return {
-      name_cell(results[n], links), status, { facts.time and display.date(facts.time) or "-" },
+      name_cell(results[n], links), status, { sources.period { facts } or "-" },
       marked_cell(facts.host or "-"),
       marked_cell(facts.duration_ms and display.figure(facts.duration_ms, "duration_ms") or "-", facts.duration_ms),
       marked_cell(facts.samples and display.grouped(facts.samples) or "-", facts.samples), reason,

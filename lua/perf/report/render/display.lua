@@ -155,6 +155,7 @@ local NANOSECONDS = { ns = 1, us = 1e3, ms = 1e6, s = 1e9 }
 function display.figure(value, key)
   local _, unit = split_unit(key)
   if not value then return "unknown" end
+  if unit == "pct" and value > 0 and value < 0.01 then return "<0.01%" end
   if NANOSECONDS[unit] and value ~= 0 then return display.quantity(value * 1.0 * NANOSECONDS[unit], "ns") end
   return display.quantity(value, SCALES[unit] and unit or UNITS[unit])
 end
