@@ -5,6 +5,7 @@ local syscalls = require "perf.syscalls"
 local OPERATIONS = {
   read = "read", pread64 = "read", readv = "read", preadv = "read", preadv2 = "read", write = "write",
   pwrite64 = "write", writev = "write", pwritev = "write", pwritev2 = "write", fsync = "sync", fdatasync = "sync",
+  copy_file_range = "copy", sendfile64 = "copy", splice = "copy",
 }
 
 local events = open_files.events()
@@ -36,20 +37,28 @@ local name_of = open_files.attach(function(entry, name, result)
   opens:add(name, entry.comm, result < 0 and syscalls.errno_name(result, perf.context().session.header.arch) or "ok")
 end)
 
+local function add(entry, fd, operation, ns, bytes)
+  local file = name_of(entry.pid, fd) or ("[descriptor %d of %s]"):format(fd, entry.comm)
+  transfers:add(file, operation, ns, bytes)
+  local row = slowest:offer(ns)
+  if row then
+    row.duration_ms, row.file, row.operation, row.bytes = ns / 1e6, file, operation, bytes
+    row.time_s, row.comm, row.tid = entry.time / 1e9, entry.comm, entry.tid
+  end
+end
+
 for call, operation in pairs(OPERATIONS) do
   perf.on_call("syscalls:sys_enter_" .. call, function(entry, exit, ns)
-    local fd, bytes = entry.fields.fd, math.max(exit.fields.ret, 0)
-    local file = name_of(entry.pid, fd) or ("[descriptor %d of %s]"):format(fd, entry.comm)
-    transfers:add(file, operation, ns, bytes)
-    local row = slowest:offer(ns)
-    if row then
-      row.duration_ms, row.file, row.operation, row.bytes = ns / 1e6, file, operation, bytes
-      row.time_s, row.comm, row.tid = entry.time / 1e9, entry.comm, entry.tid
-    end
+    local f, bytes = entry.fields, math.max(exit.fields.ret, 0)
+    if operation ~= "copy" then return add(entry, f.fd, operation, ns, bytes) end
+    add(entry, call == "sendfile64" and f.in_fd or f.fd_in, "copy from", ns, bytes)
+    add(entry, call == "sendfile64" and f.out_fd or f.fd_out, "copy to", ns, bytes)
   end)
 end
 
 perf.on("report", function(report)
+  report:headline { table = "opens", column = "count", key = "opens", better = "lower" }
+  report:headline { table = "transfers", column = "total_ms", title = "Reading and writing", better = "lower" }
   report:table {
     key = "slowest", title = "Slowest reads and writes", rows = slowest.rows, sort = "duration_ms", keep = options.top,
     columns = { { "duration_ms" }, { "operation" }, { "bytes" }, { "time_s" }, { "comm" }, { "tid" }, { "file" } },

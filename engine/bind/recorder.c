@@ -110,6 +110,7 @@ static int recorder_set_event(lua_State *L)
         .leader = MIN((size_t)host_get_integer(L, 3, "leader", 0) - 1, event),
         .cgroup = (int)host_get_integer(L, 3, "cgroup", -1),
         .is_delayed = host_get_boolean(L, 3, "is_delayed"),
+        .skips_recorder = host_get_boolean(L, 3, "skips_recorder"),
         .subject_offset = host_get_integer(L, 3, "subject_offset", 0),
     };
 

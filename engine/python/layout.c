@@ -6,6 +6,7 @@ enum {
     FREE_THREADED_WORD = 2,
     WORD_SHIFT = 16,
     LARGEST_OFFSET = 1 << 20,
+    LEAST_RUNTIME_SIZE_OF_3_7_4 = 1520,
     GIL_COND = 32, /* a free-threaded build has one more word before it */
 };
 
@@ -40,4 +41,13 @@ bool layout_read(struct layout *layout, int minor, struct memory *memory, uint64
         resolve(&layout->name, (uint32_t[]){__VA_ARGS__}[minor - OLDEST_MINOR], description);
     PYTHON_OFFSETS(RESOLVE)
     return is_sound;
+}
+
+void layout_adjust_to_size(struct layout *layout, uint64_t runtime_size)
+{
+    if (layout->minor != 7 || runtime_size >= LEAST_RUNTIME_SIZE_OF_3_7_4)
+        return;
+    layout->gil = 1176;
+    layout->gc = 312;
+    layout->gc_collecting = 232;
 }

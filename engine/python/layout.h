@@ -20,7 +20,7 @@ enum {
 #define PYTHON_OFFSETS(X) \
     /*                       3.7   3.8  3.9 3.10 3.11 3.12  3.13          3.14          3.15 */ \
     X(runtime_interpreters,   24,   32,  32,  32,  40,  40, AT(5),        AT(5),        AT(5)) \
-    X(runtime_finalizing,      8,   16,   0,   0,   0,   0, 0,            AT(4),        AT(4)) \
+    X(runtime_finalizing,      8,   16,   0,   0,   0,   0, AT(4),        AT(4),        AT(4)) \
     X(interpreter_next,        0,    0,   0,   0,   0,   0, AT(8),        AT(8),        AT(8)) \
     X(interpreter_threads,     8,    8,   8,   8,  16,  72, AT(9),        AT(9),        AT(9)) \
     X(interpreter_modules,    40,   56, 856, 856, 888, 944, AT(11),       AT(12),       AT(12)) \
@@ -81,3 +81,6 @@ struct layout {
 
 /* False if the version is not one of ours, or what the process says of itself makes no sense. */
 bool layout_read(struct layout *layout, int minor, struct memory *memory, uint64_t runtime);
+
+/* For the releases up to 3.7.3, which only the size of their _PyRuntime tells from later ones. */
+void layout_adjust_to_size(struct layout *layout, uint64_t runtime_size);

@@ -53,7 +53,7 @@ void process_survey(struct process *process)
         match_gils_to_interpreters(process);
 }
 
-/* A daemon thread that asks for the GIL during finalization never runs. 3.9 to 3.13 end it. */
+/* A daemon thread that asks for the GIL during finalization never runs. 3.9 to 3.13.7 end it. */
 static void dismiss_daemons(struct process *process, struct gil *gil)
 {
     struct runtime *runtime = &process->runtime;

@@ -16,7 +16,7 @@ enum {
 
 /* Addresses are from the start of the binary's first mapping. */
 struct exports {
-    uint64_t runtime, version;
+    uint64_t runtime, runtime_size, version;
     int least_minor;
     bool is_python, is_32_bit, has_no_symbols;
 };
@@ -32,12 +32,14 @@ static const struct {
     {"PyModule_AddObjectRef", 10},
 };
 
-static void note_symbol(struct exports *exports, const char *name, uint64_t address)
+static void note_symbol(struct exports *exports, const char *name, uint64_t address, uint64_t size)
 {
-    if (g_str_equal(name, "_PyRuntime"))
+    if (g_str_equal(name, "_PyRuntime")) {
         exports->runtime = address;
-    else if (g_str_equal(name, "Py_Version"))
+        exports->runtime_size = size;
+    } else if (g_str_equal(name, "Py_Version")) {
         exports->version = address;
+    }
     exports->is_python |= g_str_equal(name, "PyEval_SaveThread");
     for (size_t i = 0; i < G_N_ELEMENTS(firsts); i++)
         if (g_str_equal(name, firsts[i].name))
@@ -55,7 +57,8 @@ static void note_symbols(struct exports *exports, const struct elf_file *elf, un
         const char *name = elf_symbol_at(&symbols, i, &symbol);
 
         if (name && symbol.st_shndx != SHN_UNDEF && g_str_has_prefix(name + (*name == '_'), "Py"))
-            note_symbol(exports, name, symbol.st_value - (first->address - first->offset));
+            note_symbol(exports, name, symbol.st_value - (first->address - first->offset),
+                        symbol.st_size);
     }
 }
 
@@ -143,6 +146,7 @@ static void add_exports(struct exports *all, struct exports more, uint64_t start
         all->runtime = start + more.runtime;
     if (more.version && !all->version)
         all->version = start + more.version;
+    all->runtime_size = MAX(all->runtime_size, more.runtime_size);
     all->least_minor = MAX(all->least_minor, more.least_minor);
     all->is_python |= more.is_python;
     all->is_32_bit |= more.is_32_bit;
@@ -194,6 +198,7 @@ enum finding runtime_find(struct runtime *runtime, int pid, GHashTable *cache)
     if (!exports.runtime ||
         !layout_read(&runtime->layout, runtime->minor, &runtime->memory, runtime->address))
         return runtime->memory.is_gone ? FOUND_NO_PYTHON : FOUND_OTHER_VERSION;
+    layout_adjust_to_size(&runtime->layout, exports.runtime_size);
     return FOUND_PYTHON;
 }
 

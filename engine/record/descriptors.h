@@ -24,6 +24,7 @@ struct event_setup {
     GArray *cpus;                /* of int: the only CPUs that have it; or NULL */
     int cgroup;                  /* the descriptor of the only cgroup to record, or -1 */
     bool is_delayed;             /* it is for descriptors_enable_delayed() to enable */
+    bool skips_recorder;         /* its samples of this very process are dropped */
 
     /*
      * For a tracepoint about one thread that may fire in any other: where its payload names that

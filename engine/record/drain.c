@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/table.h"
 #include "record/appender.h"
 #include "record/catcher.h"
 #include "record/layout.h"
@@ -26,6 +27,8 @@ struct drain {
     struct appender appender;
     struct family *family;   /* or NULL */
     struct catcher *catcher; /* or NULL */
+    struct table skipping;   /* the setups of the events that skip the recorder, by id */
+    uint32_t own_pid;
 
     struct pollfd *polled; /* the process that is awaited, then the rings */
     struct target target;
@@ -82,6 +85,14 @@ static void take(struct drain *drain, const struct perf_event_header *record, in
         output(drain, record, cpu);
 }
 
+static bool is_own_and_skipped(struct drain *drain, const struct perf_event_header *record)
+{
+    const struct sample_start *sample = (const struct sample_start *)record;
+
+    return record->type == RECORD_SAMPLE && sample->pid == drain->own_pid &&
+           table_get(&drain->skipping, sample->id);
+}
+
 static void take_from_ring(struct drain *drain, const struct perf_event_header *record,
                            size_t share)
 {
@@ -89,6 +100,8 @@ static void take_from_ring(struct drain *drain, const struct perf_event_header *
     const struct perf_event_header *name = NULL;
     uint64_t lost = drain->reported[share].count;
 
+    if (is_own_and_skipped(drain, record))
+        return;
     if (drain->family && !(record = family_filter(drain->family, record, cpu, &name)))
         return;
     if (name)
@@ -276,6 +289,23 @@ static int64_t due_after(int64_t start, int64_t ms)
     return ms ? start + ms * G_TIME_SPAN_MILLISECOND : NEVER_DUE;
 }
 
+static void find_skipping(struct drain *drain)
+{
+    const struct descriptors *descriptors = drain->plan.descriptors;
+
+    drain->own_pid = getpid();
+    for (size_t event = 0; event < descriptors->event_count; event++) {
+        if (!descriptors->events[event].skips_recorder)
+            continue;
+
+        g_autoptr(GArray) ids = descriptors_ids(descriptors, event);
+
+        for (size_t i = 0; i < ids->len; i++)
+            table_put(&drain->skipping, g_array_index(ids, uint64_t, i),
+                      &descriptors->events[event]);
+    }
+}
+
 struct drain *drain_start(const struct drain_plan *plan)
 {
     struct drain *drain = g_new0(struct drain, 1);
@@ -285,6 +315,7 @@ struct drain *drain_start(const struct drain_plan *plan)
     drain->totals.binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     appender_init(&drain->appender, plan->file, plan->compression);
     drain->family = family_new(plan->descriptors, plan->family);
+    find_skipping(drain);
     drain->catcher = plan->count_interval_ms ? NULL : catcher_new();
     drain->spans = g_new(struct ring_span, rings);
     drain->produced = g_byte_array_new();
@@ -327,6 +358,7 @@ void drain_free(struct drain *drain)
     appender_clear(&drain->appender);
     g_clear_pointer(&drain->family, family_free);
     g_clear_pointer(&drain->catcher, catcher_free);
+    table_clear(&drain->skipping, NULL);
     g_free(drain->spans);
     g_free(drain->polled);
     g_free(drain->reported);

@@ -25,9 +25,7 @@ void probe_target_close(struct probe_target *target)
     g_clear_pointer(&target->segments, g_array_unref);
     elf_file_end(&target->code);
     elf_file_end(&target->debug);
-    g_clear_pointer(&target->files.code, file_free);
-    g_clear_pointer(&target->files.debug, file_free);
-    g_clear_pointer(&target->files.dwz, file_free);
+    elf_files_clear(&target->files);
 }
 
 static bool is_same_file(const struct file *a, const struct file *b)
@@ -49,9 +47,7 @@ static void find_debug_under(struct probe_target *target, const char *name, cons
         if (!target->files.dwz)
             target->files.dwz = g_steal_pointer(&found.dwz);
     }
-    file_free(found.code);
-    file_free(found.debug);
-    file_free(found.dwz);
+    elf_files_clear(&found);
     search_free(search);
 }
 

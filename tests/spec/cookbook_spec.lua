@@ -131,6 +131,14 @@ describe("files", function()
     return { "openat", { dfd = folder_fd or -100, flags = flags, __filename_val = name }, fd }
   end
 
+  it("lists a copy within the kernel under both files", function()
+    assert.same({ from = 7, to = 7 }, files_of {
+      open("from", 0, 3), open("to", 0, 4),
+      { "copy_file_range", { fd_in = 3, fd_out = 4 }, 1 }, { "splice", { fd_in = 3, fd_out = 4 }, 2 },
+      { "sendfile64", { in_fd = 3, out_fd = 4 }, 4 },
+    })
+  end)
+
   it("forgets a name when its descriptor is closed, also by exec", function()
     local O_CLOEXEC = 0x80000
     assert.same({ ["[descriptor 3 of next]"] = 1, ["[descriptor 4 of next]"] = 2, ["data/kept"] = 4 }, files_of {

@@ -28,6 +28,11 @@ local COMMANDS = [[
   perfscript record -q -a -e syscalls:sys_enter_exit_group -- sleep 4
   echo nameless $(count sample "e.comm:find '^:' or not e.dso")
 
+  perfscript record -q -a -e uprobe:family:probed,uprobe:libc:malloc -- sh -c 'family calls 50; perfscript -l >list'
+  echo machine_probes $(count uprobe:family:probed true)
+  echo machine_mallocs $(count uprobe:libc:malloc "e.comm == 'perfscript'")
+  echo own_mallocs $(count uprobe:libc:malloc "e.comm == 'drain' or e.comm == 'keeper' or e.comm == 'catcher'")
+
   mkdir /sys/fs/cgroup/chosen
   both='workload calls 300; echo $$ >/sys/fs/cgroup/chosen/cgroup.procs; sleep 0.1; workload calls 500'
   perfscript record -q -a -e syscalls:sys_enter_getppid -- sh -c "$both" >/dev/null
@@ -63,6 +68,12 @@ describe("in a guest, record", function()
 
   it("names the processes that start while it does", function()
     assert.equal(0, result "nameless")
+  end)
+
+  it("sets probes in every process with -a, and leaves out its own hits", function()
+    assert.equal(1000, result "machine_probes")
+    assert.is_true(result "machine_mallocs" > 0)
+    assert.equal(0, result "own_mallocs")
   end)
 
   it("takes the whole machine with -a, and one cgroup with -G", function()

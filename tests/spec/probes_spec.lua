@@ -145,6 +145,12 @@ describe("a probe on a function", function()
     assert.equal("21\n", traced(code, "./app"))
   end)
 
+  it("says so if the command never runs its file", function()
+    local _, warnings = hits("uprobe:./app:twice", "n", "sh", "-c", "cp app other; ./other")
+    assert.matches("the probes in ./app could not fire, since the command never ran /.*/app\n", warnings)
+    assert.equal("", select(2, hits("uprobe:./app:twice", "n", "sh", "-c", "ln app linked; ./linked")))
+  end)
+
   it("suggests the nearest name", function()
     assert.matches("has no function twcie %(did you mean 'twice'%?%)", listed "uprobe:./app:twcie")
     assert.matches("there is no file ./ap\n", listed "uprobe:./ap:twice")

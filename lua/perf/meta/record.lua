@@ -43,6 +43,7 @@
 ---@field cpus? integer[]
 ---@field cgroup? integer
 ---@field is_delayed? boolean
+---@field skips_recorder? boolean
 ---@field subject_offset? integer
 
 ---@class perf.core.RecorderTotals

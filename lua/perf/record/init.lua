@@ -173,6 +173,7 @@ function Recording:finish()
   if file.handle then
     file.features[abi.FEATURE.COMPRESSED] = plan.compression
       and encode:compression(plan.compression, math.max(totals.compression_ratio, 1))
+    if plan.starts_at_exec and not plan.counting then messages.warn(probes.never_run(plan.events, totals.binaries)) end
     self.keeper:finish()
     file:finish(totals.binaries)
     file.handle:seek "end"

@@ -76,6 +76,15 @@ local function choose_reporters(plan)
   return { maps = tracker or first, switches = first }
 end
 
+local function is_probe(event)
+  return (event.format or ""):find " __probe_%a+;" ~= nil
+end
+
+-- The recorder's own calls would drown a machine's, and each that is recorded leads to more.
+local function skips_recorder(event, plan)
+  return plan.all and (is_probe(event) or event.group == "syscalls" or event.group == "raw_syscalls")
+end
+
 -- Tells the recorder what the events are now. Returns the fields of their attrs.
 local function configure(plan, recorder, cgroups)
   local described, index_of, reporters = {}, {}, choose_reporters(plan)
@@ -85,7 +94,7 @@ local function configure(plan, recorder, cgroups)
     event.attr = opened and plan.unwinds and abi.pack_attr("=", unwinding.stored(described[i])) or opened
     recorder:set_event(i, {
       attr = opened, leader = index_of[attr.leader(event)], filter = event.filter,
-      is_delayed = plan:starts_late() and not event.is_tracker,
+      is_delayed = plan:starts_late() and not event.is_tracker, skips_recorder = skips_recorder(event, plan),
       cpus = event.pmu and event.pmu.cpus, subject_offset = event.subject_offset,
       cgroup = event.cgroup and core.record.descriptor(cgroups[event.cgroup]),
     })
@@ -96,7 +105,7 @@ end
 local function guard_probes(plan, recorder)
   local probes = {}
   for _, event in ipairs(plan.events) do
-    if (event.format or ""):find " __probe_%a+;" then probes[#probes + 1] = event.config end
+    if is_probe(event) then probes[#probes + 1] = event.config end
   end
   if probes[1] and not (plan.all or plan.no_inherit) then
     recorder:guard_probes(system.cpus "online", plan.threads, probes)

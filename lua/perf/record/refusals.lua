@@ -153,7 +153,7 @@ local function reason_for(refusal, plan)
   elseif errno == "EINVAL" and SOFTWARE_ONLY_CLOCKS[plan.clock] and event.type ~= TYPE.SOFTWARE then
     return ("the kernel allows the clock %s only for software events such as cpu-clock: use -k monotonic")
       :format(plan.clock)
-  elseif REJECTED[errno] and fields.branch_sample_type then
+  elseif (REJECTED[errno] or ABSENT[errno]) and fields.branch_sample_type then
     return "this machine cannot record branch stacks (-b, -j) with it"
   elseif errno == "EINVAL" and event.members and event ~= event.members[1] then
     return "it does not fit in one group with " .. event.members[1].name

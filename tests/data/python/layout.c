@@ -62,7 +62,7 @@ static void show_runtime(void)
 #endif
     MEMBER(gc_collecting, struct _gc_runtime_state, collecting);
     MEMBER(gil_cond, struct _gil_runtime_state, cond);
-#if SINCE(14)
+#if SINCE(13)
     MEMBER(runtime_finalizing, _PyRuntimeState, _finalizing);
 #elif !SINCE(9)
     MEMBER(runtime_finalizing, _PyRuntimeState, finalizing);

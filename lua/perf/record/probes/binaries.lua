@@ -16,7 +16,7 @@ local binaries = {}
 
 ---@alias perf.record.ProbeTarget perf.record.Plan|{ command: string[]?, pids: integer[]?, all: boolean? }
 
-local LIBRARY_FOLDERS = "/lib:/usr/lib:/lib64:/usr/lib64:/usr/local/lib"
+local LIBRARY_FOLDERS = "/lib:/usr/lib:/lib64:/usr/lib64:/usr/local/lib:/lib/ARCH-linux-gnu:/usr/lib/ARCH-linux-gnu"
 local MAX_LINKS = 40
 
 local function split(text)
@@ -177,7 +177,7 @@ local function loadable(short, programs, variables, root)
     add_own_folders(program, folders, seen)
   end
   lists.append(paths, cached_libraries(root))
-  lists.append(folders, split(LIBRARY_FOLDERS))
+  lists.append(folders, split((LIBRARY_FOLDERS:gsub("ARCH", core.record.uname().machine))))
   for _, folder in ipairs(folders) do
     local names = core.system.list((root or "") .. folder) or {}
     for _, name in ipairs(names) do paths[#paths + 1] = folder .. "/" .. name end

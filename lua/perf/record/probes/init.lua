@@ -7,6 +7,7 @@ local failure = require "perf.runtime.failure"
 local fields = require "perf.record.probes.fields"
 local lists = require "perf.runtime.lists"
 local plain = require "perf.runtime.plain"
+local same_file = require("perf.runtime.output").same_file
 local system = require "perf.record.system"
 
 local probes = { GROUP = "perfscript" }
@@ -227,6 +228,33 @@ function Probes:create(declared, wanted)
     end
     is_known[probe.name] = true
   end
+end
+
+---A wrapper may run another copy of a program than the one that was probed, and the probe is then silent.
+---@param wanted perf.record.Event[]
+---@param mapped table<string, any> by the paths of the files that were run
+---@return string[] warnings one for each BINARY of which no file was run
+function probes.never_run(wanted, mapped)
+  local function was_run(path)
+    if mapped[path] then return true end
+    for other in pairs(mapped) do
+      if same_file(path, other) then return true end
+    end
+    return false
+  end
+  local warnings, is_checked = {}, {}
+  for _, event in ipairs(wanted) do
+    local binary = event.probe and not event.optional and event.name:match "^%l+:([^:]+)"
+    if binary and not is_checked[binary] then
+      local is_run = false
+      for _, site in ipairs(event.probe) do is_run = is_run or was_run(site.path) end
+      warnings[#warnings + 1] = not is_run
+        and ("the probes in %s could not fire, since the command never ran %s"):format(binary, event.probe[1].path)
+        or nil
+      is_checked[binary] = true
+    end
+  end
+  return warnings
 end
 
 ---An empty set of probes. Closing it removes them.
