@@ -6,6 +6,8 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "base/copy.h"
+
 #define DESCRIPTORS "/proc/self/fd"
 
 static bool cannot_write(const struct draft *draft, GError **error)
@@ -192,4 +194,17 @@ void draft_end(struct draft *draft)
         close(draft->fd);
     place_close(&draft->place);
     g_clear_pointer(&draft->path, g_free);
+}
+
+bool draft_copy(const char *path, enum draft_kind kind, mode_t mode, int from, uint64_t size,
+                GError **error)
+{
+    struct draft draft;
+    bool is_begun = draft_begin(&draft, path, kind, mode, error);
+    int failure = is_begun ? copy_fully(from, draft.fd, size) : 0;
+    bool is_copied = failure ? fail(error, "%s: %s", path, g_strerror(failure))
+                             : is_begun && draft_install(&draft, "", error);
+
+    draft_end(&draft);
+    return is_copied;
 }

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/interrupt.h"
 #include "base/place.h"
 
@@ -39,3 +41,7 @@ bool draft_install(struct draft *draft, const char *suffix, GError **error);
 
 /* Closes the file, and discards it unless it was installed. */
 void draft_end(struct draft *draft);
+
+/* All of those steps, for a file that is to hold up to `size` bytes of what `from` holds. */
+bool draft_copy(const char *path, enum draft_kind kind, mode_t mode, int from, uint64_t size,
+                GError **error);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "host/host.h"
 #include "symbols/elf_file.h"
 
@@ -27,12 +28,9 @@ static int notes_build_id(lua_State *L)
     return push_build_id(L, build_id_from_notes(luaL_checkstring(L, 1)));
 }
 
-static int clock_ns(lua_State *L)
+static int read_clock(lua_State *L)
 {
-    struct timespec now = {0};
-
-    clock_gettime(luaL_checkinteger(L, 1), &now);
-    lua_pushinteger(L, now.tv_sec * INT64_C(1000000000) + now.tv_nsec);
+    lua_pushinteger(L, (lua_Integer)clock_ns((clockid_t)luaL_checkinteger(L, 1)));
     return 1;
 }
 
@@ -84,7 +82,7 @@ void open_recorder_system(lua_State *L)
     static const luaL_Reg functions[] = {
         {"build_id_of_file", file_build_id},
         {"build_id_of_notes", notes_build_id},
-        {"clock_ns", clock_ns},
+        {"clock_ns", read_clock},
         {"descriptor", descriptor_of},
         {"raise_descriptor_limit", raise_descriptor_limit},
         {"uname", describe_kernel},

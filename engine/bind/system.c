@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/place.h"
 #include "bind/bindings.h"
@@ -35,7 +36,7 @@ static int stat_path(lua_State *L)
     host_set_integer(L, "mode", status.st_mode & ACCESSPERMS);
     host_set_integer(L, "owner", status.st_uid);
     host_set_integer(L, "size", status.st_size);
-    host_set_integer(L, "modified", status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
+    host_set_integer(L, "modified", timespec_ns(status.st_mtim));
     host_set_integer(L, "device", (lua_Integer)status.st_dev);
     host_set_integer(L, "inode", (lua_Integer)status.st_ino);
     return 1;

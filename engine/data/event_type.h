@@ -43,3 +43,9 @@ static inline bool event_type_has(const struct event_type *type, uint64_t sample
 {
     return type->attr.sample_type & sample_bits;
 }
+
+/* config is a PERF_COUNT_SW_*. */
+static inline bool event_type_is_software(const struct event_type *type, uint64_t config)
+{
+    return type->attr.type == PERF_TYPE_SOFTWARE && type->attr.config == config;
+}

@@ -43,14 +43,6 @@ enum {
     UNKNOWN_CPU = -1,
 };
 
-uint64_t monotonic_ns(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
-}
-
 void events_init(struct events *events)
 {
     *events = (struct events){

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/table.h"
 #include "python/proc.h"
 
@@ -69,8 +70,6 @@ struct events {
     uint32_t made_up_tids;   /* how many; see thread_by_own_tid() */
     GHashTable *functions;   /* the number of each, by its name in the recording */
 };
-
-uint64_t monotonic_ns(void);
 
 void events_init(struct events *events);
 void events_clear(struct events *events);

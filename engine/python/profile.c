@@ -11,13 +11,12 @@ enum {
 static bool is_idle(struct process *process)
 {
     uint64_t now = process->instruments->events.now;
-    struct timespec used;
     clockid_t clock;
 
-    if (clock_getcpuclockid(process->threads.pid, &clock) || clock_gettime(clock, &used))
+    if (clock_getcpuclockid(process->threads.pid, &clock))
         return false;
 
-    uint64_t cpu_ns = used.tv_sec * UINT64_C(1000000000) + used.tv_nsec;
+    uint64_t cpu_ns = clock_ns(clock);
 
     if (cpu_ns != process->cpu_ns)
         process->busy_at = now;

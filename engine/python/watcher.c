@@ -9,7 +9,6 @@
 #include "record/worker.h"
 
 enum {
-    NS_A_SECOND = 1000000000,
     SEARCH_PERIOD_NS = 40000000,
     FLUSH_PERIOD_NS = 50000000,
     LATENESS_NS = 2000000,       /* of a journal's entry, or of a change between two looks */
@@ -33,14 +32,6 @@ struct watcher {
     GByteArray *ready;
     uint64_t complete_until;
 };
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return time.tv_sec * (uint64_t)NS_A_SECOND + time.tv_nsec;
-}
 
 static void hand_over(struct watcher *watcher, uint64_t complete_until)
 {
@@ -89,7 +80,7 @@ static void look(struct watcher *watcher)
 
 static uint64_t next_period(struct watcher *watcher)
 {
-    uint64_t cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
     watcher->cost_ns += (int64_t)(cpu_ns - watcher->cpu_ns - watcher->cost_ns) / 64;
     watcher->cpu_ns = cpu_ns;
@@ -110,7 +101,7 @@ static void pause_until_next_look(struct watcher *watcher)
         watcher->instruments.events.now + period * 3 / 4 + hash_mix(watcher->cpu_ns) % (period / 2);
 
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
-                    &(struct timespec){due / NS_A_SECOND, due % NS_A_SECOND}, NULL);
+                    &(struct timespec){due / NS_PER_SECOND, due % NS_PER_SECOND}, NULL);
 }
 
 static void *watch(void *data)
@@ -186,10 +177,10 @@ void watcher_start(struct watcher *watcher, const struct watch_plan *plan)
         instruments->idle_event = open_idle_event();
     events->complete_until = events_advance(events);
     events->clock_offset =
-        plan->clock == CLOCK_MONOTONIC ? 0 : read_clock(plan->clock) - monotonic_ns();
+        plan->clock == CLOCK_MONOTONIC ? 0 : clock_ns(plan->clock) - monotonic_ns();
     events->describes_tasks = plan->describes_tasks;
     events->first_id = plan->first_id;
-    watcher->period_ns = NS_A_SECOND / plan->frequency;
+    watcher->period_ns = NS_PER_SECOND / plan->frequency;
     watcher->members.family.has_everyone = plan->has_everyone;
     watcher->members.family.has_descendants = plan->has_descendants;
     for (size_t i = 0; i < plan->pids->len; i++)

@@ -1,5 +1,7 @@
 #include "session/time_ranges.h"
 
+#include "base/clock.h"
+
 /* Exact, where a double would round the nanoseconds of a long uptime. Empty text is no limit. */
 static bool parse_seconds(const char *text, uint64_t *ns)
 {
@@ -9,7 +11,7 @@ static bool parse_seconds(const char *text, uint64_t *ns)
         return false;
 
     char *fraction;
-    uint64_t unit = 1000000000;
+    uint64_t unit = NS_PER_SECOND;
 
     *ns = g_ascii_strtoull(text, &fraction, 10) * unit;
     while (*fraction && *++fraction)

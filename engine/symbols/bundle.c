@@ -1,6 +1,5 @@
 #include "symbols/bundle.h"
 
-#include "base/copy.h"
 #include "base/draft.h"
 #include "symbols/file.h"
 
@@ -32,19 +31,10 @@ static bool has_same_content(const char *path, const char *other)
 
 static bool copy_to(const struct file *file, mode_t mode, const char *to, GError **error)
 {
-    struct draft draft;
-
     if (g_file_test(to, G_FILE_TEST_EXISTS))
         return (g_file_test(to, G_FILE_TEST_IS_REGULAR) && has_same_content(file->path, to)) ||
                fail(error, "%s is there already, with other content", to);
-
-    bool is_begun = draft_begin(&draft, to, DRAFT_IS_NEW, mode, error);
-    int failure = is_begun ? copy_fully(file->fd, draft.fd, UINT64_MAX) : 0;
-    bool is_copied = failure ? fail(error, "%s: %s", to, g_strerror(failure))
-                             : is_begun && draft_install(&draft, "", error);
-
-    draft_end(&draft);
-    return is_copied;
+    return draft_copy(to, DRAFT_IS_NEW, mode, file->fd, UINT64_MAX, error);
 }
 
 /* Kernel addresses are a secret that /proc keeps by other means than a mode. */

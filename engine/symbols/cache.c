@@ -5,7 +5,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/copy.h"
 #include "base/draft.h"
 
 enum {
@@ -219,13 +218,8 @@ static bool make_entry(const struct cache *cache, const char *path, const char *
 static bool write_file(const struct cache *cache, const char *path, int from, uint64_t size,
                        GError **error)
 {
-    struct draft draft;
-    bool is_begun = draft_begin(&draft, path, DRAFT_REPLACES, PRIVATE_FILE, error);
-    int failure = is_begun ? copy_fully(from, draft.fd, size) : 0;
-    bool is_written = failure ? fail(error, "%s: %s", path, g_strerror(failure))
-                              : is_begun && draft_install(&draft, "", error);
+    bool is_written = draft_copy(path, DRAFT_REPLACES, PRIVATE_FILE, from, size, error);
 
-    draft_end(&draft);
     if (is_written)
         give_to_owner(cache, path);
     return is_written;

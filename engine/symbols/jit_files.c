@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/place.h"
 #include "symbols/jit_table.h"
 
@@ -32,10 +33,7 @@ char *jit_attachment_name(const struct jit_process *process, const char *role)
 /* When a clock that counts from boot read 0. */
 static int64_t epoch_of(clockid_t clock)
 {
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return g_get_real_time() - now.tv_sec * G_USEC_PER_SEC - now.tv_nsec / 1000;
+    return g_get_real_time() - (int64_t)clock_ns(clock) / 1000;
 }
 
 static char *process_file(int32_t pid, const char *name)

@@ -145,11 +145,6 @@ static uint64_t unrecorded(const struct event_type *type, const struct header *h
     return missing;
 }
 
-static bool is_dummy(const struct event_type *type)
-{
-    return type->attr.type == PERF_TYPE_SOFTWARE && type->attr.config == PERF_COUNT_SW_DUMMY;
-}
-
 static bool fit_class(struct class_columns *columns, const struct event_type *first,
                       const struct header *header, GError **error)
 {
@@ -189,7 +184,7 @@ bool columns_fit(struct columns *columns, const struct header *header, bool call
             event_type_has(type, PERF_SAMPLE_CALLCHAIN))
             chosen->shown |= CODE;
         /* As in perf, the first event of a class speaks for all of it. */
-        if (fitted[class] || is_dummy(type))
+        if (fitted[class] || event_type_is_software(type, PERF_COUNT_SW_DUMMY))
             continue;
         if (!fit_class(chosen, type, header, error))
             return false;

@@ -1,8 +1,7 @@
 #include <time.h>
 
+#include "base/clock.h"
 #include "text/parts.h"
-
-#define NS_PER_SECOND UINT64_C(1000000000)
 
 struct origin origin_of(const struct event *event)
 {

@@ -42,19 +42,14 @@ static const char *find_function(const void *context, uint64_t address, uint64_t
     return frame->symbol->name;
 }
 
-static bool is_software(const struct event_type *type, uint64_t config)
-{
-    return type->attr.type == PERF_TYPE_SOFTWARE && type->attr.config == config;
-}
-
 static void put_address(const struct line *line)
 {
     const struct record *record = &line->event->record;
 
     put_hex(line->out, sample_addr(record), 16);
-    if (is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS) ||
-        is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
-        is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS_MAJ)) {
+    if (event_type_is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS) ||
+        event_type_is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+        event_type_is_software(record->type, PERF_COUNT_SW_PAGE_FAULTS_MAJ)) {
         struct link link = link_anywhere(line, sample_addr(record));
 
         put_symbol_and_dso(line, &link);
@@ -207,7 +202,7 @@ void put_sample(const struct line *line)
         put_code(line);
     if (line->columns & AFTER_CODE)
         put_after_code(line);
-    if (SHOWS(line, BPF_OUTPUT) && is_software(record->type, PERF_COUNT_SW_BPF_OUTPUT))
+    if (SHOWS(line, BPF_OUTPUT) && event_type_is_software(record->type, PERF_COUNT_SW_BPF_OUTPUT))
         put_bpf_output(out, sample_raw(record));
     put_char(out, '\n');
     if (SHOWS(line, SRCCODE))

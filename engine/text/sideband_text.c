@@ -122,21 +122,11 @@ static void put_body(const struct line *line, const struct sideband *body)
 
 static const char *record_name(unsigned kind)
 {
-#define NAME(kind) [RECORD_##kind] = #kind
     static const char *const names[RECORD_KIND_END] = {
-        NAME(MMAP),         NAME(LOST),
-        NAME(COMM),         NAME(EXIT),
-        NAME(THROTTLE),     NAME(UNTHROTTLE),
-        NAME(FORK),         NAME(READ),
-        NAME(MMAP2),        NAME(AUX),
-        NAME(ITRACE_START), NAME(LOST_SAMPLES),
-        NAME(SWITCH),       NAME(SWITCH_CPU_WIDE),
-        NAME(NAMESPACES),   NAME(KSYMBOL),
-        NAME(BPF_EVENT),    NAME(CGROUP),
-        NAME(TEXT_POKE),    NAME(STAT),
-        NAME(STAT_ROUND),   NAME(FINISHED_ROUND),
+#define RECORD(name, number) [number] = #name,
+#include "../lua/perf/format/records.def"
+#undef RECORD
     };
-#undef NAME
 
     return kind < RECORD_KIND_END && names[kind] ? names[kind] : "UNKNOWN";
 }
