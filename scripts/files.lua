@@ -37,22 +37,22 @@ local name_of = open_files.attach(function(entry, name, result)
   opens:add(name, entry.comm, result < 0 and syscalls.errno_name(result, perf.context().session.header.arch) or "ok")
 end)
 
-local function add(entry, fd, operation, ns, bytes)
-  local file = name_of(entry.pid, fd) or ("[descriptor %d of %s]"):format(fd, entry.comm)
-  transfers:add(file, operation, ns, bytes)
-  local row = slowest:offer(ns)
-  if row then
-    row.duration_ms, row.file, row.operation, row.bytes = ns / 1e6, file, operation, bytes
-    row.time_s, row.comm, row.tid = entry.time / 1e9, entry.comm, entry.tid
-  end
+local function name(entry, fd)
+  return name_of(entry.pid, fd) or ("[descriptor %d of %s]"):format(fd, entry.comm)
 end
 
 for call, operation in pairs(OPERATIONS) do
+  local from, to = "fd_in", "fd_out"
+  if call == "sendfile64" then from, to = "in_fd", "out_fd" end
   perf.on_call("syscalls:sys_enter_" .. call, function(entry, exit, ns)
     local f, bytes = entry.fields, math.max(exit.fields.ret, 0)
-    if operation ~= "copy" then return add(entry, f.fd, operation, ns, bytes) end
-    add(entry, call == "sendfile64" and f.in_fd or f.fd_in, "copy from", ns, bytes)
-    add(entry, call == "sendfile64" and f.out_fd or f.fd_out, "copy to", ns, bytes)
+    local file = operation == "copy" and name(entry, f[from]) .. " → " .. name(entry, f[to]) or name(entry, f.fd)
+    transfers:add(file, operation, ns, bytes)
+    local row = slowest:offer(ns)
+    if row then
+      row.duration_ms, row.file, row.operation, row.bytes = ns / 1e6, file, operation, bytes
+      row.time_s, row.comm, row.tid = entry.time / 1e9, entry.comm, entry.tid
+    end
   end)
 end
 

@@ -131,8 +131,8 @@ describe("files", function()
     return { "openat", { dfd = folder_fd or -100, flags = flags, __filename_val = name }, fd }
   end
 
-  it("lists a copy within the kernel under both files", function()
-    assert.same({ from = 7, to = 7 }, files_of {
+  it("lists a copy within the kernel with both files", function()
+    assert.same({ ["from → to"] = 7 }, files_of {
       open("from", 0, 3), open("to", 0, 4),
       { "copy_file_range", { fd_in = 3, fd_out = 4 }, 1 }, { "splice", { fd_in = 3, fd_out = 4 }, 2 },
       { "sendfile64", { in_fd = 3, out_fd = 4 }, 4 },
