@@ -41,8 +41,8 @@ end
 
 perf.on("report", function(report)
   report:headline { table = "latency", column = "count", title = "Calls" }
-  report:headline { table = "latency", column = "mean_ns", title = "Mean", better = "lower" }
-  report:headline { table = "latency", column = "p99_ns", title = "99th percentile", better = "lower" }
+  report:headline { table = "latency", column = "mean", key = "mean_ns", title = "Mean", better = "lower" }
+  report:headline { table = "latency", column = "p99", key = "p99_ns", title = "99th percentile", better = "lower" }
   if unreturned > 0 then
     report:note(("Left out: %d of the calls, which threw, never returned or were still running."):format(unreturned))
   end
