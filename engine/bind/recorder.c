@@ -319,6 +319,8 @@ static int recorder_stop(lua_State *L)
 
     lua_newtable(L);
     host_set_string(L, "ended_by", ends[totals->end]);
+    lua_pushnumber(L, (lua_Number)totals->ended_at / G_USEC_PER_SEC);
+    lua_setfield(L, -2, "ended_at");
     host_set_integer(L, "compression_ratio", totals->compression_ratio);
     host_set_integer(L, "probe_lapses", recorder->guard ? probe_guard_lapses(recorder->guard) : 0);
     host_set_integer(L, "samples", totals->samples);

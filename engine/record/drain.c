@@ -274,6 +274,7 @@ static void *record_until_end(void *data)
     fleeting_set_recording(true);
     for (await_work(drain); !(drain->totals.end = reason_to_end(drain)); await_work(drain))
         collect(drain, false);
+    drain->totals.ended_at = g_get_monotonic_time();
     descriptors_disable(drain->plan.descriptors);
     fleeting_set_recording(false);
     collect(drain, true);

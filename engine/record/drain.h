@@ -34,6 +34,7 @@ enum drain_end {
 
 struct drain_totals {
     enum drain_end end;
+    int64_t ended_at; /* by g_get_monotonic_time() */
     uint64_t samples, lost;
     unsigned compression_ratio;
     int file_error;       /* an errno, or 0 */

@@ -168,12 +168,35 @@ static void sight(struct sched_thread *thread, const struct event *event, int64_
     }
 }
 
+/* The recorder lists the threads that were asleep when it attached. */
+static void find_asleep(struct scheduler *scheduler, struct sched_thread *thread,
+                        const struct record *record, int64_t time)
+{
+    const struct tracepoint *tracepoint = record->type->tracepoint;
+    const struct field *field = tracepoint ? tracepoint_field(tracepoint, "blocked") : NULL;
+    struct bytes blocked =
+        field ? field_bytes(field, sample_raw(record), record->swap) : (struct bytes){0};
+
+    if (!thread || thread->state || !blocked.data || field->shape != FIELD_INTEGER)
+        return;
+    states_enter(scheduler, thread,
+                 field_integer(field, blocked.data, record->swap) ? STATE_BLOCKED : STATE_SLEEPING,
+                 time);
+}
+
 void scheduler_sight(struct scheduler *scheduler, const struct event *event)
 {
     int64_t time;
 
-    if (has_time(event, &time) && !table_get(&scheduler->by_tid, event->task->tid))
-        sight(threads_of_task(scheduler, event->task), event, time);
+    if (!has_time(event, &time) || table_get(&scheduler->by_tid, event->task->tid))
+        return;
+
+    struct sched_thread *thread = threads_of_task(scheduler, event->task);
+
+    if (g_str_equal(event->record.type->name, "proc:asleep"))
+        find_asleep(scheduler, thread, &event->record, time);
+    else
+        sight(thread, event, time);
 }
 
 static struct sched_thread *find_waker(struct scheduler *scheduler, const struct event *event,

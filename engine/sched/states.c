@@ -30,9 +30,17 @@ static inline void measure(const struct scheduler *scheduler, struct sched_threa
         scheduler->hooks.measured(scheduler->hooks.data, thread, length, start, stop);
 }
 
+static bool is_asleep(const struct sched_thread *thread)
+{
+    return thread->state == STATE_SLEEPING || thread->state == STATE_BLOCKED;
+}
+
 static void measure_stretch(const struct scheduler *scheduler, struct sched_thread *thread,
                             int64_t stop)
 {
+    if (is_asleep(thread) && thread->cpu == NO_CPU &&
+        !thread->runs) /* since before the recording */
+        return;
     measure(scheduler, thread, thread->state, thread->since, stop);
     if (thread->state == STATE_RUNNABLE && thread->is_woken)
         measure(scheduler, thread, LENGTH_WOKEN, thread->since, stop);
@@ -86,11 +94,6 @@ void states_lose(struct scheduler *scheduler, struct sched_thread *thread)
     if (thread->state)
         thread->state = STATE_UNKNOWN;
     announce(scheduler, thread);
-}
-
-static bool is_asleep(const struct sched_thread *thread)
-{
-    return thread->state == STATE_SLEEPING || thread->state == STATE_BLOCKED;
 }
 
 /* Where no wake-up is missing, one that came during the last run must be it, however early. */

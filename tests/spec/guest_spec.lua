@@ -39,6 +39,28 @@ local COMMANDS = [[
   echo everywhere $(count sample "e.comm == 'workload'")
   perfscript record -q -G chosen -e syscalls:sys_enter_getppid -- sh -c "$both" >/dev/null
   echo chosen $(count sample "e.comm == 'workload' and e.symbol:find 'getppid'")
+
+  rows() { perfscript --eval "for _, row in ipairs(perf.run('$1', 'perf.data').$2) do print($3) end"; }
+
+  ifconfig lo up
+  perfscript record -q -a -s netdev-times --report /dev/null -- known
+  rows netdev-times devices "row.direction .. '_packets ' .. row.packets"
+  echo kernel_packets $(cat /sys/class/net/lo/statistics/rx_packets)
+  perfscript record -q -a -s net_dropmonitor --report /dev/null -- known
+  rows net_dropmonitor drops "row.reason .. ' ' .. row.drops"
+
+  echo 0 >/proc/sys/vm/compaction_proactiveness
+  dd if=/dev/zero of=/tmp/sparse bs=1M count=16 2>/dev/null
+  vmstat() { sed -nE "s/^(pgmigrate_success|compact_(isolated|free_scanned|migrate_scanned)) /$1_&/p" /proc/vmstat; }
+  vmstat before
+  perfscript record -q -s compaction-times --report /dev/null -- sh -c 'echo 1 >/proc/sys/vm/compact_memory'
+  vmstat after
+  rows compaction-times total "('pages_moved %d pages_isolated %d pages_scanned %d'):format(row.moved,
+    row.free_isolated + row.migrate_isolated, row.migrate_scanned)"
+
+  perfscript record -q -s mem-phys-addr -e page-faults -c 1 --report /dev/null -- known
+  echo present $(count sample "e.phys_addr ~= 0")
+  rows mem-phys-addr memory "row.memory == 'System RAM' and 'in_ram ' .. row.samples or ''"
 ]]
 
 describe("in a guest, record", function()
@@ -47,9 +69,13 @@ describe("in a guest, record", function()
   local function result(name)
     support.need(pending, "cc", "qemu-system-x86_64", "busybox", "cpio", "no sanitizer")
     if not KERNEL then pending "needs GUEST_KERNEL, the path of a kernel for x86-64" end
-    results = results or support.must {
-      support.root .. "/tests/guest/run", KERNEL, COMMANDS, recording.family(), recording.workload(),
-    }
+    if not results then
+      local known = support.scratch() .. "/known"
+      support.must { "cc", "-pthread", "-o", known, support.data "library/known.c" }
+      results = support.must {
+        support.root .. "/tests/guest/run", KERNEL, COMMANDS, recording.family(), recording.workload(), known,
+      }
+    end
     return tonumber(results.stdout:match(name .. " (%d+)")), results.stdout .. results.stderr
   end
 
@@ -79,5 +105,27 @@ describe("in a guest, record", function()
   it("takes the whole machine with -a, and one cgroup with -G", function()
     assert.equal(800, result "everywhere")
     assert.equal(500, result "chosen")
+  end)
+
+  it("counts every packet and every drop with -a", function()
+    local sent, refusals = 29, 9
+    for _, name in ipairs { "kernel_packets", "rx_packets", "tx_packets" } do
+      assert.equal(sent + refusals, result(name))
+    end
+    assert.equal(refusals, result "NO_SOCKET")
+  end)
+
+  it("counts the pages that compaction handles as the kernel does", function()
+    for ours, counter in pairs {
+      pages_moved = "pgmigrate_success", pages_isolated = "compact_isolated", pages_scanned = "compact_migrate_scanned",
+    } do
+      assert.equal(result("after_" .. counter) - result("before_" .. counter), result(ours))
+    end
+    assert.is_true(result "pages_moved" > 0)
+  end)
+
+  it("finds the pages of faults in the machine's RAM", function()
+    assert.is_true(result "present" > 0)
+    assert.equal(result "present", result "in_ram")
   end)
 end)

@@ -20,6 +20,20 @@ describe("uprobes fire in every descendant, although its siblings exit,", functi
   end
 end)
 
+describe("a process that sleeps through the whole recording", function()
+  it("has all of that time off the CPU", function()
+    support.need(pending, "tracepoints")
+    for script, column in pairs { offcpu = "time_ms", timechart = "sleep_ms" } do
+      local run = must(([[sleep 100 & trap "kill $!" EXIT; await grep -q "(sleep) S" /proc/$!/stat
+        perfscript record -z -s %s --format json -p $! --duration 0.5]]):format(script))
+      local report = json.decode(run.stdout)
+      local rows = report.places or report.threads
+      assert.equal(1, #rows)
+      assert.is_true(rows[1][column] >= 500, run.stdout)
+    end
+  end)
+end)
+
 describe("of a thread that a child starts,", function()
   -- The script's report, its row for that thread, and what the kernel counted.
   local function ticks(script, key, prefix)

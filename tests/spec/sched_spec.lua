@@ -333,7 +333,7 @@ describe("timechart, on made-up events,", function()
     local row = support.report("timechart", recording {
       record(1, 0, 7, "in"), record(2, 0, 7, "out"), record(5, 0, 7, "in"), life("exit", 6, 7, 1),
     }).threads[1]
-    assert.same({ 2, 3 }, { row.run_ms, row.sleep_ms, row.blocked_ms })
+    assert.same({ 2, 3 }, { row.run_ms, row.off_cpu_ms, row.blocked_ms })
   end)
 end)
 
@@ -401,13 +401,14 @@ describe("offcpu", function()
   end
 
   it("charges each wait to the stack that began it", function()
-    assert.same({ "app;main;load;[blocked] 5000000", "app;main;nap;[sleeping] 20000000" }, folded())
-    assert.same({ "app;main;load;[blocked] 5000000" }, folded("--state", "blocked"))
+    assert.same({ "app;main;load;[blocked or runnable] 5000000", "app;main;nap;[sleeping or runnable] 20000000" },
+      folded())
+    assert.same({ "app;main;load;[blocked or runnable] 5000000" }, folded("--state", "blocked"))
   end)
 
   it("shares the time on the CPU among the samples with --wall", function()
     assert.same({
-      "app;main;load;[blocked] 5000000", "app;main;nap;[sleeping] 20000000",
+      "app;main;load;[blocked or runnable] 5000000", "app;main;nap;[sleeping or runnable] 20000000",
       "app;main;parse;[running] 4000000", "app;main;sum;[running] 2000000",
     }, folded "--wall")
   end)

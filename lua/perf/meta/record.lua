@@ -51,6 +51,7 @@
 ---@field samples? integer
 ---@field lost integer by the kernel
 ---@field dropped integer because the pipe's reader was slow
+---@field ended_at number by `core.timers.now`
 ---@field probe_lapses integer
 ---@field compression_ratio integer
 ---@field binaries table<string, string> by path: the build-id that the kernel gave, or ""

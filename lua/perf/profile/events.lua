@@ -13,7 +13,8 @@ local SAMPLES_PYTHON = { [events.PYTHON] = true, ["python:gil_holder"] = true }
 ---@param type perf.EventType
 ---@return boolean
 function events.can_be_profiled(type)
-  return SAMPLES_PYTHON[type.name] or not (type.name:find "^python:" or type.name:find "^dummy")
+  return SAMPLES_PYTHON[type.name] or not (type.name:find "^python:" or type.name:find "^proc:"
+    or type.name:find "^dummy")
 end
 
 ---Whether it samples code, as opposed to tracing it.

@@ -10,6 +10,7 @@ local messages = require "perf.cli.messages"
 local open_files = require "perf.record.open_files"
 local opening = require "perf.record.opening"
 local probes = require "perf.record.probes"
+local sleepers = require "perf.record.sleepers"
 local take_snapshot = require "perf.record.snapshot"
 local unwinding = require "perf.record.unwinding"
 
@@ -67,6 +68,7 @@ function Recording:open_events()
   self:attach()
   if self.python then self.recorder:draw_from(self.python:join(plan)) end
   if open_files.are_wanted(plan) then table.insert(plan.events, open_files.event(plan)) end
+  if sleepers.are_wanted(plan) then table.insert(plan.events, sleepers.event(plan)) end
 end
 
 function Recording:open_outputs(outputs)
@@ -74,6 +76,7 @@ function Recording:open_outputs(outputs)
   local features = features_of(plan, snapshot.binaries)
   if plan.unwinds then self.recorder:unwind(table.concat(snapshot.records), unwinding.BACKLOG, outputs.has_report) end
   if open_files.are_wanted(plan) then snapshot:add(open_files.records(plan)) end
+  if sleepers.are_wanted(plan) then snapshot:add(sleepers.records(plan)) end
   if outputs.pipe or outputs.live then
     local head = encode:pipe_head(plan.events) .. encode:feature_records(plan.events, features)
       .. table.concat(snapshot.records)
@@ -174,6 +177,7 @@ function Recording:finish()
     file.features[abi.FEATURE.COMPRESSED] = plan.compression
       and encode:compression(plan.compression, math.max(totals.compression_ratio, 1))
     if plan.starts_at_exec and not plan.counting then messages.warn(probes.never_run(plan.events, totals.binaries)) end
+    if sleepers.are_wanted(plan) then file:write_at("end", sleepers.records(plan, totals.ended_at)) end
     self.keeper:finish()
     file:finish(totals.binaries)
     file.handle:seek "end"
