@@ -32,7 +32,25 @@ end)
 
 perf.on("lost", function() ops = {} end)
 
+-- Without these, a deadlock would show no wait at all.
+local function report_unfinished(report)
+  local session, is_target, rows = assert(perf.context().session), target.matcher { options.target }, {}
+  for tid, op in pairs(ops) do
+    local thread = op and session:thread(tid)
+    if thread and is_target(thread.pid, tid, thread.comm) then
+      local lock, since = ("0x%x"):format(addresses[tid]), starts[tid] / 1e9
+      rows[#rows + 1] = { pid = thread.pid, tid = tid, comm = thread.comm, lock = lock, op = op, since_s = since }
+    end
+  end
+  if not rows[1] then return end
+  report:table {
+    key = "unfinished", title = "Waits that had not ended", rows = rows, sort = { "since_s", "tid" }, ascending = true,
+    columns = { "pid", "tid", "comm", "lock", "op", "since_s" },
+  }
+end
+
 perf.on("report", function(report)
+  report_unfinished(report)
   report:headline { table = "locks", column = "waits", better = "lower" }
   report:headline { table = "locks", column = "total_ms", title = "Waited", better = "lower" }
 end)

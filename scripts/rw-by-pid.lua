@@ -5,6 +5,7 @@ local options = perf.script {
   summary = "Reads and writes of each thread, and their errors",
   options = { require("perf.models.target").option },
   events = read_write.events,
+  record = read_write.record,
 }
 
 local calls = read_write.attach { target = options.target }

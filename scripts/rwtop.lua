@@ -6,6 +6,7 @@ local options = perf.script {
   summary = "The threads that read and write most in each interval, like top",
   options = { require("perf.models.target").option, intervals.option },
   events = read_write.events,
+  record = read_write.record,
   applies = false,
 }
 

@@ -257,6 +257,22 @@ describe("reads and writes", function()
     assert.same({ { comm = "a", fd = -1, reads = 1, bytes_requested = 9 } }, made_up("rw-by-file", events).files)
   end)
 
+  it("include their relatives, whose vectors have no known size", function()
+    local events = {
+      formats = { ["syscalls:sys_enter_read"] = { "int fd", "long count" }, ["syscalls:sys_exit_read"] = { "long ret" },
+        ["syscalls:sys_enter_write"] = { "int fd", "long count" }, ["syscalls:sys_exit_write"] = { "long ret" } },
+      { "syscalls:sys_enter_pread64", comm = "a", fields = { fd = 3, count = 9 } },
+      { "syscalls:sys_exit_pread64", fields = { ret = 4 } },
+      { "syscalls:sys_enter_writev", fields = { fd = 3, vlen = 2 } },
+      { "syscalls:sys_exit_writev", fields = { ret = 7 } },
+    }
+    for script, key in pairs { ["rw-by-file"] = "files", rwtop = "threads" } do
+      local row = made_up(script, events)[key][1]
+      assert.same({ 1, 9, 4, 1, 7 },
+        { row.reads, row.bytes_requested, row.bytes_read, row.writes, row.bytes_written, row.bytes_offered })
+    end
+  end)
+
   it("belong to the interval in which they happen", function()
     local rows = made_up("rwtop", {
       { "syscalls:sys_enter_read", time = 1e9, fields = { fd = 3, count = 9 } },
@@ -268,6 +284,17 @@ describe("reads and writes", function()
 end)
 
 describe("futex-contention", function()
+  it("lists the waits that never ended", function()
+    local function call(name, tid, ms, fields)
+      return { ("syscalls:sys_%s_futex"):format(name), tid = tid, comm = "a", time = ms * 1e6, fields = fields }
+    end
+    local report = made_up("futex-contention", {
+      call("enter", 7, 1, { uaddr = 16, op = 0 }), call("enter", 8, 2, { uaddr = 32, op = 0 }),
+      call("exit", 8, 5, { ret = 0 }),
+    })
+    assert.same({ { pid = 7, tid = 7, comm = "a", lock = "0x10", op = "WAIT", since_s = 0.001 } }, report.unfinished)
+  end)
+
   it("has the waits of perf's script", function()
     local ours, compared = by(support.report("futex-contention", CALLS).locks, "tid lock op"), 0
     -- perf's average is not the mean: it weights later waits more.

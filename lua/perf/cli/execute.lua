@@ -118,7 +118,8 @@ local STATES_SELECTION = { html = true, json = true, svg = true }
 ---@param report perf.Report
 ---@param format string
 local function tell_selection(report, format)
-  if report:is_empty() or STATES_SELECTION[format] or format == "text" and not report.formats.text then return end
+  local is_stated = not report:is_empty() and STATES_SELECTION[format]
+  if is_stated or format == "text" and not report.formats.text then return end
   local line = require("perf.report.sources").selection_line(report.sources)
   if line then messages.say(line) end
 end

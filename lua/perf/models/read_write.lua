@@ -1,4 +1,4 @@
--- Counts the calls and bytes of read(2) and write(2).
+-- Counts the calls and bytes of read(2), write(2) and their relatives.
 local perf = require "perf"
 local syscalls = require "perf.syscalls"
 local target = require "perf.models.target"
@@ -8,6 +8,21 @@ local read_write = {
     "syscalls:sys_enter_read", "syscalls:sys_exit_read", "syscalls:sys_enter_write", "syscalls:sys_exit_write",
   },
 }
+
+-- A vector's size is in the caller's memory, which is not recorded.
+local RELATIVES = {
+  { "pread64", is_read = true }, { "pwrite64" },
+  { "readv", is_read = true, is_vector = true }, { "writev", is_vector = true },
+  { "preadv", is_read = true, is_vector = true }, { "pwritev", is_vector = true },
+  { "preadv2", is_read = true, is_vector = true }, { "pwritev2", is_vector = true },
+}
+
+---For a declaration's `record`.
+read_write.record = { optional_events = {} }
+for _, call in ipairs(RELATIVES) do
+  table.insert(read_write.record.optional_events, "syscalls:sys_enter_" .. call[1])
+  table.insert(read_write.record.optional_events, "syscalls:sys_exit_" .. call[1])
+end
 
 -- The values that are added to a row.
 local REQUESTED, OFFERED, READ, WRITTEN, MOVED = 1, 2, 3, 4, 5
@@ -26,16 +41,24 @@ local COLUMNS_OF_EVENT = {
 ---@field errors perf.Aggregate the table `errors`
 
 ---@param self perf.ReadWrite
----@param call "read"|"write"
+---@param about { [1]: string, is_read: boolean?, is_vector: boolean? }
 ---@param on function
-local function follow(self, call, on)
-  local totals, is_read, is_write = self.totals, call == "read" or nil, call == "write" or nil
+local function follow(self, about, on)
+  local totals, call, is_read, is_write = self.totals, about[1], about.is_read, not about.is_read or nil
   local fds = {} -- by tid, during a call
 
-  on("syscalls:sys_enter_" .. call, { "pid", "tid", "comm", "f.fd", "f.count" }, function(pid, tid, comm, fd, size)
+  local function enter(pid, tid, comm, fd, size)
     fds[tid] = (fd & 0xffffffff ~ 0x80000000) - 0x80000000 -- an int, recorded as a word
     totals:add(pid, tid, comm, fds[tid], is_read and size, is_write and size)
-  end)
+  end
+  if about.is_vector then
+    on("syscalls:sys_enter_" .. call, { "pid", "tid", "comm", "f.fd" }, function(pid, tid, comm, fd)
+      totals:mark_unknown(is_read and "bytes_requested" or "bytes_offered")
+      enter(pid, tid, comm, fd, 0)
+    end)
+  else
+    on("syscalls:sys_enter_" .. call, { "pid", "tid", "comm", "f.fd", "f.count" }, enter)
+  end
 
   on("syscalls:sys_exit_" .. call, { "pid", "tid", "comm", "f.ret" }, function(pid, tid, comm, result)
     if result >= 0 then
@@ -70,9 +93,12 @@ function read_write.attach(settings)
     if not (session:find "syscalls:sys_exit_read" or session:find "syscalls:sys_exit_write") then
       self.totals:mark_unknown "bytes"
     end
+    for _, call in ipairs(RELATIVES) do
+      if session:find("syscalls:sys_enter_" .. call[1]) then follow(self, call, target.on(settings.target)) end
+    end
   end)
-  follow(self, "read", target.on(settings.target))
-  follow(self, "write", target.on(settings.target))
+  follow(self, { "read", is_read = true }, target.on(settings.target))
+  follow(self, { "write" }, target.on(settings.target))
   return self
 end
 
