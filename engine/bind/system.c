@@ -187,22 +187,6 @@ static int clear_interrupt(lua_State *L G_GNUC_UNUSED)
     return 0;
 }
 
-/* core.system.nearest(name, names) */
-static int nearest(lua_State *L)
-{
-    const char *key = luaL_checkstring(L, 1);
-    lua_Integer count = luaL_len(L, 2);
-    const char **names = host_new_object(L, (count + 1) * sizeof(*names), 0, NULL);
-
-    for (lua_Integer i = 0; i < count; i++) {
-        luaL_argcheck(L, lua_rawgeti(L, 2, i + 1) == LUA_TSTRING, 2, "strings expected");
-        names[i] = lua_tostring(L, -1);
-        lua_pop(L, 1);
-    }
-    lua_pushstring(L, host_nearest_name(key, names));
-    return 1;
-}
-
 /* core.system.glob_matches(pattern, text) */
 static int glob_matches(lua_State *L)
 {
@@ -225,7 +209,6 @@ void bind_system(lua_State *L)
         {"cpu_count", cpu_count},
         {"interrupted", was_interrupted},
         {"clear_interrupt", clear_interrupt},
-        {"nearest", nearest},
         {"glob_matches", glob_matches},
         {NULL, NULL},
     };

@@ -28,5 +28,4 @@
 ---@field cpu_count fun(): integer
 ---@field interrupted fun(): integer|false
 ---@field clear_interrupt fun()
----@field nearest fun(name: string, names: string[]): string?
 ---@field glob_matches fun(pattern: string, text: string): boolean

@@ -153,7 +153,7 @@ end
 local function suggestion(tracefs, typed)
   local names = {}
   for name in (system.read(tracefs .. "/available_events") or ""):gmatch "%S+" do names[#names + 1] = name end
-  local nearest = not typed:find "[*?[]" and core.system.nearest(typed, names)
+  local nearest = not typed:find "[*?[]" and core.spelling.nearest(typed, names)
   return nearest and (" (did you mean %s?)"):format(nearest) or ""
 end
 

@@ -54,7 +54,7 @@ function script.find(name)
 
   local names = {}
   for i, each in ipairs(script.shipped()) do names[i] = each.name end
-  local hint = name:find "/" and "" or (" (did you mean '%s'?)"):format(core.system.nearest(bare, names))
+  local hint = name:find "/" and "" or (" (did you mean '%s'?)"):format(core.spelling.nearest(bare, names))
   error(failure.new(("%s: no such script%s"):format(name, hint)))
 end
 

@@ -8,7 +8,7 @@ local strict = {}
 ---@param names string[]
 ---@param level integer as for `error`, counted from the caller
 function strict.no_such_key(what, key, names, level)
-  local nearest = core.system.nearest(tostring(key), names)
+  local nearest = core.spelling.nearest(tostring(key), names)
   error(("%s has no key '%s' (did you mean '%s'?)"):format(what, key, nearest), level + 1)
 end
 

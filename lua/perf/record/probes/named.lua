@@ -38,7 +38,7 @@ local function hint(name, names)
     local bare = each:gsub("%b<>", "")
     if bare == name or bare:sub(-#name - 1):gsub("^[:.]", "") == name then nearest = nearest or each end
   end
-  nearest = nearest or core.system.nearest(name, names)
+  nearest = nearest or core.spelling.nearest(name, names)
   return nearest and (" (did you mean '%s'?)"):format(nearest) or ""
 end
 
