@@ -1,57 +1,34 @@
 #include "record/head_start.h"
 
-#include <fcntl.h>
-#include <stdatomic.h>
-#include <unistd.h>
-
+#include "base/job_queue.h"
 #include "base/table.h"
-#include "record/worker.h"
 
 struct request {
     uint64_t code_id, address;
 };
 
-/* The queue is a pipe. What does not fit is asked for again when it is next seen. */
 struct head_start {
-    int reading_end, writing_end;
-    GThread *thread;
-    atomic_bool stopping;
+    struct job_queue *requests;
     struct table requested; /* functions, by their frames */
 };
 
-static void *serve(void *data)
+static void serve(void *job, G_GNUC_UNUSED void *context)
 {
-    struct head_start *head_start = data;
-    struct request request;
-    struct source_place unused;
+    g_autofree struct request *request = job;
 
-    while (read(head_start->reading_end, &request, sizeof(request)) > 0 && !head_start->stopping)
-        code_functions(request.code_id, request.address, &unused, 1);
-    return NULL;
+    code_functions(request->code_id, request->address, &(struct source_place){0}, 1);
 }
 
 struct head_start *head_start_new(void)
 {
-    int ends[2];
+    struct head_start head_start = {.requests = job_queue_new(serve, NULL, 0)};
 
-    if (pipe2(ends, O_CLOEXEC))
-        return NULL;
-    fcntl(ends[1], F_SETFL, O_NONBLOCK);
-
-    struct head_start *head_start = g_new0(struct head_start, 1);
-
-    head_start->reading_end = ends[0];
-    head_start->writing_end = ends[1];
-    head_start->thread = worker_start("head start", serve, head_start);
-    return head_start;
+    return g_memdup2(&head_start, sizeof(head_start));
 }
 
 void head_start_free(struct head_start *head_start)
 {
-    head_start->stopping = true;
-    close(head_start->writing_end);
-    g_thread_join(head_start->thread);
-    close(head_start->reading_end);
+    job_queue_abandon(head_start->requests);
     table_clear(&head_start->requested, NULL);
     g_free(head_start);
 }
@@ -66,7 +43,7 @@ void head_start_add(struct head_start *head_start, const struct callchain *chain
 
         struct request request = {binary_code_id(link->map->binary), link->frame->address};
 
-        if (write(head_start->writing_end, &request, sizeof(request)) > 0)
-            table_put(&head_start->requested, function, head_start);
+        job_queue_add(head_start->requests, g_memdup2(&request, sizeof(request)));
+        table_put(&head_start->requested, function, head_start);
     }
 }

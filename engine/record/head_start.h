@@ -9,7 +9,6 @@
 
 struct head_start;
 
-/* NULL if there are no descriptors to be had. */
 struct head_start *head_start_new(void);
 
 /* Leaves out what has not been begun. */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/copy.h"
+#include "base/job_queue.h"
 #include "symbols/cache.h"
 #include "symbols/search.h"
 
@@ -24,13 +25,9 @@ struct store {
     struct cache *cache; /* NULL if it is not to be used, or cannot be */
     bool is_cache_open, is_standalone;
     struct attacher *attacher;
-
-    pthread_t copier;
-    bool has_copier;
+    struct job_queue *copies; /* from the first on, until they are awaited */
 
     pthread_mutex_t lock; /* of what follows */
-    pthread_cond_t changed;
-    GQueue jobs; /* NULL ends the copier */
     unsigned failures;
     char *first_failure;
 };
@@ -44,7 +41,6 @@ struct store *store_new(const struct store_options *options)
     store->is_standalone = options->is_standalone;
     store->attacher = attacher_new();
     pthread_mutex_init(&store->lock, NULL);
-    pthread_cond_init(&store->changed, NULL);
     return store;
 }
 
@@ -91,16 +87,18 @@ static struct file *copy_in_memory(struct file *file)
 {
     int fd = memory_file((struct bytes){0});
     bool is_copied = fd >= 0 && copy_fully(file->fd, fd, UINT64_MAX) == 0;
-    struct file *copy = file_adopt(fd, file->path);
+    struct file *whole = file_adopt(fd, file->path);
 
     file_free(file);
     if (!is_copied)
-        g_clear_pointer(&copy, file_free);
-    return copy;
+        g_clear_pointer(&whole, file_free);
+    return whole;
 }
 
-static void run(struct store *store, struct job *job)
+static void copy(void *data, void *context)
 {
+    struct job *job = data;
+    struct store *store = context;
     struct file *file = job->file->status.st_size ? job->file : copy_in_memory(job->file);
     GError *not_cached = NULL, *not_attached = NULL;
 
@@ -115,45 +113,6 @@ static void run(struct store *store, struct job *job)
     g_free(job->path);
     g_free(job->name);
     g_free(job);
-}
-
-static struct job *take_job(struct store *store)
-{
-    pthread_mutex_lock(&store->lock);
-    while (!store->jobs.length)
-        pthread_cond_wait(&store->changed, &store->lock);
-
-    struct job *job = g_queue_pop_head(&store->jobs);
-
-    pthread_cond_signal(&store->changed);
-    pthread_mutex_unlock(&store->lock);
-    return job;
-}
-
-static void *copy_files(void *store)
-{
-    for (struct job *job; (job = take_job(store));)
-        run(store, job);
-    return NULL;
-}
-
-static void put_job(struct store *store, struct job *job)
-{
-    pthread_mutex_lock(&store->lock);
-    while (store->jobs.length == MOST_WAITING)
-        pthread_cond_wait(&store->changed, &store->lock);
-    g_queue_push_tail(&store->jobs, job);
-    pthread_cond_signal(&store->changed);
-    pthread_mutex_unlock(&store->lock);
-}
-
-static void await_copier(struct store *store)
-{
-    if (!store->has_copier)
-        return;
-    put_job(store, NULL);
-    pthread_join(store->copier, NULL);
-    store->has_copier = false;
 }
 
 /* Either of item and attachment_name may be NULL. */
@@ -174,12 +133,9 @@ static void submit(struct store *store, const struct file *file, const struct it
             .path = g_strdup(item->path), .name = g_strdup(item->name), .id = item->id};
     job->file = held;
     job->attachment_name = g_strdup(attachment_name);
-    if (!store->has_copier)
-        store->has_copier = pthread_create(&store->copier, NULL, copy_files, store) == 0;
-    if (store->has_copier)
-        put_job(store, job);
-    else
-        run(store, job);
+    if (!store->copies)
+        store->copies = job_queue_new(copy, store, MOST_WAITING);
+    job_queue_add(store->copies, job);
 }
 
 void store_attach(struct store *store, const char *name, const struct file *file)
@@ -211,7 +167,7 @@ void store_finish(struct store *store, int fd, GPtrArray *warnings)
 {
     GError *error = NULL;
 
-    await_copier(store);
+    g_clear_pointer(&store->copies, job_queue_finish);
     attacher_write(store->attacher, fd, &error);
     store_note_failure(store, "files in the recording", error);
     if (!store->failures)
@@ -227,10 +183,9 @@ void store_finish(struct store *store, int fd, GPtrArray *warnings)
 
 void store_free(struct store *store)
 {
-    await_copier(store);
+    g_clear_pointer(&store->copies, job_queue_finish);
     g_clear_pointer(&store->cache, cache_free);
     attacher_free(store->attacher);
-    pthread_cond_destroy(&store->changed);
     pthread_mutex_destroy(&store->lock);
     g_free(store->first_failure);
     g_free(store->folder);
