@@ -76,6 +76,12 @@ struct architecture {
     const char *const *names;          /* patterns of what uname calls it, up to a NULL */
     const struct architecture *compat; /* that of its 32-bit processes, if we unwind those */
 
+    const char *name_32;      /* uname's for its 32-bit processes, whose system calls differ */
+    const char *seccomp_name; /* libseccomp's, unless that is uname's */
+    bool has_own_errnos;      /* after ERANGE */
+    uint8_t glibc_mutex_size; /* of pthread_mutex_t in a 64-bit process, unless it is the usual */
+    uint8_t code_mode_bits;   /* of a function's symbol: they tell its instruction set */
+
     const char *const *register_labels; /* perf's SAMPLE_REGISTERS, with gaps; or NULL */
     uint64_t user_registers;            /* those to record with a copy of the stack, or 0 */
 

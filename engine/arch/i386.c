@@ -37,6 +37,7 @@ static const struct probe_operands probes = {
 const struct architecture arch_i386 = {
     .machine = EM_386,
     .names = WORDS("i?86", "x86"),
+    .seccomp_name = "x86",
     .register_labels = x86_register_labels,
     .user_registers = 0xfff,
     .calls = &calls,

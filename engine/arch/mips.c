@@ -10,5 +10,6 @@ static const char *const labels[SAMPLE_REGISTERS] = {
 const struct architecture arch_mips = {
     .machine = EM_MIPS,
     .names = WORDS("mips*"),
+    .has_own_errnos = true,
     .register_labels = labels,
 };

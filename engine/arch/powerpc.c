@@ -11,6 +11,7 @@ static const char *const labels[SAMPLE_REGISTERS] = {
 const struct architecture arch_powerpc64 = {
     .machine = EM_PPC64,
     .names = WORDS("ppc64*"),
+    .name_32 = "ppc",
     .register_labels = labels,
 };
 

@@ -10,6 +10,7 @@ static const char *const labels[SAMPLE_REGISTERS] = {
 const struct architecture arch_s390 = {
     .machine = EM_S390,
     .names = WORDS("s390*"),
+    .name_32 = "s390",
     .register_labels = labels,
     .plt.stub_size = 32,
 };

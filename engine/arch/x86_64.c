@@ -53,6 +53,7 @@ const struct architecture arch_x86_64 = {
     .machine = EM_X86_64,
     .names = WORDS("x86_64"),
     .compat = &arch_i386,
+    .name_32 = "i686",
     .register_labels = x86_register_labels,
     .user_registers = 0xff0fff, /* the kernel refuses DS, ES, FS and GS */
     .calls = &calls,

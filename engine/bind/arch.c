@@ -1,4 +1,4 @@
-/* What the recorder and probes need to know of a processor. */
+/* What Lua needs to know of a processor. */
 #include "arch/architecture.h"
 #include "bind/bindings.h"
 
@@ -22,6 +22,12 @@ static int find(lua_State *L)
     lua_newtable(L);
     host_set_integer(L, "machine", architecture->machine);
     host_set_boolean(L, "can_unwind", architecture->calls);
+    host_set_string(L, "name_32", architecture->name_32);
+    host_set_string(L, "seccomp_name", architecture->seccomp_name);
+    host_set_boolean(L, "has_common_errnos",
+                     architecture->machine && !architecture->has_own_errnos);
+    if (architecture->glibc_mutex_size)
+        host_set_integer(L, "glibc_mutex_size", architecture->glibc_mutex_size);
     if (architecture->user_registers)
         host_set_integer(L, "user_registers", architecture->user_registers);
     if (probes) {

@@ -3,17 +3,8 @@ local core = require "perf.core"
 
 local syscalls = {}
 
--- From uname's names, which recordings hold, to libseccomp's, where the two differ.
-local ARCHITECTURES = {
-  { "^i%d86$", "x86" }, { "^arm64$", "aarch64" }, { "^aarch64", "aarch64" }, { "^arm", "arm" },
-}
-
--- Where 32-bit programs have other numbers for the same calls.
-local ARCHITECTURES_32 = { x86_64 = "i686", aarch64 = "arm", arm64 = "arm", s390x = "s390", ppc64 = "ppc" }
-
--- These number their errors in their own ways from here on.
-local LAST_COMMON_ERRNO, OWN_ERRNOS = 34, { mips = true, mips64 = true, parisc = true, parisc64 = true, sparc = true,
-  sparc64 = true, alpha = true }
+-- Some architectures number their errors in their own ways from here on.
+local LAST_COMMON_ERRNO = 34
 
 -- Tracepoints see these before the kernel turns them into something that a program may see.
 local KERNEL_ERRNOS = {
@@ -21,19 +12,20 @@ local KERNEL_ERRNOS = {
   [516] = "ERESTART_RESTARTBLOCK", [524] = "ENOTSUPP",
 }
 
-local function seccomp_name(arch)
-  for _, known in ipairs(ARCHITECTURES) do
-    if arch:find(known[1]) then return known[2] end
-  end
-  return arch
-end
+---@type table<string, perf.core.Architecture>
+local architectures = setmetatable({}, {
+  __index = function(known, name)
+    known[name] = core.arch.find(name)
+    return known[name]
+  end,
+})
 
 ---The architecture whose calls the event's process makes: a 64-bit kernel may run 32-bit programs.
 ---@param e perf.Event
 ---@param arch string? `session.header.arch`
 ---@return string?
 function syscalls.arch_of(e, arch)
-  return core.syscalls.is_32_bit(e) and ARCHITECTURES_32[arch] or arch
+  return arch and core.syscalls.is_32_bit(e) and architectures[arch].name_32 or arch
 end
 
 ---The name of a system call, or its number as text if that is not known.
@@ -41,7 +33,7 @@ end
 ---@param arch string? `session.header.arch`, or what `arch_of` gives
 ---@return string
 function syscalls.name(number, arch)
-  return arch and core.syscalls.name(seccomp_name(arch), number) or tostring(number)
+  return arch and core.syscalls.name(architectures[arch].seccomp_name or arch, number) or tostring(number)
 end
 
 ---The name of an error, such as "ENOENT", or its number as text if that is not known.
@@ -50,7 +42,7 @@ end
 ---@return string
 function syscalls.errno_name(number, arch)
   number = math.abs(number)
-  local is_common = number <= LAST_COMMON_ERRNO or not OWN_ERRNOS[arch]
+  local is_common = number <= LAST_COMMON_ERRNO or not arch or architectures[arch].has_common_errnos
   return KERNEL_ERRNOS[number] or is_common and core.syscalls.errno_name(number) or tostring(number)
 end
 

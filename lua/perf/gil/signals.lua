@@ -7,15 +7,15 @@
 --
 -- A process has other condition variables too. Calls on unknown addresses are set aside, and replayed once one thread
 -- has signalled both halves of a pair.
+local core = require "perf.core"
 local perf = require "perf"
 local places = require "perf.gil.places"
 local silence = require "perf.gil.silence"
 
 local signals = {}
 
-local COND_SIZE = 48
--- From `cond` to `switch_cond`, past a mutex: of 40 bytes, or of 48 in glibc for arm64.
-local DISTANCE, ARM64_GLIBC_DISTANCE = COND_SIZE + 40, COND_SIZE + 48
+-- A mutex lies between `cond` and `switch_cond`.
+local COND_SIZE, USUAL_MUTEX_SIZE = 48, 40
 local BACKLOG = 1024
 local LONGEST_INTERVAL = 10000000 -- microseconds
 -- A thread that is preempted this soon after a release is still in drop_gil, displaced by the thread that it woke.
@@ -106,11 +106,11 @@ end
 function signals.decoder(model, session)
   local roster, meaning = model.roster, meanings(model)
   local threads = roster.threads
-  local is_arm64 = session.header.arch == "aarch64"
+  local glibc_mutex_size = core.arch.find(session.header.arch or "").glibc_mutex_size
 
   local function distance_in(process)
     local is_glibc = not roster:uses_musl(process.pid)
-    process.distance = is_arm64 and is_glibc and ARM64_GLIBC_DISTANCE or DISTANCE
+    process.distance = COND_SIZE + (is_glibc and glibc_mutex_size or USUAL_MUTEX_SIZE)
     return process.distance
   end
 
