@@ -2,11 +2,13 @@
 
 #include <glib.h>
 #include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
+    HUGE_PAGE = 2 << 20,
     HEAP_STEP = 128 << 20, /* of address space; only the first step gets huge pages */
     LARGEST_IN_HEAP = 1 << 20,
 };
@@ -37,4 +39,13 @@ void pages_use_for_heap(void)
 
     free(growth);
     madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
+}
+
+void *pages_use_for(void *block, size_t size)
+{
+    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+
+    if (size >= skipped + HUGE_PAGE)
+        madvise((char *)block + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
 }

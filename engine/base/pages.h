@@ -13,3 +13,7 @@ void pages_free(void *pages, size_t size);
  * Only a whole program may decide this, not a module in another's.
  */
 void pages_use_for_heap(void);
+
+/* Huge pages for a block that is about to be filled, as far as they fit in it. Returns the block.
+ */
+void *pages_use_for(void *block, size_t size);

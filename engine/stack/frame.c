@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "base/pages.h"
 #include "stack/site.h"
 
@@ -131,7 +132,7 @@ static const struct frame *function_of(struct code *code, const char *name, bool
     if (!name)
         return &code->nameless;
     if (!code->functions[inlined])
-        code->functions[inlined] = g_hash_table_new(g_str_hash, g_str_equal);
+        code->functions[inlined] = g_hash_table_new(hash_text, g_str_equal);
 
     struct frame *function = g_hash_table_lookup(code->functions[inlined], name);
 

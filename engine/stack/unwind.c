@@ -5,7 +5,8 @@
 
 enum {
     PREFETCH_BYTES = 16 << 10,
-    MAX_FRAME_SIZE = 1 << 20, /* that a frame pointer is believed to span */
+    TRICKLE_BYTES = 8 * CACHE_LINE, /* of the next copy, fetched at each step */
+    MAX_FRAME_SIZE = 1 << 20,       /* that a frame pointer is believed to span */
 };
 
 static const struct call_convention *calls_of(const struct architecture *architecture, uint64_t abi)
@@ -31,6 +32,7 @@ bool unwinder_start(struct unwinder *unwinder, const struct architecture *archit
     prefetch(sample->user_stack.data, MIN(sample->user_stack.size, PREFETCH_BYTES));
     *unwinder = (struct unwinder){
         .calls = calls,
+        .upcoming = (uintptr_t)sample->user_stack.data + sample->user_stack_size,
         .stack = {.bytes = sample->user_stack, .word_size = calls->word_size, .swap = swap}};
     for (unsigned i = 0; i < calls->sample_numbers.size; i++)
         if (registers_get(recorded, calls->sample_numbers.data[i], &value))
@@ -184,6 +186,8 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
 
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
+    prefetch((const void *)unwinder->upcoming, TRICKLE_BYTES);
+    unwinder->upcoming += TRICKLE_BYTES;
     unwinder->by_rule = rule;
     if (rule && rule->is_plain && step_plainly(unwinder, rule))
         return arrive(unwinder, unwinder->registers.values[rule->return_register], true);

@@ -23,6 +23,7 @@ struct unwinder {
     struct register_set registers;
     struct stack_copy stack;
     bool sp_is_guess;
+    uintptr_t upcoming; /* what follows the copy, which is usually the next sample */
 };
 
 /* Where PERF_CONTEXT_USER is in a callchain; its length if it has no user part. */

@@ -24,8 +24,10 @@ static void *table_of_one(void *context)
     struct symbol_table *table = symbol_table_new(false);
     size_t name = symbol_table_add_text(table, code->path, strlen(code->path));
 
-    symbol_table_add(table, &(struct symbol_entry){name, code->start, code->start + code->size,
-                                                   STB_GLOBAL, false});
+    symbol_table_add(table, &(struct symbol_entry){.name = name,
+                                                   .start = code->start,
+                                                   .end = code->start + code->size,
+                                                   .binding = STB_GLOBAL});
     return table;
 }
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/leb128.h"
+#include "base/prefetch.h"
 #include "base/table.h"
 #include "symbols/ranges.h"
 
@@ -10,6 +11,7 @@ enum {
     INDEX_VERSION = 1,
     INDEX_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4, /* what every linker writes */
     INDEX_ROW_SIZE = 8,
+    ROWS_READ_AT_ONCE = 128, /* their cache misses overlap */
     ENCODING_FORMAT = 0x0f,
     ENCODING_BASE = 0x70,
 };
@@ -243,15 +245,43 @@ enum column {
     ENTRY
 };
 
-static uint64_t address_in_index(const struct cfi *cfi, uint64_t row, enum column column)
+static uint64_t address_in_row(const struct cfi *cfi, const uint8_t *row, enum column column)
 {
-    uint64_t offset = cfi->rows_offset + row * INDEX_ROW_SIZE + column * sizeof(int32_t);
-    struct bytes word = file_view_read(cfi->source.view, offset, sizeof(int32_t));
-
-    return cfi->index_address + (word.data ? (int32_t)load32(word.data, cfi->source.swap) : 0);
+    return cfi->index_address + (int32_t)load32(row + column * sizeof(int32_t), cfi->source.swap);
 }
 
-/* Of the last entry that starts at or before an address; UINT64_MAX if there is none. */
+static const uint8_t *read_rows(const struct cfi *cfi, uint64_t first, uint64_t count)
+{
+    return file_view_read(cfi->source.view, cfi->rows_offset + first * INDEX_ROW_SIZE,
+                          count * INDEX_ROW_SIZE)
+        .data;
+}
+
+/* The last row that starts at or before an address, else the first; NULL if it cannot be read. */
+static const uint8_t *row_for(const struct cfi *cfi, uint64_t address)
+{
+    uint64_t first = 0, count = cfi->row_count;
+
+    for (; count > ROWS_READ_AT_ONCE; count -= count / 2) {
+        const uint8_t *middle = read_rows(cfi, first + count / 2, 1);
+
+        first += middle && address_in_row(cfi, middle, FUNCTION) <= address ? count / 2 : 0;
+    }
+
+    const uint8_t *row = read_rows(cfi, first, count);
+
+    if (!row)
+        return NULL;
+    prefetch(row, count * INDEX_ROW_SIZE);
+    for (; count > 1; count -= count / 2) {
+        const uint8_t *middle = row + count / 2 * INDEX_ROW_SIZE;
+
+        row = address_in_row(cfi, middle, FUNCTION) <= address ? middle : row;
+    }
+    return row;
+}
+
+/* Of the only entry that may hold an address; or UINT64_MAX. */
 static uint64_t offset_for(const struct cfi *cfi, uint64_t address)
 {
     if (!cfi->row_count) {
@@ -260,17 +290,9 @@ static uint64_t offset_for(const struct cfi *cfi, uint64_t address)
         return function ? function->item : UINT64_MAX;
     }
 
-    uint64_t low = 0, high = cfi->row_count;
+    const uint8_t *row = row_for(cfi, address);
 
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-
-        if (address_in_index(cfi, middle, FUNCTION) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? address_in_index(cfi, low - 1, ENTRY) - cfi->source.address : UINT64_MAX;
+    return row ? address_in_row(cfi, row, ENTRY) - cfi->source.address : UINT64_MAX;
 }
 
 bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_program *program)

@@ -161,26 +161,23 @@ struct elf_symbols elf_symbols_of(const struct elf_file *elf, struct section sec
 
     if (!data || !data->d_buf || !names.size || names.data[names.size - 1] != '\0')
         return (struct elf_symbols){0};
-    return (struct elf_symbols){data, wide_indexes_of(elf, section), names,
+
+    bool is_64_bit = data->d_type == ELF_T_SYM && gelf_getclass(elf->elf) == ELFCLASS64;
+
+    return (struct elf_symbols){data,
+                                is_64_bit,
+                                wide_indexes_of(elf, section),
+                                names,
                                 strings.header.sh_offset,
                                 data->d_size / gelf_fsize(elf->elf, ELF_T_SYM, 1, EV_CURRENT)};
 }
 
-const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol)
-{
-    if (index >= symbols->count || !gelf_getsym(symbols->data, index, symbol) || !symbol->st_name ||
-        symbol->st_name >= symbols->names.size)
-        return NULL;
-    return (const char *)symbols->names.data + symbol->st_name;
-}
-
-size_t elf_symbol_section(const struct elf_symbols *symbols, size_t index, const GElf_Sym *symbol)
+size_t elf_wide_section(const struct elf_symbols *symbols, size_t index)
 {
     Elf32_Word wide = 0;
 
-    if (symbol->st_shndx == SHN_XINDEX)
-        gelf_getsymshndx(symbols->data, symbols->wide_indexes, index, &(GElf_Sym){0}, &wide);
-    return symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx : wide;
+    gelf_getsymshndx(symbols->data, symbols->wide_indexes, index, &(GElf_Sym){0}, &wide);
+    return wide;
 }
 
 struct build_id build_id_of_file(const char *path)

@@ -54,6 +54,7 @@ GArray *elf_segments(const struct elf_file *elf);
 /* A walk over a SHT_SYMTAB or SHT_DYNSYM section. */
 struct elf_symbols {
     Elf_Data *data;
+    bool is_64_bit;
     Elf_Data *wide_indexes; /* of their sections, if there are over 65,279; or NULL */
     struct bytes names;
     uint64_t names_offset; /* in the file */
@@ -63,10 +64,33 @@ struct elf_symbols {
 struct elf_symbols elf_symbols_of(const struct elf_file *elf, struct section section);
 
 /* Returns the symbol's name; NULL if it has none, or there is no such symbol. */
-const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol);
+static inline const char *elf_symbol_at(const struct elf_symbols *symbols, size_t index,
+                                        GElf_Sym *symbol)
+{
+    if (index >= symbols->count)
+        return NULL;
+    /* libelf has put those in our byte order, and a compiler has half a million. */
+    if (symbols->is_64_bit)
+        memcpy(symbol, (const char *)symbols->data->d_buf + index * sizeof(*symbol),
+               sizeof(*symbol));
+    else if (!gelf_getsym(symbols->data, index, symbol))
+        return NULL;
+    if (!symbol->st_name || symbol->st_name >= symbols->names.size)
+        return NULL;
+    return (const char *)symbols->names.data + symbol->st_name;
+}
+
+/* For a symbol whose st_shndx is SHN_XINDEX. */
+size_t elf_wide_section(const struct elf_symbols *symbols, size_t index);
 
 /* The index of the section that holds that symbol; 0 if it is absolute, common or undefined. */
-size_t elf_symbol_section(const struct elf_symbols *symbols, size_t index, const GElf_Sym *symbol);
+static inline size_t elf_symbol_section(const struct elf_symbols *symbols, size_t index,
+                                        const GElf_Sym *symbol)
+{
+    if (symbol->st_shndx == SHN_XINDEX)
+        return elf_wide_section(symbols, index);
+    return symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx : 0;
+}
 
 static inline bool elf_is_function(const GElf_Sym *symbol)
 {

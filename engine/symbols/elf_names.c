@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
+#include "arch/architecture.h"
 #include "symbols/unpack.h"
 
 /* Where the symbols of one section go. */
 struct placement {
     uint64_t base, end;
-    bool is_loaded, takes_labels;
+    bool is_loaded, takes_labels, is_data;
 };
 
 /* The kernel packs a module's code sections in order, and puts those of .init elsewhere. */
@@ -19,7 +20,7 @@ static struct placement place_in_module(const struct section *section, uint64_t 
     if (!(section->header.sh_flags & SHF_EXECINSTR) || g_str_has_prefix(section->name, ".init"))
         return (struct placement){0};
     *next = base + section->header.sh_size;
-    return (struct placement){base, *next, true, true};
+    return (struct placement){base, *next, true, true, false};
 }
 
 /* mold gives its stubs symbols, which would hide the usual names. */
@@ -30,6 +31,7 @@ static struct placement place_as_linked(const struct section *section)
         .is_loaded = section->header.sh_flags & SHF_ALLOC &&
                      !(section->header.sh_flags & SHF_TLS) && !is_plt(section),
         .takes_labels = strstr(section->name, "text") || strstr(section->name, "data"),
+        .is_data = !(section->header.sh_flags & SHF_EXECINSTR),
     };
 }
 
@@ -74,6 +76,7 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
     g_autoptr(GArray) placements = place_sections(elf);
     size_t text = symbol_table_add_strings(table, symbols.names, elf->file, symbols.names_offset);
     size_t before = symbol_table_count(table);
+    uint64_t mode_bits = architecture_of(elf->header.e_machine)->code_mode_bits;
 
     symbol_table_reserve(table, symbols.count, 0);
     for (size_t i = 0; i < symbols.count; i++) {
@@ -85,14 +88,15 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
             continue;
 
         struct placement *placement = &g_array_index(placements, struct placement, section);
-        bool is_thumb = elf->header.e_machine == EM_ARM && elf_is_function(&symbol);
-        uint64_t start = placement->base + (symbol.st_value & ~(uint64_t)is_thumb);
+        uint64_t start =
+            placement->base + (symbol.st_value & ~(elf_is_function(&symbol) ? mode_bits : 0));
         struct symbol_entry entry = {
             .name = text + symbol.st_name,
             .start = start,
             .end = symbol.st_size ? start + symbol.st_size : MAX(start, placement->end),
             .binding = GELF_ST_BIND(symbol.st_info),
             .is_unsized = !symbol.st_size,
+            .is_data = placement->is_data,
         };
 
         if (is_wanted(&symbol, name, placement))

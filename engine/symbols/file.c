@@ -11,7 +11,7 @@
 
 enum {
     MOST_KEPT = 128,
-    USUAL_STRING_SIZE = 512,
+    USUAL_STRING_SIZE = 256,
     FIRST_BUFFER_SIZE = 64 << 10,
     LAST_BUFFER_SIZE = 256 << 20, /* a line or record that does not fit ends the parse */
 };

@@ -204,9 +204,11 @@ void go_table_add_symbols(const struct go_table *table, struct symbol_table *sym
         struct function function = function_at(table, i);
 
         if (function.name && function.name < names + size && function.start < function.end)
-            symbol_table_add(symbols, &(struct symbol_entry){position + (function.name - names),
-                                                             function.start, function.end,
-                                                             STB_GLOBAL, false});
+            symbol_table_add(symbols,
+                             &(struct symbol_entry){.name = position + (function.name - names),
+                                                    .start = function.start,
+                                                    .end = function.end,
+                                                    .binding = STB_GLOBAL});
     }
 }
 

@@ -186,11 +186,11 @@ const struct symbol *image_symbol(struct image *image, uint64_t address)
     if (image->python)
         return &image->python->symbol;
 
-    const struct symbol *symbol =
-        image->symbols ? symbol_table_find(image->symbols, address) : NULL;
+    /* Stubs come first, since a miss among the functions has the data's symbols sorted. */
     bool is_in_plt = image->segments && image->plt.start <= address && address < image->plt.end;
+    const struct symbol *stub = is_in_plt ? symbol_table_find(stubs_of(image), address) : NULL;
 
-    return symbol || !is_in_plt ? symbol : symbol_table_find(stubs_of(image), address);
+    return stub || !image->symbols ? stub : symbol_table_find(image->symbols, address);
 }
 
 size_t image_places(struct image *image, uint64_t address, bool with_lines,

@@ -46,9 +46,10 @@ static void *load(void *context)
         size_t name = symbol_table_add_text(image.symbols, (const char *)symbol->name.data,
                                             symbol->name.size);
 
-        symbol_table_add(image.symbols,
-                         &(struct symbol_entry){name, symbol->start, symbol->start + symbol->size,
-                                                STB_GLOBAL, false});
+        symbol_table_add(image.symbols, &(struct symbol_entry){.name = name,
+                                                               .start = symbol->start,
+                                                               .end = symbol->start + symbol->size,
+                                                               .binding = STB_GLOBAL});
     }
     return image_new(&image);
 }

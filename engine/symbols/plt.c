@@ -22,7 +22,7 @@ struct plt {
     const struct plt_layout *layout;
     struct symbol_table *table, *functions;
     bool demangle;
-    GArray *lazy, *eager; /* of struct target: those of .rela.plt, and the others */
+    GArray *lazy, *eager; /* of struct target: those of .rela.plt, and once needed the others */
     struct table by_slot;
     struct symbol_table *exported; /* once needed */
 };
@@ -64,12 +64,12 @@ static bool fills_slot(const struct plt *plt, const GElf_Rela *relocation)
     return plt->layout->decode && (type == plt->layout->glob_dat || type == plt->layout->irelative);
 }
 
-static void read_targets(struct plt *plt, const struct section *section)
+static void read_section(const struct plt *plt, const struct section *section, bool is_lazy,
+                         GArray *targets)
 {
     struct elf_symbols symbols =
         elf_symbols_of(plt->elf, elf_section_at(plt->elf, section->header.sh_link));
     Elf_Data *data = elf_getdata(section->scn, NULL);
-    bool is_lazy = g_str_has_suffix(section->name, ".plt");
     GElf_Rela relocation;
 
     for (size_t i = 0; data && read_relocation(data, i, &relocation); i++) {
@@ -80,17 +80,25 @@ static void read_targets(struct plt *plt, const struct section *section)
         struct target target = {elf_symbol_at(&symbols, GELF_R_SYM(relocation.r_info), &symbol),
                                 relocation.r_offset, relocation.r_addend};
 
-        g_array_append_val(is_lazy ? plt->lazy : plt->eager, target);
+        g_array_append_val(targets, target);
     }
 }
 
-static void index_targets(struct plt *plt, GArray *targets)
+static GArray *read_targets(struct plt *plt, bool is_lazy)
 {
+    GArray *targets = g_array_new(false, false, sizeof(struct target));
+
+    for (struct section section = {0}; elf_next_section(plt->elf, &section);)
+        if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
+            g_str_has_suffix(section.name, ".plt") == is_lazy)
+            read_section(plt, &section, is_lazy, targets);
     for (size_t i = 0; i < targets->len; i++) {
         struct target *target = &g_array_index(targets, struct target, i);
 
-        table_put(&plt->by_slot, target->slot, target);
+        if (!table_get(&plt->by_slot, target->slot))
+            table_put(&plt->by_slot, target->slot, target);
     }
+    return targets;
 }
 
 static const struct target *lazy_target(const struct plt *plt, uint64_t index)
@@ -132,14 +140,19 @@ static void add_stub(struct plt *plt, const struct target *target, uint64_t star
     g_autofree char *name = g_strconcat(function, "@plt", NULL);
     size_t text = symbol_table_add_text(plt->table, name, strlen(name));
 
-    symbol_table_add(plt->table, &(struct symbol_entry){text, start, end, STB_GLOBAL, true});
+    symbol_table_add(
+        plt->table,
+        &(struct symbol_entry){
+            .name = text, .start = start, .end = end, .binding = STB_GLOBAL, .is_unsized = true});
 }
 
-static const struct target *target_of(const struct plt *plt, struct plt_stub stub)
+static const struct target *target_of(struct plt *plt, struct plt_stub stub)
 {
-    if (stub.kind == STUB_BY_INDEX)
-        return lazy_target(plt, stub.value);
-    return stub.kind == STUB_BY_SLOT ? table_get(&plt->by_slot, stub.value) : NULL;
+    if (stub.kind != STUB_BY_SLOT)
+        return stub.kind == STUB_BY_INDEX ? lazy_target(plt, stub.value) : NULL;
+    if (!plt->eager && !table_get(&plt->by_slot, stub.value))
+        plt->eager = read_targets(plt, false);
+    return table_get(&plt->by_slot, stub.value);
 }
 
 /* Stubs are 8, 16 or 24 bytes long. Each reaches to the next. */
@@ -175,19 +188,15 @@ static void add_in_order(struct plt *plt, const struct section *section)
 void add_plt_stubs(struct symbol_table *table, const struct elf_file *elf,
                    struct symbol_table *functions, bool demangle)
 {
-    g_autoptr(GArray) lazy = g_array_new(false, false, sizeof(struct target));
-    g_autoptr(GArray) eager = g_array_new(false, false, sizeof(struct target));
     const struct plt_layout *layout = &architecture_of(elf->header.e_machine)->plt;
-    struct plt plt = {elf, layout, table, functions, demangle, lazy, eager, {0}, NULL};
+    struct plt plt = {elf, layout, table, functions, demangle, NULL, NULL, {0}, NULL};
 
-    for (struct section section = {0}; elf_next_section(elf, &section);)
-        if (section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL)
-            read_targets(&plt, &section);
-    index_targets(&plt, eager);
-    index_targets(&plt, lazy);
+    plt.lazy = read_targets(&plt, true);
     for (struct section section = {0}; elf_next_section(elf, &section);)
         if (is_plt(&section))
             (layout->decode ? add_decoded : add_in_order)(&plt, &section);
     table_clear(&plt.by_slot, NULL);
+    g_array_unref(plt.lazy);
+    g_clear_pointer(&plt.eager, g_array_unref);
     g_clear_pointer(&plt.exported, symbol_table_free);
 }

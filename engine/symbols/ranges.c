@@ -3,24 +3,17 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/pages.h"
+
 enum {
-    MOST_RANGES = (1 << 28) - 1, /* what `outer` can span */
-    MOST_DIGIT_BITS = 10,
+    MOST_DIGIT_BITS = 10
 };
 
 void ranges_reserve(struct ranges *ranges, size_t count)
 {
     ranges->capacity = MAX(ranges->capacity, ranges->count + count);
     ranges->at = g_renew(struct range, ranges->at, ranges->capacity);
-}
-
-void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item, unsigned tag)
-{
-    if (ranges->count == MOST_RANGES)
-        return;
-    if (ranges->count == ranges->capacity)
-        ranges_reserve(ranges, MAX(2, ranges->count));
-    ranges->at[ranges->count++] = (struct range){start, end, item, tag, 0};
+    pages_use_for(ranges->at, ranges->capacity * sizeof(*ranges->at));
 }
 
 void ranges_clear(struct ranges *ranges)
@@ -57,7 +50,8 @@ void ranges_sort(struct ranges *ranges)
     if (is_sorted(ranges))
         return;
 
-    struct range *spare = g_new(struct range, ranges->count);
+    struct range *spare =
+        pages_use_for(g_new(struct range, ranges->count), ranges->count * sizeof(*spare));
     unsigned bits = CLAMP(g_bit_storage(ranges->count), 4, MOST_DIGIT_BITS);
     uint64_t varying = 0, mask = (1 << bits) - 1;
 

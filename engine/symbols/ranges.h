@@ -11,17 +11,29 @@ struct range {
     uint32_t outer : 28; /* how far back the range is that is still open at start; 0 for none */
 };
 
+enum {
+    MOST_RANGES = (1 << 28) - 1 /* what `outer` can span */
+};
+
 /* Zeroed memory is an empty set. */
 struct ranges {
     struct range *at;
     size_t count, capacity;
 };
 
-void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item, unsigned tag);
-
 /* Makes room for this many more, which spares copying them as they come. */
 void ranges_reserve(struct ranges *ranges, size_t count);
 void ranges_clear(struct ranges *ranges);
+
+static inline void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item,
+                              unsigned tag)
+{
+    if (ranges->count == MOST_RANGES)
+        return;
+    if (ranges->count == ranges->capacity)
+        ranges_reserve(ranges, ranges->count ?: 2);
+    ranges->at[ranges->count++] = (struct range){start, end, item, tag, 0};
+}
 
 /* By start. Ranges that start together stay in the order in which they were added. */
 void ranges_sort(struct ranges *ranges);

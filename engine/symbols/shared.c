@@ -3,8 +3,7 @@
 #include <glib.h>
 #include <pthread.h>
 
-#include "base/cursor.h"
-#include "base/table.h"
+#include "base/hash.h"
 
 struct entry {
     pthread_mutex_t lock;
@@ -42,39 +41,32 @@ void *shared_get(const char *key, void *(*load)(void *context), void *context)
     return entry->value;
 }
 
-static unsigned bytes_hash(const void *data)
+struct copy {
+    size_t size;
+    _Alignas(uint64_t) uint8_t bytes[];
+};
+
+static bool is_copy_of(const struct copy *copy, const void *data, size_t size)
 {
-    const struct bytes *bytes = data;
-    struct cursor at = cursor_over(bytes->data, bytes->size, false);
-    uint64_t hash = 0;
-
-    while (cursor_left(&at))
-        hash = hash_mix(hash + (cursor_left(&at) >= 8 ? cursor_u64(&at) : cursor_u8(&at)));
-    return hash;
-}
-
-static gboolean bytes_equal(const void *first, const void *second)
-{
-    const struct bytes *a = first, *b = second;
-
-    return a->size == b->size && (!a->size || memcmp(a->data, b->data, a->size) == 0);
+    return copy->size == size && memcmp(copy->bytes, data, size) == 0;
 }
 
 const void *shared_copy(const void *data, size_t size)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static GHashTable *copies;
+    static struct table copies;
+    uint64_t key = hash_bytes((struct bytes){data, size});
+    struct copy *copy;
 
     pthread_mutex_lock(&lock);
-    if (!copies)
-        copies = g_hash_table_new(bytes_hash, bytes_equal);
-
-    struct bytes *copy = g_hash_table_lookup(copies, &(struct bytes){data, size});
-
+    while ((copy = table_get(&copies, key)) && !is_copy_of(copy, data, size))
+        key++;
     if (!copy) {
-        copy = g_memdup2(&(struct bytes){g_memdup2(data, size), size}, sizeof(*copy));
-        g_hash_table_add(copies, copy);
+        copy = g_malloc(sizeof(*copy) + size);
+        copy->size = size;
+        memcpy(copy->bytes, data, size);
+        table_put(&copies, key, copy);
     }
     pthread_mutex_unlock(&lock);
-    return copy->data;
+    return copy->bytes;
 }

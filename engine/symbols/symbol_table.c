@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <pthread.h>
 
+#include "base/pages.h"
 #include "base/table.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
@@ -14,16 +15,26 @@ enum {
     MOST_COPIED = 8 << 20,
 };
 
-struct symbol_table {
+/* Nearly half of a program's symbols are of data, and most jobs never have to sort those. */
+enum part_name {
+    CODE,
+    DATA,
+    PARTS,
+};
+
+struct part {
     struct ranges ranges; /* each item is the position of a name */
-    struct file *file;    /* has the names whose positions are below size_in_file; or NULL */
+    bool is_sealed;
+    struct table symbols; /* those asked for, by the key that alias_of() makes */
+};
+
+struct symbol_table {
+    struct part parts[PARTS];
+    struct file *file; /* has the names whose positions are below size_in_file; or NULL */
     uint64_t offset_in_file, size_in_file;
     GString *text; /* has the others */
     bool demangle;
-
-    pthread_mutex_t lock;
-    bool is_sealed;
-    struct table symbols; /* those asked for, by the key that alias_of() makes */
+    pthread_mutex_t lock; /* of the parts, once they are filled */
 };
 
 struct symbol_table *symbol_table_new(bool demangle)
@@ -49,8 +60,10 @@ void symbol_table_free(struct symbol_table *table)
 {
     file_free(table->file);
     g_string_free(table->text, true);
-    ranges_clear(&table->ranges);
-    table_clear(&table->symbols, symbol_free);
+    for (struct part *part = table->parts; part < table->parts + PARTS; part++) {
+        ranges_clear(&part->ranges);
+        table_clear(&part->symbols, symbol_free);
+    }
     pthread_mutex_destroy(&table->lock);
     g_free(table);
 }
@@ -60,7 +73,9 @@ void symbol_table_reserve(struct symbol_table *table, size_t count, size_t text_
     size_t used = table->text->len;
 
     g_string_truncate(g_string_set_size(table->text, used + text_size), used);
-    ranges_reserve(&table->ranges, count);
+    pages_use_for(table->text->str, used + text_size);
+    for (struct part *part = table->parts; part < table->parts + PARTS; part++)
+        ranges_reserve(&part->ranges, count);
 }
 
 size_t symbol_table_add_text(struct symbol_table *table, const char *text, size_t size)
@@ -90,31 +105,33 @@ void symbol_table_add(struct symbol_table *table, const struct symbol_entry *ent
     unsigned binding = entry->binding <= STB_WEAK ? entry->binding : STB_GLOBAL;
 
     if (entry->name <= UINT32_MAX)
-        ranges_add(&table->ranges, entry->start, entry->end, entry->name,
-                   binding | (entry->is_unsized ? TAG_UNSIZED : 0));
+        ranges_add(&table->parts[entry->is_data ? DATA : CODE].ranges, entry->start, entry->end,
+                   entry->name, binding | (entry->is_unsized ? TAG_UNSIZED : 0));
 }
 
 void symbol_table_shift(struct symbol_table *table, uint64_t distance)
 {
-    for (size_t i = 0; distance && i < table->ranges.count; i++) {
-        table->ranges.at[i].start += distance;
-        table->ranges.at[i].end += distance;
+    for (struct part *part = table->parts; distance && part < table->parts + PARTS; part++) {
+        for (size_t i = 0; i < part->ranges.count; i++) {
+            part->ranges.at[i].start += distance;
+            part->ranges.at[i].end += distance;
+        }
     }
 }
 
 size_t symbol_table_count(const struct symbol_table *table)
 {
-    return table->ranges.count;
+    return table->parts[CODE].ranges.count + table->parts[DATA].ranges.count;
 }
 
 /* Of unsized aliases only the last is left with any extent, so it is chosen, as in perf. */
-static void seal(struct symbol_table *table)
+static void seal(struct part *part)
 {
-    struct ranges *ranges = &table->ranges;
+    struct ranges *ranges = &part->ranges;
 
-    if (table->is_sealed)
+    if (part->is_sealed)
         return;
-    table->is_sealed = true;
+    part->is_sealed = true;
     ranges_sort(ranges);
     for (size_t i = 0; i + 1 < ranges->count; i++)
         if (ranges->at[i].tag & TAG_UNSIZED)
@@ -156,14 +173,14 @@ static bool is_better(const struct symbol *a, const struct symbol *b)
 }
 
 /* The best of the symbols that start with `last` and hold address. The earliest wins a tie. */
-static struct symbol *choose_alias(const struct symbol_table *table, const struct range *last,
-                                   uint64_t address)
+static struct symbol *choose_alias(const struct symbol_table *table, const struct part *part,
+                                   const struct range *last, uint64_t address)
 {
     struct symbol *best = symbol_new(table, last);
 
     if (!best)
         return NULL;
-    for (const struct range *alias = last; alias-- > table->ranges.at;) {
+    for (const struct range *alias = last; alias-- > part->ranges.at;) {
         if (alias->start != last->start)
             break;
         if (alias->end <= address)
@@ -179,35 +196,38 @@ static struct symbol *choose_alias(const struct symbol_table *table, const struc
 }
 
 /* The best of all that start with `last`, or with as_long of those that hold all of it. */
-static const struct symbol *alias_of(struct symbol_table *table, const struct range *last,
-                                     bool as_long)
+static const struct symbol *alias_of(const struct symbol_table *table, struct part *part,
+                                     const struct range *last, bool as_long)
 {
-    uint64_t key = 2 * (last - table->ranges.at) + as_long;
-    struct symbol *symbol = table_get(&table->symbols, key);
+    uint64_t key = 2 * (last - part->ranges.at) + as_long;
+    struct symbol *symbol = table_get(&part->symbols, key);
 
-    if (!symbol && (symbol = choose_alias(table, last, as_long ? last->end - 1 : last->start)))
-        table_put(&table->symbols, key, symbol);
+    if (!symbol &&
+        (symbol = choose_alias(table, part, last, as_long ? last->end - 1 : last->start)))
+        table_put(&part->symbols, key, symbol);
     return symbol;
 }
 
-static const struct symbol *find_locked(struct symbol_table *table, uint64_t address)
+static const struct symbol *find_in(const struct symbol_table *table, struct part *part,
+                                    uint64_t address)
 {
-    seal(table);
+    seal(part);
 
-    const struct range *range = ranges_find(&table->ranges, address);
-    const struct symbol *symbol = range ? alias_of(table, range, false) : NULL;
+    const struct range *range = ranges_find(&part->ranges, address);
+    const struct symbol *symbol = range ? alias_of(table, part, range, false) : NULL;
 
     if (!symbol || address < symbol->end)
         return symbol;
     /* The best alias is too short. A longer one will do, unless its size is only a guess. */
-    return range->tag & TAG_UNSIZED ? NULL : alias_of(table, range, true);
+    return range->tag & TAG_UNSIZED ? NULL : alias_of(table, part, range, true);
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
     pthread_mutex_lock(&table->lock);
 
-    const struct symbol *symbol = find_locked(table, address);
+    const struct symbol *symbol = find_in(table, &table->parts[CODE], address)
+                                      ?: find_in(table, &table->parts[DATA], address);
 
     pthread_mutex_unlock(&table->lock);
     return symbol;

@@ -27,6 +27,7 @@ struct symbol_entry {
     uint64_t start, end;
     uint8_t binding;
     bool is_unsized; /* it ends where the next symbol starts, and at `end` at the latest */
+    bool is_data;    /* it lies apart from all code */
 };
 
 void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry);
