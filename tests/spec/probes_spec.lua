@@ -345,6 +345,17 @@ describe("the decoder of return instructions", function()
   end
 end)
 
+describe("the decoder of stores", function()
+  it("has the registers of arm64, by DWARF's numbers", function()
+    build("calls-arm64", "aarch64-linux-gnu-gcc", "-O2", source "calls.c")
+    -- halve() is given its pointer in x1, and works in x0.
+    assert.equal("1\t0\t1\n", support.lua([[local elf = require("perf.core").elf.open(...)
+      local halve = elf:functions "halve"[1]
+      local stores = elf:stores(halve.offset, halve.size)
+      print(#stores, stores[1].value, stores[1].pointer)]], "--", folder .. "/calls-arm64"))
+  end)
+end)
+
 describe("a script's own probe", function()
   it("is refused for an unknown key", function()
     local script = support.script [[perf.script { record = { probes = function()

@@ -9,7 +9,7 @@ local SIGN_OF_INT, BITS_OF_INT = 31, 32
 ---@param value integer
 ---@return string
 local function advice(source, field, value)
-  local position = tonumber(field:match "%d+" or 0)
+  local position = tonumber(field:match "%d+" or "0", 10)
   return ("%s of %s has no known type, and reads as %d. If it is the int %d, record %s(%s%s:int)"):format(
     field, source.name, value, value - (1 << BITS_OF_INT), source.name, ("_, "):rep(position), field)
 end
