@@ -154,7 +154,7 @@ describe("a folder of nightly recordings", function()
   end)
 
   for name, open in browser.each() do
-    it("leads from the finding to the differential flame graph, and filters all tables at once, in " .. name, function()
+    it("leads from the finding to the differential flame graph, and filters the whole index, in " .. name, function()
       local _, site = site_of(nights(1, slower_parse))
       local page <close> = open(pending, site .. "/index.html")
       assert.matches("^Findings", page:text "main > h2")
@@ -167,11 +167,13 @@ describe("a folder of nightly recordings", function()
           .map((link) => link.textContent.match(/\d+/)[0]).join(" "))]]
       end
       assert.equal("1 2 3 4 5 6 7 8 9 10 11 12", first_column()[1])
-      page:click ".page-filter"
+      page:press "Tab"
       page:type "night-1"
       page:await "document.querySelectorAll('.grid')[1].querySelectorAll('tbody tr').length === 4"
       for _, names in ipairs(first_column()) do assert.equal("1 10 11 12", names) end
 
+      assert.is_true(page:eval "document.querySelector('.finding').offsetHeight === 0")
+      page:back()
       page:eval "document.querySelector('.finding > p:last-child a').focus()"
       page:follow()
       assert.matches("Compared with .*night%-8", page:text "header")

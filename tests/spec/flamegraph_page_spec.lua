@@ -344,6 +344,10 @@ for name, open in browser.each() do
       page:resize(500, 800)
       page:click(at(page, 0.5, 3))
       assert.equal(long, page:text ".flamegraph .name")
+      page:click "[name=copy]"
+      page:click "[name=pattern]"
+      page:press "Control+v"
+      page:await(("document.querySelector('[name=pattern]').value === %q"):format(long))
       page:click "[name=focus]"
       assert.is_true(page:eval "document.documentElement.scrollWidth <= innerWidth")
       assert.same({}, page.errors)

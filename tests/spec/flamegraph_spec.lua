@@ -145,11 +145,11 @@ describe("an off-CPU flame graph", function()
     local picture = support.output("-s", "offcpu", "--format", "svg", waits())
     assert.matches('<g class="kernel"><title>%[[%w.]+%] %(5.000 ms', picture)
     assert.matches('<g class="user"><title>read %(5.000 ms', picture)
-    assert.matches('<g class="other"><title>%[sleeping%] %(5.000 ms', picture)
+    assert.matches('<g class="other"><title>%[sleeping or runnable%] %(5.000 ms', picture)
   end)
 
   it("can focus and hide", function()
-    assert.matches("^app;load;%[[%w.]+%];%[sleeping%] 5000000\n$",
+    assert.matches("^app;load;%[[%w.]+%];%[sleeping or runnable%] 5000000\n$",
       support.output("-s", "offcpu", "--format", "folded", "--focus", "load", "--hide", "read", waits()))
   end)
 end)

@@ -34,9 +34,14 @@ for name, open in browser.each() do
       page:press("Tab", "Enter", "[", "]")
       assert.matches("^200%.%d ms selected", page:text ".range-length")
       assert.matches("^%S+%s+200%.%d+ ms%s+sleeps_in_c", page:text ".flamegraph .hottest tbody")
-      page:press("Escape", "Shift+ArrowRight")
+      page:press("Tab", "Tab", "Enter", "ArrowDown", "ArrowDown")
+      assert.equal("sleeps_in_c", page:text ".flamegraph .name")
+      page:eval "document.querySelector('.stage').focus()"
+      page:press("Escape", "Escape")
+      page:click ".note a"
+      page:press "Shift+ArrowRight"
       local length = tonumber(page:text ".range-length":match "^(%S+) ms")
-      assert.near(length, tonumber(page:text ".flamegraph .hottest tbody":match "(%S+) ms%s+sleeps_in_c"), 4)
+      assert.near(length, tonumber(page:text ".flamegraph .whole":match "(%S+) ms"), 4)
     end)
 
     it("puts brief holds, and each part of a long one, at their own times, in the flame graph", function()

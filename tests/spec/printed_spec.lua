@@ -35,8 +35,13 @@ describe("what a script prints", function()
     assert.equal(1, json.decode(support.read(path)).format_version)
   end)
 
+  it("is shown as text in a page if there is no report", function()
+    assert.matches('<h1>.*<pre class="printed">&lt;img src=x&gt; 3\nlast\n</pre>',
+      run('print "<img src=x> 3" print "last"', "--format", "html").stdout)
+  end)
+
   it("is the result if it is a document of its own", function()
-    for format, document in pairs { json = "[1]", csv = "a,b" } do
+    for format, document in pairs { json = "[1]", csv = "a,b", html = "<p>Mine</p>" } do
       local path, code = support.scratch() .. "/out." .. format, ("print %q io.output():close()"):format(document)
       assert.equal(0, run(code, "-o", path).status)
       assert.equal(document .. "\n", support.read(path))

@@ -112,6 +112,7 @@ local function combine(job, paths, report_on)
   return merger:report()
 end
 
+local NEEDS_A_PAGE = { text = true, json = true }
 local STATES_SELECTION = { html = true, json = true, svg = true }
 
 ---A format that other programs read may have no place for the selection, which then goes to the standard error.
@@ -145,8 +146,12 @@ function execute.deliver(job, report, format, output, printed)
   local is_rendered = not report:is_empty()
   if not is_rendered and format == "json" then
     local kind = printed and printed:kind() or "nothing"
-    is_rendered = kind == "text" or kind == "nothing" and job.format ~= nil
-    if kind == "text" then report:warn "the script only prints text, so its JSON has no tables" end
+    local is_text = kind == "text" or kind == "markup"
+    is_rendered = is_text or kind == "nothing" and job.format ~= nil
+    if is_text then report:warn "the script only prints text, so its JSON has no tables" end
+  elseif not is_rendered and format == "html" and printed and NEEDS_A_PAGE[printed:kind()] then
+    printed:show_in(report)
+    is_rendered, printed = true, nil
   end
   if printed then printed:pass_to(is_rendered and io.stderr or output.file) end
   if is_rendered then report:render(format, output.file) end

@@ -1,6 +1,7 @@
 -- What a script prints would spoil a report in JSON, CSV or HTML. But a script without a report may print such a
 -- document itself, and which of the two it is shows only at the end. Until then its printing is held here.
 local core = require "perf.core"
+local escape = require "perf.escape"
 local failure = require "perf.runtime.failure"
 
 local printed = {}
@@ -37,10 +38,12 @@ local function rewind(self)
   self.reader:seek "set"
 end
 
----@return "nothing"|"json"|"text"
+---@return "nothing"|"json"|"markup"|"text"
 function Printed:kind()
   rewind(self)
   local first = (self.reader:read(BLOCK_SIZE) or ""):match "%S"
+  self.reader:seek("set", math.max(self.reader:seek "end" - BLOCK_SIZE, 0))
+  if first == "<" and self.reader:read "a":find ">%s*$" then return "markup" end
   return not first and "nothing" or first:find "[{[]" and "json" or "text"
 end
 
@@ -49,6 +52,20 @@ function Printed:pass_to(destination)
   rewind(self)
   local reader <close> = self.reader
   for block in reader:lines(BLOCK_SIZE) do destination:write(block) end
+end
+
+---Makes it the content of a report's page.
+---@param report perf.Report
+function Printed:show_in(report)
+  report:figure {
+    html = function(out)
+      rewind(self)
+      local reader <close> = self.reader
+      out:write '<pre class="printed">'
+      for line in reader:lines() do out:write(escape.html(line), "\n") end
+      out:write "</pre>"
+    end,
+  }
 end
 
 ---It is not lost when the run fails.

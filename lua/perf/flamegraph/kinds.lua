@@ -18,7 +18,9 @@ local KIND_OF_SUFFIX = { ["_[k]"] = "kernel", ["_[j]"] = "jit", ["_[i]"] = "inli
 
 -- Frames that are not code: the mark of a cut stack, and the states of an off-CPU profile.
 local IS_MARK = {}
-for mark in ("truncated sleeping blocked runnable running"):gmatch "%S+" do IS_MARK["[" .. mark .. "]"] = true end
+for _, mark in ipairs {
+  "truncated", "sleeping", "blocked", "runnable", "running", "sleeping or runnable", "blocked or runnable",
+} do IS_MARK["[" .. mark .. "]"] = true end
 
 ---@param label string a frame of an annotated line
 ---@return string name

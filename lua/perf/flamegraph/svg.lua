@@ -3,6 +3,7 @@ local escape = require "perf.escape"
 local kinds = require "perf.flamegraph.kinds"
 
 local WIDTH, MARGIN, ROW, CHARACTER, NARROWEST = 1200, 10, 16, 7.25, 0.3
+local PARTED_FROM = 8 -- the width from which a line parts a box from its neighbour
 local ROOM = WIDTH - 2 * MARGIN
 local MOST_BOXES, LONGEST_NAME = 10000, 300 -- these bound the file's size
 local LEGEND = { "user", "inlined", "kernel", "jit", "more", "less" }
@@ -58,6 +59,7 @@ local function write_box(out, box, sheet)
   if box.base then tip = tip .. ", was " .. amount(box.base, sheet.unit) end
   out:write(('<g class="%s"><title>%s</title>'):format(box.kind, escape.html(tip)))
   out:write(('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"/>'):format(x, y, width, ROW - 1, fill_of(box)))
+  if width > PARTED_FROM then out:write(('<path d="M%.1f %dv%d" stroke="white"/>'):format(x + width, y, ROW)) end
   local room = math.floor((width - 6) / CHARACTER)
   if room >= 3 then
     out:write(('<text x="%.1f" y="%d">%s</text>'):format(x + 3, y + ROW - 4, escape.html(shortened(box.name, room))))

@@ -60,7 +60,8 @@ local function report_states(report, model, threads)
       off_cpu_ms = not model.hides_cpus and (ns.runnable + ns.sleeping + ns.blocked) / 1e6 or nil,
     }
     if model.has_switches and model:knows_runnable(thread) then
-      row.runnable_ms, row.sleep_ms = ns.runnable / 1e6, ns.sleeping / 1e6
+      row.runnable_ms = ns.runnable / 1e6
+      row.sleep_ms = (ns.sleeping + (model.knows_blocked and 0 or ns.blocked)) / 1e6
       row.blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil
     else
       knows_states = false

@@ -9,7 +9,7 @@ local svg = {}
 local LABELS, MARGIN, TOP, ROW, BAR, FAINT_BAR = 200, 12, 72, 18, 14, 4
 local MARK_WIDTH, MARK_HEIGHT = 1.5, 5
 local CHARACTER, PIXELS_PER_SPAN, PIXELS_PER_TICK = 6.4, 4, 100
-local LABELLED_FROM = 40 -- pixels
+local TITLE_CHARACTER, LABELLED_FROM = 9, 40 -- pixels
 
 local HEAD = [[
 <?xml version="1.0" encoding="UTF-8"?>
@@ -17,8 +17,8 @@ local HEAD = [[
  font-size="11" fill="#1f2933">
 <title>%s</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
-<text x="%d" y="20" font-size="14" font-weight="bold">%s<tspan dx="12"
- font-size="11" font-weight="normal">%s</tspan></text>
+<text x="%d" y="20" font-size="14" font-weight="bold">%s</text>
+<text x="%d" y="20" text-anchor="end">%s</text>
 ]]
 
 -- As much of the text as fits in this many pixels, escaped.
@@ -129,6 +129,7 @@ function Picture:wide_spans(y, lane)
     local style = self.timeline.styles[style_number]
     if stop - start >= LABELLED_FROM * self.step and not (style.partial or style.faint) then
       self:span(y, start, stop, style_number, detail)
+      self:put('<path d="M%.1f %dv%dM%.1f %dv%d" stroke="#fff"/>\n', self:x(start), y, BAR, self:x(stop), y, BAR)
     end
   end
 end
@@ -218,8 +219,8 @@ function svg.write(timeline, out)
     origin = layout.origin, peaks = layout.peaks, used = {}, tops = {}, causes = {}, steps = new_steps(),
   }, Picture)
   local title = escape.html(timeline.title .. (timeline.selection and " · " .. timeline.selection or ""))
-  local caption = fit(timeline.caption or "", width - 2 * LABELS)
-  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title, caption)
+  local caption = fit(timeline.caption or "", math.max(width - 4 * MARGIN - #title * TITLE_CHARACTER, CHARACTER))
+  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title, width - MARGIN, caption)
   picture:ruler(length, height)
   local y = TOP
   for _, section in ipairs(layout.sections) do

@@ -29,7 +29,7 @@ local tables = require "perf.report.table"
 
 local MOST_LINES = 6
 local TEXT_WIDTH, TEXT_HEIGHT = 64, 6
-local SVG_WIDTH, SVG_HEIGHT, SVG_MARGIN = 800, 200, 70
+local SVG_WIDTH, SVG_HEIGHT = 800, 200
 
 ---@param row table
 ---@param keys string[]
@@ -154,22 +154,21 @@ end
 ---@param chart perf.LineChart
 ---@param title string
 local function write_html(out, chart, title)
-  local function label(x, y, anchor, text)
-    out:write(('<text x="%d" y="%d" text-anchor="%s">%s</text>\n'):format(x, y, anchor, escape.html(text)))
+  -- The labels stand outside the picture, so that they keep their size while it stretches.
+  local function axis(class, first, last)
+    out:write(('<div class="%s"><span>%s</span><span>%s</span></div>\n'):format(
+      class, escape.html(first), escape.html(last)))
   end
-  out:write(('<svg class="lines" viewBox="%d -10 %d %d" role="img" aria-label="%s" '):format(
-    -SVG_MARGIN, SVG_WIDTH + SVG_MARGIN + 10, SVG_HEIGHT + 35, escape.html(title)),
-    'style="width:100%;max-width:1100px;font-size:11px;fill:var(--muted)">\n',
-    ('<path d="M0 0V%dH%d" fill="none" stroke="var(--border)"/>\n'):format(SVG_HEIGHT, SVG_WIDTH))
-  label(-6, 4, "end", chart.show(chart.high))
-  label(-6, SVG_HEIGHT + 4, "end", chart.show(chart.low))
-  label(0, SVG_HEIGHT + 18, "start", "0 s")
-  label(SVG_WIDTH, SVG_HEIGHT + 18, "end", ("%.9g s"):format(chart.seconds))
+  out:write '<div class="line-chart">'
+  axis("values", chart.show(chart.high), chart.show(chart.low))
+  out:write(('<svg viewBox="0 0 %d %d" preserveAspectRatio="none" role="img" aria-label="%s">\n'):format(
+    SVG_WIDTH, SVG_HEIGHT, escape.html(title)))
   for i, line in ipairs(chart.lines) do
-    out:write(('<path d="%s" fill="none" stroke="var(--series-%d)" '):format(path_of(chart, line), i),
-      'stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/>\n')
+    out:write(('<path d="%s" stroke="var(--series-%d)"/>\n'):format(path_of(chart, line), i))
   end
-  out:write '</svg>\n<p class="muted legend">'
+  out:write "</svg>\n"
+  axis("times", "0 s", ("%.9g s"):format(chart.seconds))
+  out:write '</div>\n<p class="muted legend">'
   for i, line in ipairs(chart.lines) do
     if line.label ~= "" then
       out:write(('<span><i style="background:var(--series-%d)"></i>%s</span>'):format(i, escape.html(line.label)))

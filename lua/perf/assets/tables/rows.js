@@ -15,8 +15,13 @@ const UNKNOWN_RANK = 0;
  * Without capitals and thousands separators.
  * @param {string} text
  */
-function plain(text) {
+export function plain(text) {
   return text.toLowerCase().replace(/[,'\u00a0\u2009\u202f](?<=\d.)(?=\d)/g, "");
+}
+
+/** @param {string} filter */
+export function wordsOf(filter) {
+  return plain(filter).split(/\s+/).filter(Boolean);
 }
 
 export class Rows {
@@ -66,7 +71,7 @@ export class Rows {
    * @param {string} filter
    */
   filtered(rows, filter) {
-    for (const word of plain(filter).split(/\s+/).filter(Boolean)) rows = this.#having(rows, word);
+    for (const word of wordsOf(filter)) rows = this.#having(rows, word);
     return rows;
   }
 

@@ -10,7 +10,7 @@ const PIXELS_PER_SPAN = 3, WIDE = 24, LABELLED_FROM = 44, PADDING = 5;
 // For styles that vary by detail. None is like the colour of a thread's state.
 const VARIED = [
   "#3d7cc9", "#8468c4", "#1f93a3", "#a8744a", "#56659c", "#b5638f",
-  "#5d9bd6", "#6d8494", "#4b50b8", "#7f8c3f", "#27707a",
+  "#5d9bd6", "#6d8494", "#4b50b8", "#7f8c3f", "#7a3e6e",
 ];
 
 /**

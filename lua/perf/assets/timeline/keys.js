@@ -67,7 +67,7 @@ export function listenToKeys(root, view, display) {
   filter.addEventListener("keydown", (event) => {
     if (event.key === "Enter") stage.element.focus();
   });
-  for (const button of root.querySelectorAll("button")) {
+  for (const button of /** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll("[data-key]"))) {
     button.addEventListener("click", () => {
       // A button that hides itself would take the focus with it.
       if (button.closest(".status")) stage.element.focus({ preventScroll: true });

@@ -27,6 +27,21 @@ function goToMoment(view, fragment) {
   return true;
 }
 
+/**
+ * A flame graph that follows the range may be far down the page.
+ * @param {HTMLElement} root
+ */
+function offerFlameGraph(root) {
+  const graph = root.closest(".report")?.querySelector(".flamegraph:has(.strip:not([hidden]))");
+  const button = find(root, ".to-flame-graph", HTMLButtonElement);
+  if (!graph) return;
+  button.hidden = false;
+  button.addEventListener("click", () => {
+    graph.scrollIntoView();
+    find(graph, ".graph", HTMLCanvasElement).focus({ preventScroll: true });
+  });
+}
+
 /** @param {HTMLElement} root */
 export function start(root) {
   const stage = new Stage(root), view = new View(new Model(root), stage, () => display.request());
@@ -53,6 +68,7 @@ export function start(root) {
     root.scrollIntoView({ block: "nearest" });
     stage.element.focus({ preventScroll: true });
   });
+  addEventListener("DOMContentLoaded", () => offerFlameGraph(root));
   goToMoment(view, location.hash);
   display.request();
 }

@@ -185,13 +185,15 @@ function index_page.write(out, results, found)
   local prefix, all_facts = common_folder(results), {}
   local links = new_links(prefix)
   for i, result in ipairs(results) do all_facts[i] = result.facts end
-  local subtitle = { prefix, table.unpack(sources.conditions { sources = all_facts }) }
+  local place_and_time = { sources.period(all_facts) }
+  if prefix ~= "" then table.insert(place_and_time, 1, prefix) end
+  local subtitle = { table.concat(place_and_time, " · "), table.unpack(sources.conditions { sources = all_facts }) }
   html.page(out, display.grouped(#results) .. (results[2] and " recordings" or " recording"), subtitle, function()
     out:write("<style>\n", asset.read "site.css", "</style>\n")
+    out:write '<nav><input type="search" class="page-filter" placeholder="Filter" aria-label="Filter the page"></nav>\n'
     write_errors(out, results, links)
     if results[2] then summary.write(out, found, links) end
-    out:write('<h2 id="recordings">Recordings</h2>\n',
-      '<p><input type="search" class="page-filter" placeholder="Filter" aria-label="Filter all tables"></p>\n')
+    out:write '<h2 id="recordings">Recordings</h2>\n'
     write_recordings(out, results, links)
     for _, figures in ipairs(figure_tables(results)) do write_figures(out, figures, links) end
   end)

@@ -56,7 +56,7 @@ local function write_finding(out, finding, links)
   local before, after = finding.last_before, finding.first_after
   local main = finding.figures[1] or finding.rows[1]
   local since = #finding.workload.results - after.position
-  out:write('<section class="card finding ', finding.verdict or "", '"><h3>', escape(main.name), ": ",
+  out:write('<section class="card filtered finding ', finding.verdict or "", '"><h3>', escape(main.name), ": ",
     escape(change_text(main)), "</h3>\n<p>From ", html.link(links.target(after.result), links.label(after.result)),
     since == 0 and ", the latest recording of " or " on, in ", escape(title_of(finding.workload)), ".")
   for i = 2, #finding.figures do
@@ -88,7 +88,7 @@ end
 local function write_charts(out, workload, links)
   local results = workload.results
   local order = workload.order == "time" and "in time order" or "by name, because copying has reset the files' times"
-  out:write('<section class="card"><h3>', escape(title_of(workload)), '</h3>\n<p class="muted">',
+  out:write('<section class="card filtered"><h3>', escape(title_of(workload)), '</h3>\n<p class="muted">',
     escape(("%s recordings %s, from %s to %s"):format(display.grouped(#results), order, links.label(results[1]),
       links.label(results[#results]))), '</p>\n<div class="all-series">\n')
   for _, series in ipairs(workload.series) do write_chart(out, series, #results, links) end
