@@ -43,7 +43,7 @@ void *shared_get(const char *key, void *(*load)(void *context), void *context)
 
 struct copy {
     size_t size;
-    _Alignas(uint64_t) uint8_t bytes[];
+    _Alignas(max_align_t) uint8_t bytes[];
 };
 
 static bool is_copy_of(const struct copy *copy, const void *data, size_t size)
@@ -58,6 +58,8 @@ const void *shared_copy(const void *data, size_t size)
     uint64_t key = hash_bytes((struct bytes){data, size});
     struct copy *copy;
 
+    if (!size)
+        return "";
     pthread_mutex_lock(&lock);
     while ((copy = table_get(&copies, key)) && !is_copy_of(copy, data, size))
         key++;

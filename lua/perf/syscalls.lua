@@ -1,5 +1,6 @@
 -- The names of system calls and of errors, on the architecture that made a recording.
 local core = require "perf.core"
+local memo = require "perf.models.memo"
 
 local syscalls = {}
 
@@ -12,13 +13,7 @@ local KERNEL_ERRNOS = {
   [516] = "ERESTART_RESTARTBLOCK", [524] = "ENOTSUPP",
 }
 
----@type table<string, perf.core.Architecture>
-local architectures = setmetatable({}, {
-  __index = function(known, name)
-    known[name] = core.arch.find(name)
-    return known[name]
-  end,
-})
+local architectures = memo(core.arch.find)
 
 ---The architecture whose calls the event's process makes: a 64-bit kernel may run 32-bit programs.
 ---@param e perf.Event
