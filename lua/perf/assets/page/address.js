@@ -32,7 +32,7 @@ function refreshAll() {
  * @param {[string, string | null][]} changes null removes a field
  * @param {boolean} gradual whether it may share a step of the history with the change before it
  */
-export function changeAddress(changes, gradual) {
+function changeAddress(changes, gradual) {
   if (changes.every(([name, value]) => fields.get(name) === value)) return;
   const names = gradual ? changes.map(([name]) => name).join() : "", time = performance.now();
   const continues = gradual && names === gesture.names && time - gesture.time < GESTURE_GAP_MS;
@@ -101,7 +101,7 @@ export class Address {
    * @param {Partial<Values>} changes
    */
   set(changes) {
-    changeAddress(this.encode(changes), false);
+    changeAddress(this.#encode(changes), false);
   }
 
   /**
@@ -109,15 +109,14 @@ export class Address {
    * @param {Partial<Values>} changes
    */
   adjust(changes) {
-    changeAddress(this.encode(changes), true);
+    changeAddress(this.#encode(changes), true);
   }
 
   /**
-   * Changes as `changeAddress` takes them, to make one step together with another widget's.
    * @param {Partial<Values>} changes
    * @returns {[string, string | null][]}
    */
-  encode(changes) {
+  #encode(changes) {
     return Object.entries(changes)
       .map(([name, value]) => [this.prefix + name, value === this.defaults[name] ? null : String(value)]);
   }
