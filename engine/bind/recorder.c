@@ -68,7 +68,6 @@ static int push_errno(lua_State *L, int error)
     return 2;
 }
 
-/* A descriptor of our own for the Lua file at an index. */
 /* core.record.recorder(cpus, threads, event_count, [workers]) */
 static int recorder_new(lua_State *L)
 {

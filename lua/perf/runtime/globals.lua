@@ -12,8 +12,6 @@ local function exit_script(code)
   error(failure.new("the script exited with status " .. status, status))
 end
 
----@param library table
----@return table
 ---The functions that depend on where the output goes.
 ---@param output file*
 ---@return table<string, function>

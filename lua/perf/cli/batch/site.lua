@@ -24,9 +24,6 @@ local function write_json(folder, value)
   site.write(folder, "index.json", function(out) out:write(json.encode(value), "\n") end)
 end
 
----@param path string
----@param amount "a"|integer
----@return string
 ---@param folder string
 ---@param list string The member that every such index has
 ---@return table?
