@@ -121,7 +121,7 @@ function Profile:task() return self.grouped and (self.labelled and "label" or "n
 ---@field only string[]? the formats that show the table; JSON and CSV if not given
 ---@field as_text boolean? the format "text" is folded lines too
 
---- For a table's `data`. Rows lack source lines, so a page is drawn from the tally, and that of a merge from a sum.
+--- For a table's `stacks`. Rows lack source lines, so a page is drawn from the tally, and that of a merge from a sum.
 ---@param tally perf.core.Tally
 ---@param annotations perf.core.Annotations
 ---@return perf.Stacks
@@ -149,7 +149,7 @@ function Profile:table(report, settings)
       { "weight", title = self.unit, merge = "sum" },
       { "stack", merge = "key", folded = true, task = self:task() },
     },
-    data = stacks_of(tally, annotations),
+    stacks = stacks_of(tally, annotations),
     rows = function() return tally:rows(annotations) end,
     sort = "weight",
     limit = 50,

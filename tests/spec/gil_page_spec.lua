@@ -29,6 +29,14 @@ for name, open in browser.each() do
       assert.same({}, page.errors)
     end)
 
+    it("leads by keys alone from the verdict to a thread that waited", function()
+      local page <close> = open(pending, page_of_stall())
+      page:press("Tab", "Enter", "/")
+      page:type "heartbeat blocker"
+      page:press("Enter", "ArrowDown")
+      assert.matches("^heartbeat .*\nheld by blocker", page:text ".selection")
+    end)
+
     it("has the flame graph of a range that is selected by keys", function()
       local page <close> = open(pending, page_of_stall())
       page:press("Tab", "Enter", "[", "]")

@@ -106,6 +106,13 @@ describe("merging", function()
       uncaptioned("merge", "--format", "svg", table.unpack(profiles)))
   end)
 
+  it("drops a table's `data`, whatever that is", function()
+    local script = support.script [[perf.on("report", function(report)
+      report:table { key = "t", rows = { { n = 1 } }, columns = { { "n", merge = "sum" } }, data = { 1 } }
+    end)]]
+    assert.same({ { n = 2 } }, support.report(script, recordings[1], recordings[2]).t)
+  end)
+
   it("says which recording a warning is about", function()
     local empty = testing.write(support.scratch() .. "/perf.data", {
       hostname = "web2", formats = { ["sched:sched_waking"] = { "int pid" } },

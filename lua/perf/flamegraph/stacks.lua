@@ -43,14 +43,14 @@ return function(report, settings, with_base)
   end
   local compares = with_base and base_key ~= nil
   -- Once a tally has the base's stacks too, it serves only for a comparison.
-  local kept = block and block.data --[[@as perf.Stacks?]]
+  local kept = block and block.stacks
   if kept and (kept.compares or false) == compares then return kept end
 
   local stacks = compares and not settings.base and kept or { tally = core.profiles.tally(), annotations = "keep" }
   for _, row in ipairs(stacks ~= kept and report:rows(settings.table, true) or {}) do
     if row.diff ~= "gone" then stacks.tally:add_line(line_of(row, stack), whole(row[value])) end
   end
-  for _, row in ipairs(compares and report:rows(base_key, true) or {}) do
+  for _, row in ipairs(compares and base_key and report:rows(base_key, true) or {}) do
     local base = whole(row[base_value])
     if base ~= 0 then stacks.tally:add_line(line_of(row, stack), 0, base) end
   end

@@ -136,7 +136,7 @@ local function compare_table(block, base, renames)
   if #block.rows > 0 and #base.rows > 0 then merged_table.check_alike(block, base) end
   local main, description = main_column(block, compared), tables.describe(block)
   description.columns, description.rows, description.keep = widened_columns(block, compared, main), block.rows, nil
-  description.data = block.data
+  description.stacks = block.stacks
   if block.sort and not block.ascending then description.sort = { "change_" .. main.key, table.unpack(block.sort) } end
   add_base_cells(block, base, renames)
   return tables.new(description)

@@ -94,9 +94,9 @@ function merged_table.add(merged, block, name_of)
     merged = own_description(block)
     merged.rows, merged.row_of, merged.sources = store.new(), {}, tasks.are_in(block) and {} or nil
   end
-  -- What the rows were made from is kept only if it stands for all of them.
-  local keeps_data = block.data and not merged.sources and (is_first_block or merged.data)
-  merged.data = keeps_data and block.data.add_to(merged.data) or nil
+  -- A profile's stacks are kept only if they stand for all the rows.
+  local keeps_stacks = block.stacks and not merged.sources and (is_first_block or merged.stacks)
+  merged.stacks = keeps_stacks and block.stacks.add_to(merged.stacks) or nil
   local targets, is_first = place_rows(merged, block, name_of)
   for _, column in ipairs(merged.columns) do
     local into, values = merged.rows:column(column.key), block.rows.cells[column.key] or {}

@@ -64,7 +64,7 @@ function readers.table(report, block, document)
   for _, cell in ipairs(expect(block.infinite or {}, "table", "a table's infinite values")) do
     set(expect(cell, "table", "an infinite value")[2], cell[1], cell[3] == -1 and -math.huge or math.huge)
   end
-  block.rows, block.data, document[block.key] = rows, nil, nil
+  block.rows, block.data, block.stacks, document[block.key] = rows, nil, nil, nil
   report:table(block)
 end
 

@@ -41,8 +41,6 @@ local function selection_in(options)
   return selection
 end
 
----@param path string
----@return string
 ---The kernel numbers each event that it opens, and times each record in nanoseconds. So those tell a real recording
 ---from any other, however it is stored. One that no recorder made has only its bytes.
 ---@param session perf.Session

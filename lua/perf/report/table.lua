@@ -18,7 +18,8 @@ local expect, optional = columns.expect, columns.optional
 ---@field keep? integer
 ---@field only? string[]
 ---@field measures? string
----@field data? { add_to: fun(sum: table?): table } What the rows were made from, for a view that draws more from that
+---@field data? any The script's own, for its view
+---@field stacks? perf.Stacks Of a profile: what its rows were made from, which has times and source lines too
 ---@field package is_sorted? boolean
 ---@field package list? table[]
 ---@field package total? table
@@ -251,6 +252,7 @@ function tables.new(given)
     only = list_of_names(given.only, "only"),
     measures = optional(given.measures, "string", "measures"),
     data = given.data,
+    stacks = given.stacks,
   }
   for _, key in ipairs(self.sort or {}) do
     local column = tables.column(self, key)

@@ -30,11 +30,12 @@ export function fillOf({ compares, profile: { colours } }, { frame: { name, kind
 }
 
 /**
- * The kinds that the legend explains: those that are used.
+ * The kinds that the legend explains: those that are used, unless there is nothing to tell apart.
  * @param {Scope} scope
  */
 export function legendOf({ compares, profile: { frames } }) {
   if (compares) return ["more", "less"];
   const used = new Set(frames.map((frame) => frame.kind));
-  return ["user", "inlined", "python", "kernel", "jit"].filter((kind) => used.has(kind));
+  const kinds = ["user", "inlined", "python", "kernel", "jit"].filter((kind) => used.has(kind));
+  return kinds.join() === "user" ? [] : kinds;
 }

@@ -21,8 +21,13 @@ function goToMoment(view, fragment) {
   const time = parseTimestamp(model.origin, timestamp);
   if (Number.isNaN(time)) return false;
   const place = placeOfThread(model, Number(tid), time), length = (model.last - model.first) * AROUND_A_MOMENT;
-  if (place && place.index >= 0) view.fit(place);
-  else view.show(time - length / 2, length, "set");
+  if (place && place.index >= 0) {
+    // From its middle, the arrow keys lead to what the other lanes did meanwhile.
+    const { starts, stops } = place.lane.spans;
+    view.fit({ ...place, time: Math.floor((starts[place.index] + stops[place.index]) / 2) });
+  } else {
+    view.show(time - length / 2, length, "set");
+  }
   if (place && place.index < 0) view.reveal(place);
   return true;
 }
