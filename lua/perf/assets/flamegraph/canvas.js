@@ -18,7 +18,7 @@ export function freshPen(canvas) {
  * @param {() => void} redraw
  */
 export function keepDrawn(element, redraw) {
-  let width = element.clientWidth;
+  let width = NaN; // so the first size counts as a change: a scroll bar may have come and gone while the page loaded
   new ResizeObserver(() => {
     if (element.clientWidth !== width) requestAnimationFrame(redraw);
     width = element.clientWidth;
