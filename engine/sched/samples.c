@@ -174,8 +174,9 @@ static void find_asleep(struct scheduler *scheduler, struct sched_thread *thread
 {
     const struct tracepoint *tracepoint = record->type->tracepoint;
     const struct field *field = tracepoint ? tracepoint_field(tracepoint, "blocked") : NULL;
+    struct bytes payload = sample_raw(record);
     struct bytes blocked =
-        field ? field_bytes(field, sample_raw(record), record->swap) : (struct bytes){0};
+        field && payload.data ? field_bytes(field, payload, record->swap) : (struct bytes){0};
 
     if (!thread || thread->state || !blocked.data || field->shape != FIELD_INTEGER)
         return;
