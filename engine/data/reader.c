@@ -5,6 +5,7 @@
 enum {
     DELIVERIES = 32,
     WAKE_AT = DELIVERIES / 4, /* a producer that is ahead sleeps until this many are free */
+    WORTH_A_THREAD = 1 << 20, /* bytes of a file */
 };
 
 /* Deliveries go round a ring: the consumer has number `consumed`; those up to `produced` wait. */
@@ -62,12 +63,19 @@ static void *read_ahead(void *data)
     return NULL;
 }
 
+/* A pipe has no total, and a file that is being recorded outgrows its own. */
+static bool is_small_file(const struct source_progress *progress)
+{
+    return progress->bytes_total &&
+           MAX(progress->bytes_total, progress->bytes_read) < WORTH_A_THREAD;
+}
+
 struct delivery *reader_next(struct reader *reader)
 {
     if (!reader->has_thread) {
         struct delivery *delivery = fill(reader, 0);
 
-        if (reader->may_use_thread && !delivery->is_last)
+        if (reader->may_use_thread && !delivery->is_last && !is_small_file(&delivery->progress))
             reader->has_thread = pthread_create(&reader->thread, NULL, read_ahead, reader) == 0;
         return delivery;
     }
