@@ -287,8 +287,7 @@ static int new_aggregate(lua_State *L)
 
     lua_getfield(L, 1, "interval_ns");
     self->interval_ns = lua_tointeger(L, -1);
-    lua_getfield(L, 1, "needs_values");
-    self->needs_values = lua_toboolean(L, -1);
+    self->needs_values = host_get_boolean(L, 1, "needs_values");
     lua_getfield(L, 1, "keys");
     describe_keys(L, self);
     lua_getfield(L, 1, "statistics");

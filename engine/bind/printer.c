@@ -133,6 +133,16 @@ static int output_take(lua_State *L)
     return 1;
 }
 
+/* printer:write_to(file) is file:write(printer:take()), without a copy. */
+static int output_write_to(lua_State *L)
+{
+    GString *text = ((struct output *)luaL_checkudata(L, 1, PRINTER_TYPE))->text;
+    bool is_written = fwrite(text->str, 1, text->len, host_check_file(L, 2)) == text->len;
+
+    g_string_truncate(text, 0);
+    return luaL_fileresult(L, is_written, NULL);
+}
+
 static int output_guest_samples(lua_State *L)
 {
     lua_pushinteger(L, ((struct output *)luaL_checkudata(L, 1, PRINTER_TYPE))->guest_samples);
@@ -176,8 +186,12 @@ static int register_text(lua_State *L)
 void bind_text(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"fill", output_fill}, {"take", output_take}, {"guest_samples", output_guest_samples},
-        {"__gc", output_free}, {NULL, NULL},
+        {"fill", output_fill},
+        {"take", output_take},
+        {"guest_samples", output_guest_samples},
+        {"write_to", output_write_to},
+        {"__gc", output_free},
+        {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
         {"data_source_text", data_source_text},

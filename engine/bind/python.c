@@ -53,20 +53,14 @@ static lua_Integer integer_field(lua_State *L, const char *key)
     return luaL_checkinteger(L, -1);
 }
 
-static bool boolean_field(lua_State *L, const char *key)
-{
-    lua_getfield(L, 2, key);
-    return lua_toboolean(L, -1);
-}
-
 static int start_watching(lua_State *L)
 {
     struct watcher *watcher = check_watcher(L);
     struct watch_plan plan = {
-        .are_named = boolean_field(L, "are_named"),
-        .has_descendants = boolean_field(L, "has_descendants"),
-        .has_everyone = boolean_field(L, "has_everyone"),
-        .describes_tasks = boolean_field(L, "describes_tasks"),
+        .are_named = host_get_boolean(L, 2, "are_named"),
+        .has_descendants = host_get_boolean(L, 2, "has_descendants"),
+        .has_everyone = host_get_boolean(L, 2, "has_everyone"),
+        .describes_tasks = host_get_boolean(L, 2, "describes_tasks"),
         .frequency = integer_field(L, "frequency"),
         .clock = integer_field(L, "clock"),
         .first_id = integer_field(L, "first_id"),

@@ -310,9 +310,10 @@ static int is_system_wide(lua_State *L)
     return 1;
 }
 
-static bool push_setting(lua_State *L, int table, const char *key)
+/* Pushes the listener's function of that name, to be an upvalue. False if it has none. */
+static bool push_hook(lua_State *L, const char *name)
 {
-    lua_getfield(L, table, key);
+    lua_getfield(L, 2, name);
     return lua_toboolean(L, -1);
 }
 
@@ -331,21 +332,21 @@ static int new_model(lua_State *L)
                                          {NULL, NULL}};
     const struct handle *handle = check_handle(L, 1);
     struct sched_options options = {
-        .has_switches = push_setting(L, 3, "switches"),
-        .has_switch_records = push_setting(L, 3, "switch_records"),
-        .has_wakeup_new = push_setting(L, 3, "wakeup_new"),
-        .has_switch_stacks = push_setting(L, 3, "switch_stacks"),
-        .has_all_wakeups = push_setting(L, 3, "all_wakeups"),
-        .keeps_wakers = push_setting(L, 2, "wakers"),
+        .has_switches = host_get_boolean(L, 3, "switches"),
+        .has_switch_records = host_get_boolean(L, 3, "switch_records"),
+        .has_wakeup_new = host_get_boolean(L, 3, "wakeup_new"),
+        .has_switch_stacks = host_get_boolean(L, 3, "switch_stacks"),
+        .has_all_wakeups = host_get_boolean(L, 3, "all_wakeups"),
+        .keeps_wakers = host_get_boolean(L, 2, "wakers"),
     };
     struct sched_hooks hooks = {
         .appeared = appeared, .renamed = renamed, .measured = measured, .sampled = sampled};
 
-    hooks.left = push_setting(L, 3, "stacks") ? left : NULL;
+    hooks.left = host_get_boolean(L, 3, "stacks") ? left : NULL;
     lua_settop(L, 5);
     lua_getfield(L, 3, "lengths");
-    for (unsigned length = STATE_RUNNING; length < LENGTH_COUNT; length++, lua_pop(L, 1))
-        options.measured |= push_setting(L, 6, length_name(length)) << length;
+    for (unsigned length = STATE_RUNNING; length < LENGTH_COUNT; length++)
+        options.measured |= host_get_boolean(L, 6, length_name(length)) << length;
     luaL_checkstack(L, UPVALUES + LUA_MINSTACK, NULL);
     luaL_newlibtable(L, functions);
 
@@ -358,10 +359,10 @@ static int new_model(lua_State *L)
     lua_newtable(L);
     lua_pushvalue(L, 4);
     lua_pushvalue(L, 5);
-    hooks.changed = push_setting(L, 2, "changed") ? changed : NULL;
-    hooks.lost = push_setting(L, 2, "lost") ? lost : NULL;
+    hooks.changed = push_hook(L, "changed") ? changed : NULL;
+    hooks.lost = push_hook(L, "lost") ? lost : NULL;
     for (int state = STATE_RUNNING; state < STATE_COUNT; state++)
-        hooks.ended[state] = push_setting(L, 2, state_name(state)) ? ended : NULL;
+        hooks.ended[state] = push_hook(L, state_name(state)) ? ended : NULL;
     model->scheduler = scheduler_new(handle->session, &options, &hooks);
     luaL_setfuncs(L, functions, UPVALUES);
     return 1;

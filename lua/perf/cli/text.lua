@@ -30,15 +30,18 @@ text.options = {
   { "--no-itrace", help = "ignored: hardware traces are never decoded" },
 }
 
----A function that writes text, and how much of it is worth gathering first.
+local function check_written(is_written, why)
+  if not is_written then failure.raise("cannot write the output: " .. why) end
+end
+
+---A function that writes text, and whether that shows at once.
 local function writer(output, live)
   local escape = core.system.terminal(output) and require("perf.escape").terminal
   local at_once = escape or live
   return function(chunk)
-    local written, why = output:write(escape and chunk:gsub("[^\t\n]+", escape) or chunk)
-    if written and at_once then written, why = output:flush() end
-    if not written then failure.raise("cannot write the output: " .. why) end
-  end, at_once and 1 or CHUNK_SIZE
+    check_written(output:write(escape and chunk:gsub("[^\t\n]+", escape) or chunk))
+    if at_once then check_written(output:flush()) end
+  end, at_once
 end
 
 local function print_counts(session, write)
@@ -60,10 +63,13 @@ local function print_counts(session, write)
   end
 end
 
-local function print_events(printer, write, chunk_size)
+---@param printer perf.Printer
+---@param chunk_size integer how much text is worth gathering
+---@param deliver fun() empties the printer
+local function print_events(printer, chunk_size, deliver)
   repeat
     local ok, result = pcall(printer.fill, printer, chunk_size)
-    write(printer:take())
+    deliver()
     if not ok then failure.raise(tostring(result)) end
   until not result
   if printer:guest_samples() > 0 then
@@ -76,14 +82,16 @@ end
 ---@param options table the values of `text.options`, `inline` and `live`
 ---@param output file*
 function text.run(session, options, output)
-  local write, chunk_size = writer(output, options.live)
+  local write, at_once = writer(output, options.live)
   if options.header or options.header_only then write(require "perf.cli.header"(session, options.show_info)) end
   if options.header_only then return end
   if session.header.features[require("perf.format.abi").FEATURE.STAT] then return print_counts(session, write) end
 
   local printer, why, is_usage = core.text.printer(session, options)
   if not printer then error(failure.new(why, is_usage and 2 or 1)) end
-  print_events(printer, write, chunk_size)
+  if at_once then return print_events(printer, 1, function() write(printer:take()) end) end
+  output:setvbuf "no" -- a buffer would only copy the chunks once more
+  print_events(printer, CHUNK_SIZE, function() check_written(printer:write_to(output)) end)
 end
 
 return text

@@ -13,4 +13,5 @@
 ---@class perf.Printer
 ---@field fill fun(self: perf.Printer, size: integer): boolean prints until it holds so much; false at the end
 ---@field take fun(self: perf.Printer): string
+---@field write_to fun(self: perf.Printer, file: file*): boolean?, string? writes what `take` would give
 ---@field guest_samples fun(self: perf.Printer): integer how many it has left out
