@@ -19,6 +19,7 @@ enum {
 struct encoder {
     GString *out;
     GString *members; /* the struct member of every open object, innermost last */
+    int levels;       /* for which the stack has room */
 };
 
 struct member {
@@ -41,9 +42,11 @@ struct slot {
 };
 
 /* All of these may leave values on the stack. */
-static void put_compound(lua_State *L, struct encoder *encoder, struct slot value, int depth);
+G_GNUC_NO_INLINE static void put_compound(lua_State *L, struct encoder *encoder, struct slot value,
+                                          int depth);
 
-static inline void put_value(lua_State *L, struct encoder *encoder, struct slot value, int depth)
+__attribute__((always_inline)) static inline void put_value(lua_State *L, struct encoder *encoder,
+                                                            struct slot value, int depth)
 {
     GString *out = encoder->out;
 
@@ -84,10 +87,27 @@ static int compare_members(const void *left, const void *right)
     const struct member *a = left, *b = right;
 
     if (a->name && b->name)
-        return strcmp(a->name, b->name);
+        return (guchar)*a->name - (guchar)*b->name ?: strcmp(a->name, b->name);
     if (a->name || b->name)
         return a->name ? 1 : -1;
     return (a->number > b->number) - (a->number < b->number);
+}
+
+/* Most objects have so few that insertion is the quickest. */
+static inline void sort_members(struct member *members, size_t count)
+{
+    if (count > VALUES_KEPT) {
+        qsort(members, count, sizeof(*members), compare_members);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        struct member member = members[i];
+        size_t at = i;
+
+        for (; at && compare_members(&members[at - 1], &member) > 0; at--)
+            members[at] = members[at - 1];
+        members[at] = member;
+    }
 }
 
 static bool has_first_element(lua_State *L, int table)
@@ -128,24 +148,23 @@ static size_t collect_members(lua_State *L, GString *members, int table, enum sh
     return count;
 }
 
-static inline void put_key(GString *out, const struct member *member)
+static void put_number_key(GString *out, char before, lua_Integer number)
 {
-    if (member->name) {
-        json_put_string(out, member->name, member->length);
-    } else {
-        put_char(out, '"');
-        put_signed(out, member->number, 0);
-        put_char(out, '"');
-    }
-    put_char(out, ':');
+    put_char(out, before);
+    put_char(out, '"');
+    put_signed(out, number, 0);
+    put(out, "\":");
 }
 
-static void put_member(lua_State *L, struct encoder *encoder, int table,
-                       const struct member *member, int depth)
+static inline void put_member(lua_State *L, struct encoder *encoder, int table, char before,
+                              const struct member *member, int depth)
 {
     int value = member->value;
 
-    put_key(encoder->out, member);
+    if (member->name)
+        json_put_key(encoder->out, before, member->name, member->length);
+    else
+        put_number_key(encoder->out, before, member->number);
     if (!value) {
         member->name ? (void)lua_pushlstring(L, member->name, member->length)
                      : lua_pushinteger(L, member->number);
@@ -161,20 +180,19 @@ static void put_table(lua_State *L, struct encoder *encoder, int table, enum sha
     size_t first = members->len;
     size_t count = shape == SHAPE_ARRAY ? 0 : collect_members(L, members, table, shape);
 
-    if (count || shape == SHAPE_OBJECT) {
-        int top = lua_gettop(L);
+    if (count) {
+        int top = count > 1 ? lua_gettop(L) : 0;
 
-        if (count > 1)
-            qsort(members->str + first, count, sizeof(struct member), compare_members);
-        put_char(encoder->out, '{');
+        sort_members((struct member *)(members->str + first), count);
         for (size_t i = 0; i < count; i++) {
-            if (i) {
-                put_char(encoder->out, ',');
+            if (i)
                 lua_settop(L, top);
-            }
-            put_member(L, encoder, table, (struct member *)(members->str + first) + i, depth);
+            put_member(L, encoder, table, i ? ',' : '{',
+                       (struct member *)(members->str + first) + i, depth);
         }
         put_char(encoder->out, '}');
+    } else if (shape == SHAPE_OBJECT) {
+        put(encoder->out, "{}");
     } else {
         put_array(L, encoder, table, depth);
     }
@@ -201,12 +219,19 @@ static enum shape marked_shape(lua_State *L, int index)
     return g_str_equal(lua_tostring(L, -1), "array") ? SHAPE_ARRAY : SHAPE_OBJECT;
 }
 
+static void make_room(lua_State *L, struct encoder *encoder, int levels)
+{
+    if (levels > MAX_DEPTH || !lua_checkstack(L, levels * STACK_PER_LEVEL))
+        luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
+    encoder->levels = levels;
+}
+
 static void put_compound(lua_State *L, struct encoder *encoder, struct slot value, int depth)
 {
     enum shape shape = SHAPE_BY_CONTENT;
 
-    if (depth == MAX_DEPTH || !lua_checkstack(L, STACK_PER_LEVEL))
-        luaL_error(L, "the table contains itself, or is nested too deeply for JSON");
+    if (depth >= encoder->levels)
+        make_room(L, encoder, depth + 1);
     if (lua_getmetatable(L, value.index)) {
         shape = marked_shape(L, value.index);
         make_plain(L, value.index);
@@ -222,18 +247,15 @@ static void put_row(lua_State *L, struct encoder *encoder)
 {
     make_plain(L, 1);
     luaL_checktype(L, 1, LUA_TTABLE);
-    put_char(encoder->out, '{');
     for (int i = 1, top = lua_gettop(L); lua_rawgeti(L, 2, i) == LUA_TSTRING; i++) {
         struct member member = {.value = top + 1};
 
         member.name = lua_tolstring(L, -1, &member.length);
         lua_rawget(L, 1);
-        if (i > 1)
-            put_char(encoder->out, ',');
-        put_member(L, encoder, 1, &member, 1);
+        put_member(L, encoder, 1, i > 1 ? ',' : '{', &member, 1);
         lua_settop(L, top);
     }
-    put_char(encoder->out, '}');
+    put(encoder->out, encoder->out->len ? "}" : "{}");
 }
 
 static int encoder_gc(lua_State *L)
@@ -263,7 +285,7 @@ static struct encoder *take_encoder(lua_State *L)
         encoder->out = g_string_new(NULL);
         encoder->members = g_string_new(NULL);
     }
-    encoder->out->len = encoder->members->len = 0;
+    encoder->out->len = encoder->members->len = encoder->levels = 0;
     return encoder;
 }
 

@@ -34,6 +34,7 @@ static const struct binding {
     {"strings", bind_strings},
     {"syscalls", bind_syscalls},
     {"system", bind_system},
+    {"tables", bind_tables},
     {"text", bind_text},
     {"timers", bind_timers},
     {"trace", bind_trace},

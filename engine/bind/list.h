@@ -32,6 +32,7 @@ void bind_stacks(lua_State *L);
 void bind_strings(lua_State *L);
 void bind_syscalls(lua_State *L);
 void bind_system(lua_State *L);
+void bind_tables(lua_State *L);
 void bind_text(lua_State *L);
 void bind_timers(lua_State *L);
 void bind_trace(lua_State *L);

@@ -1,7 +1,9 @@
 #include "data/sorter.h"
 
+#include "base/prefetch.h"
+
 enum {
-    PREFETCH_DISTANCE = 32 /* in records */
+    PREFETCH_DISTANCE = 64 /* in records */
 };
 
 static inline bool precedes(const struct run *a, const struct run *b)
@@ -70,9 +72,8 @@ bool sorter_drain(struct sorter *sorter, struct batch *batch)
         const struct record *record = &run.chunk->records[run.next++];
 
         /* The batch was last touched by the other core, and the run a round ago. */
-        __builtin_prefetch(
-            &batch->records[(batch->count + PREFETCH_DISTANCE) % G_N_ELEMENTS(batch->records)],
-            true);
+        prefetch_to_write(
+            &batch->records[(batch->count + PREFETCH_DISTANCE) % G_N_ELEMENTS(batch->records)]);
         __builtin_prefetch(&run.chunk->records[MIN(run.next + PREFETCH_DISTANCE, run.end)]);
         batch->records[batch->count++] = *record;
         batch->bytes += record->size;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/bytewise.h"
 #include "base/utf8.h"
 #include "text/put.h"
 
@@ -55,16 +56,11 @@ static inline bool is_plain(unsigned char c)
     return plain[c];
 }
 
-/* Whether all eight bytes are plain. A byte that is not borrows from, or carries into, its top bit.
- */
+/* is_plain() of eight bytes. */
 static inline bool are_plain(uint64_t bytes)
 {
-    const uint64_t each = UINT64_MAX / 0xff;
-    uint64_t out_of_range = bytes | (bytes - each * ' ') | (bytes + each * (0x7f - '~'));
-    uint64_t escaped = ((bytes ^ each * '"') - each) | ((bytes ^ each * '<') - each) |
-                       ((bytes ^ each * '\\') - each);
-
-    return !((out_of_range | escaped) & each * 0x80);
+    return !((bytes & EACH_BYTE(0x80)) | any_byte_below(bytes, ' ') | any_byte_is(bytes, 0x7f) |
+             any_byte_is(bytes, '"') | any_byte_is(bytes, '<') | any_byte_is(bytes, '\\'));
 }
 
 /* Copies as it checks, and may give up halfway. */
@@ -118,4 +114,18 @@ void json_put_string(GString *out, const char *text, size_t length)
     out->len -= length + 1;
     put_escaped(out, text, text + length);
     put_char(out, '"');
+}
+
+void json_put_key(GString *out, char before, const char *name, size_t length)
+{
+    char *at = put_room(out, length + 4);
+
+    at[0] = before;
+    at[1] = at[length + 2] = '"';
+    at[length + 3] = ':';
+    if (copy_if_plain(at + 2, name, length))
+        return;
+    out->len -= length + 2;
+    put_escaped(out, name, name + length);
+    put(out, "\":");
 }

@@ -4,11 +4,13 @@
 #include <lauxlib.h>
 #include <math.h>
 
+#include "base/bytewise.h"
 #include "text/put.h"
 
 enum {
     LONGEST_RESULT = 1024,
-    MOST_DIGITS = 2, /* of a width or a precision, in Lua */
+    LONGEST_SEARCHED = 256, /* in more, memchr() pays */
+    MOST_DIGITS = 2,        /* of a width or a precision, in Lua */
     DEFAULT_DECIMALS = 6,
     MOST_DECIMALS = 9,
     MANTISSA_BITS = 53,
@@ -189,6 +191,30 @@ static int format(lua_State *L)
     return 1;
 }
 
+/* Passes over eight places at once, if none of them has the part's first byte and its last. */
+static const char *find_part(const char *text, size_t length, const char *part, size_t part_length)
+{
+    size_t last = part_length - 1, at = 0;
+
+    for (uint64_t firsts, lasts; at + last + sizeof(lasts) <= length; at += sizeof(lasts)) {
+        memcpy(&firsts, text + at, sizeof(firsts));
+        memcpy(&lasts, text + at + last, sizeof(lasts));
+
+        uint64_t differences = (firsts ^ EACH_BYTE(part[0])) | (lasts ^ EACH_BYTE(part[last]));
+        uint64_t candidates = any_byte_is(GUINT64_FROM_LE(differences), 0);
+
+        if (candidates) {
+            at += __builtin_ctzll(candidates) / 8;
+            break;
+        }
+    }
+    for (; at + last < length; at++)
+        if (text[at] == part[0] && text[at + last] == part[last] &&
+            memcmp(text + at, part, last) == 0)
+            return text + at;
+    return NULL;
+}
+
 /* text:find(part, 1, true) */
 static int find(lua_State *L)
 {
@@ -197,10 +223,12 @@ static int find(lua_State *L)
 
     size_t length, part_length;
     const char *text = lua_tolstring(L, 1, &length), *part = lua_tolstring(L, 2, &part_length);
-    const char *found = text && part ? strstr(text, part) : NULL;
 
-    if (!text || !part || (found ? strlen(part) != part_length : strlen(text) != length))
+    if (!text || !part || !part_length || length > LONGEST_SEARCHED)
         return leave_to_lua(L);
+
+    const char *found = find_part(text, length, part, part_length);
+
     if (!found) {
         luaL_pushfail(L);
         return 1;

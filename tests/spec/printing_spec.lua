@@ -41,7 +41,8 @@ describe("the string library", function()
 
   it("finds as Lua's own", function()
     same_as_stock [[
-      local texts = { "", "a", "ab", "abab", "b", "a\0b", "\0", "a.", ".", 12, 2 }
+      local texts = { "", "a", "ab", "abab", "b", "a\0b", "\0", "a.", ".", 12, 2, "aab", "\1\128a" }
+      for before = 5, 18 do texts[#texts + 1] = ("a"):rep(before) .. "b\1\128a." .. ("b"):rep(before % 9) end
       for _, text in ipairs(texts) do
         for _, part in ipairs(texts) do
           local first, last = string.find(text, part, 1, true)

@@ -1,5 +1,6 @@
 -- Who exists: the threads, processes and GILs of a recording, from their first GIL event to their exit.
 -- Beyond a limit, the least busy of those that have exited are folded together, so that memory stays flat.
+local core = require "perf.core"
 local perf = require "perf"
 local lists = require "perf.runtime.lists"
 
@@ -100,7 +101,7 @@ local SUMS = { "life", "holds", "hold", "bounded", "inferred", "wait", "handover
 local MAXIMA = { "longest_hold", "longest_wait", "longest_handover" }
 
 local function new_thread(process, tid, comm, born, serial)
-  return {
+  return core.tables.roomy {
     process = process, pid = process.pid, tid = tid, comm = comm, born = born, state = "unknown", since = born,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, handover = 0,
     longest_hold = 0, longest_wait = 0, longest_handover = 0, blocked_by = {},
@@ -111,7 +112,7 @@ local function new_thread(process, tid, comm, born, serial)
 end
 
 local function new_gil(process, address, number, first)
-  return {
+  return core.tables.roomy {
     process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
     holder = false, waiters = {}, waiting = 0, streak = false, owed = 0, seen = false, seen_blocking = false,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
