@@ -1,12 +1,18 @@
 /*
- * Frames in Lua: one table for each interned frame, so that frames work as table keys. It starts
- * empty, and keeps each value that is read of it, which from then on costs what any table's does.
+ * Frames in Lua: one userdata for each interned frame, so that frames work as table keys and cannot
+ * be changed. Each has a metatable of its own, which is its own __index and keeps every value that
+ * has been read. Lua finds those without a call.
  */
 #include "bind/frame.h"
 
 #include "bind/handle.h"
 
 #define FRAME_TYPE "perf.frame"
+#define VALUES_TYPE "perf.frame.values"
+
+enum {
+    FIRST_SLOTS = 8 /* of a metatable: what makes it one, and two values */
+};
 
 enum key {
     KEY_NAME,
@@ -29,38 +35,11 @@ static const char *const key_names[KEY_COUNT + 1] = {
 };
 
 static const char frames_by_address; /* in the registry */
-static const char own_frame;         /* the key of the struct frame in its table */
+static const char own_frame;         /* the key of the struct frame in its metatable */
 
 void push_frame_table(lua_State *L)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &frames_by_address);
-}
-
-void push_frame_from(lua_State *L, int frame_table, const struct frame *frame)
-{
-    if (lua_rawgetp(L, frame_table, frame) != LUA_TNIL)
-        return;
-    lua_pop(L, 1);
-    lua_createtable(L, 0, 2);
-    lua_pushlightuserdata(L, (void *)frame);
-    lua_rawsetp(L, -2, &own_frame);
-    luaL_setmetatable(L, FRAME_TYPE);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, frame_table, frame);
-}
-
-void push_frame(lua_State *L, const struct frame *frame)
-{
-    push_frame_table(L);
-    push_frame_from(L, lua_gettop(L), frame);
-    lua_remove(L, -2);
-}
-
-static const struct frame *check_frame(lua_State *L)
-{
-    if (!lua_istable(L, 1) || lua_rawgetp(L, 1, &own_frame) != LUA_TLIGHTUSERDATA)
-        luaL_typeerror(L, 1, FRAME_TYPE);
-    return lua_touserdata(L, -1);
 }
 
 static void push_if_known(lua_State *L, bool is_known, uint64_t value)
@@ -115,14 +94,21 @@ static enum key check_key(lua_State *L)
     return lua_tointeger(L, -1);
 }
 
-static int frame_index(lua_State *L)
+/* The __index of a frame's metatable, for a value that it does not have yet. */
+static int find_value(lua_State *L)
 {
-    push_value(L, check_frame(L), check_key(L));
+    lua_rawgetp(L, 1, &own_frame);
+
+    const struct frame *frame = lua_touserdata(L, -1);
+
+    push_value(L, frame, check_key(L));
     lua_pushvalue(L, 2);
     lua_pushvalue(L, -2);
     lua_rawset(L, 1);
     return 1;
 }
+
+/* The metatable is hidden, so in its functions the first argument is always a frame. */
 
 static int frame_newindex(lua_State *L)
 {
@@ -136,7 +122,7 @@ static int frame_pairs(lua_State *L)
 
 static int frame_tostring(lua_State *L)
 {
-    const struct frame *frame = check_frame(L);
+    const struct frame *frame = *(const struct frame **)lua_touserdata(L, 1);
     char offset[24] = "";
 
     if (frame->symbol && !frame->inlined)
@@ -147,24 +133,55 @@ static int frame_tostring(lua_State *L)
     return 1;
 }
 
-void register_frames(lua_State *L)
+static void push_new_frame(lua_State *L, const struct frame *frame)
 {
     static const luaL_Reg metamethods[] = {
-        {"__index", frame_index},
         {"__newindex", frame_newindex},
         {"__pairs", frame_pairs},
         {"__tostring", frame_tostring},
         {NULL, NULL},
     };
 
+    *(const struct frame **)lua_newuserdatauv(L, sizeof(void *), 0) = frame;
+    lua_createtable(L, 0, FIRST_SLOTS);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    luaL_setfuncs(L, metamethods, 0);
+    host_set_string(L, "__metatable", FRAME_TYPE);
+    lua_pushlightuserdata(L, (void *)frame);
+    lua_rawsetp(L, -2, &own_frame);
+    luaL_setmetatable(L, VALUES_TYPE);
+    lua_setmetatable(L, -2);
+}
+
+void push_frame_from(lua_State *L, int frame_table, const struct frame *frame)
+{
+    if (lua_rawgetp(L, frame_table, frame) != LUA_TNIL)
+        return;
+    lua_pop(L, 1);
+    push_new_frame(L, frame);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, frame_table, frame);
+}
+
+void push_frame(lua_State *L, const struct frame *frame)
+{
+    push_frame_table(L);
+    push_frame_from(L, lua_gettop(L), frame);
+    lua_remove(L, -2);
+}
+
+void register_frames(lua_State *L)
+{
     lua_newtable(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &frames_by_address);
-    luaL_newmetatable(L, FRAME_TYPE);
+    luaL_newmetatable(L, VALUES_TYPE);
     lua_createtable(L, 0, KEY_COUNT);
     for (enum key key = 0; key < KEY_COUNT; key++) {
         lua_pushinteger(L, key);
         lua_setfield(L, -2, key_names[key]);
     }
-    luaL_setfuncs(L, metamethods, 1);
+    lua_pushcclosure(L, find_value, 1);
+    lua_setfield(L, -2, "__index");
     lua_pop(L, 1);
 }

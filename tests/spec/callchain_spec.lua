@@ -96,6 +96,19 @@ describe("callchains", function()
       end)]]))
   end)
 
+  it("cannot be changed, since samples share them", function()
+    local lines = support.lines(on_fixture [[
+      perf.on("sample", function(e)
+        local frame = e.callchain[1]
+        local name = frame.name
+        for _, key in ipairs { "name", "dso", "mine" } do print(select(2, pcall(function() frame[key] = "x" end))) end
+        print(frame.name == name)
+        perf.stop()
+      end)]])
+    for i = 1, 3 do assert.matches("a frame cannot be changed", lines[i]) end
+    assert.equal("true", lines[4])
+  end)
+
   it("suggest the key that was meant", function()
     for code, meant in pairs { ["e.callchain.truncate"] = "truncated", ["e.callchain[1].symbl"] = "symbol" } do
       local script = support.script(('perf.on("sample", function(e) print(%s) end)'):format(code))

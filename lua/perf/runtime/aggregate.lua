@@ -141,7 +141,7 @@ function Aggregate:text_of(key, position)
   if metatable == "perf.callchain" then
     text, self.stack = key:folded(), self.stack or self.settings[position + 1] --[[@as string]]
   elseif type(key) ~= "string" then
-    local has_name = type(key) == "table" and metatable and key.name
+    local has_name = (metatable == "perf.frame" or type(key) == "table" and metatable) and key.name
     text = has_name or error(("a %s cannot be the key of an aggregate"):format(type(key)), 3)
   end
   text = self.strings[text] or text
