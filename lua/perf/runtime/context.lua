@@ -49,6 +49,7 @@ local metatable = {
     if type(path) == "function" then return path() end
     return path
   end,
+  __tostring = function(self) return "context of " .. self.name end,
 }
 
 local context = {}

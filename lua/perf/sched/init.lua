@@ -2,6 +2,7 @@
 local abi = require "perf.format.abi"
 local core = require "perf.core"
 local perf = require "perf"
+local target = require "perf.models.target"
 local threads = require "perf.sched.thread"
 
 local sched = {}
@@ -156,13 +157,12 @@ end
 ---@param words? string[]
 ---@return fun(thread: perf.sched.Thread): boolean
 function sched.matcher(words)
-  words = words or {}
+  local matches = target.matcher(words)
   return function(thread)
-    for _, word in ipairs(words) do
-      local id = math.tointeger(word)
-      if id == thread.pid or id == thread.tid or thread.names[word] then return true end
+    for name in pairs(thread.names) do
+      if matches(nil, nil, name) then return true end
     end
-    return #words == 0
+    return matches(thread.pid, thread.tid)
   end
 end
 
