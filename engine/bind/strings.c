@@ -1,9 +1,11 @@
 /* What reports do to text too often to do it in Lua, or need GLib for. */
 #include <float.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
 #include "bind/bindings.h"
+#include "text/decimal.h"
 
 enum medium {
     ANYWHERE,
@@ -109,18 +111,36 @@ static int text_width(lua_State *L)
     return 1;
 }
 
-/* core.strings.grouped(number, decimals): with commas between thousands. An integer needs no
- * decimals. */
+enum {
+    NUMBER_MAX = DBL_MAX_10_EXP + 16
+};
+
+/* The arguments of grouped() as text, somewhere in a buffer of NUMBER_MAX. */
+static const char *number_text(lua_State *L, char *buffer)
+{
+    char *end = buffer + NUMBER_MAX - 1, *start;
+    double number = luaL_checknumber(L, 1);
+    int decimals = (int)luaL_optinteger(L, 2, 0);
+
+    *end = '\0';
+    if (lua_isinteger(L, 1) && lua_isnoneornil(L, 2)) {
+        uint64_t bits = lua_tointeger(L, 1);
+
+        start = digits_before(end, number < 0 ? -bits : bits, 10);
+    } else if (!(start = decimal_before(end, number, decimals))) {
+        snprintf(buffer, NUMBER_MAX, "%.*f", decimals, number);
+        return buffer;
+    }
+    if (signbit(number))
+        *--start = '-';
+    return start;
+}
+
+/* grouped(number, decimals): with commas between thousands. An integer needs no decimals. */
 static int grouped(lua_State *L)
 {
-    char plain[DBL_MAX_10_EXP + 16], text[2 * sizeof(plain)], *out = text;
-
-    if (lua_isinteger(L, 1) && lua_isnoneornil(L, 2))
-        sprintf(plain, LUA_INTEGER_FMT, lua_tointeger(L, 1));
-    else
-        snprintf(plain, sizeof(plain), "%.*f", (int)luaL_optinteger(L, 2, 0),
-                 luaL_checknumber(L, 1));
-
+    char buffer[NUMBER_MAX], text[2 * NUMBER_MAX], *out = text;
+    const char *plain = number_text(L, buffer);
     const char *digits = plain + (*plain == '-'), *point = digits + strspn(digits, "0123456789");
 
     for (const char *at = plain; *at; *out++ = *at++)

@@ -18,11 +18,20 @@ static bool is_integer_size(uint64_t size)
     return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
+/* As in "long[6]". */
+static bool has_plain_length(const char *type)
+{
+    const char *bracket = strchr(type, '[');
+    size_t digits = bracket ? strspn(bracket + 1, "0123456789") : 0;
+
+    return digits && strcmp(bracket + 1 + digits, "]") == 0;
+}
+
 /* libtraceevent knows the size of an array's elements only if it can divide by their number. */
 static uint8_t array_element_size(const struct tep_format_field *parsed, uint8_t long_size)
 {
 #define OF_BITS(bits) "_*([us]|[bl]e|u?int)" #bits "(_t)?"
-#define ELEMENT(types) "^[^[]*\\b(" types ") *\\[(?!\\d+\\]$)"
+#define ELEMENT(types) "^[^[]*\\b(" types ") *\\["
     const struct {
         const char *pattern;
         uint8_t size;
@@ -33,7 +42,7 @@ static uint8_t array_element_size(const struct tep_format_field *parsed, uint8_t
         {ELEMENT("int|unsigned|pid_t|" OF_BITS(32)), 4},
     };
 
-    for (size_t i = 0; i < G_N_ELEMENTS(elements); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(elements) && !has_plain_length(parsed->type); i++)
         if (g_regex_match_simple(elements[i].pattern, parsed->type, G_REGEX_RAW, 0))
             return elements[i].size;
     return is_integer_size(parsed->elementsize) ? parsed->elementsize : 1;

@@ -1,23 +1,17 @@
 #include "host/strings.h"
 
-#include <langinfo.h>
 #include <lauxlib.h>
 #include <math.h>
 
 #include "base/bytewise.h"
-#include "text/put.h"
+#include "text/decimal.h"
 
 enum {
     LONGEST_RESULT = 1024,
     LONGEST_SEARCHED = 256, /* in more, memchr() pays */
     MOST_DIGITS = 2,        /* of a width or a precision, in Lua */
     DEFAULT_DECIMALS = 6,
-    MOST_DECIMALS = 9,
-    MANTISSA_BITS = 53,
 };
-
-/* Its digits, with the most decimals, still fit in 64 bits. */
-#define LARGEST_FLOAT 1e10
 
 struct conversion {
     bool pads_right, pads_with_zeros;
@@ -92,44 +86,14 @@ static bool add_integer(struct result *result, struct conversion conversion, lua
            add_padded(result, conversion, is_negative, start, end - start);
 }
 
-#ifdef __SIZEOF_INT128__
-/* value * factor, worked out exactly and rounded half to even, as printf rounds. */
-static uint64_t scale_exactly(double value, uint64_t factor)
-{
-    int exponent;
-    uint64_t mantissa = (uint64_t)(frexp(value, &exponent) * (UINT64_C(1) << MANTISSA_BITS));
-    int shift = MIN(MANTISSA_BITS - exponent, 127);
-    unsigned __int128 product = (unsigned __int128)mantissa * factor;
-    unsigned __int128 half = (unsigned __int128)1 << (shift - 1), rest = product & (2 * half - 1);
-    uint64_t whole = (uint64_t)(product >> shift);
-
-    return whole + (rest > half || (rest == half && whole % 2));
-}
-
 static bool add_float(struct result *result, struct conversion conversion, double value)
 {
     int decimals = conversion.precision < 0 ? DEFAULT_DECIMALS : conversion.precision;
-    char digits[2 * DIGITS_MAX], *end = digits + sizeof(digits), *start = end;
-    uint64_t factor = 1;
+    char digits[DECIMAL_MAX], *end = digits + sizeof(digits);
+    const char *start = decimal_before(end, value, decimals);
 
-    if (decimals > MOST_DECIMALS || !(fabs(value) < LARGEST_FLOAT) ||
-        *nl_langinfo(RADIXCHAR) != '.')
-        return false;
-    for (int i = 0; i < decimals; i++)
-        factor *= 10;
-
-    uint64_t scaled = scale_exactly(fabs(value), factor);
-
-    for (int i = 0; i < decimals; i++, scaled /= 10)
-        *--start = (char)('0' + scaled % 10);
-    if (decimals)
-        *--start = '.';
-    start = digits_before(start, scaled, 10);
-    return add_padded(result, conversion, signbit(value), start, end - start);
+    return start && add_padded(result, conversion, signbit(value), start, end - start);
 }
-#else
-#define add_float(result, conversion, value) false /* Lua's own string.format does it */
-#endif
 
 static bool add_string(struct result *result, struct conversion conversion, lua_State *L, int index)
 {

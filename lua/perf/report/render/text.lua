@@ -11,6 +11,7 @@ local text = {}
 
 local BAR_WIDTH = 40
 local WIDEST_PADDING = 72 -- one long name does not push a whole column off the screen
+local KEPT_LINES = 10000 -- the cells of any further ones are made twice, as there may be millions
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 local SHADES = { "█", "▓", "▒", "░", "·" }
 
@@ -24,8 +25,9 @@ local SPACES = memo(function(count) return (" "):rep(count) end)
 ---@field cell fun(n: integer): string
 ---@field right boolean? whether its cells are aligned on that side
 ---@field width integer?
+---@field kept string[]? its first cells
 
----Measures the columns, and returns the function that gives the nth line. No cell is kept, as there may be millions.
+---Measures the columns, and returns the function that gives the nth line.
 ---@param columns perf.TextColumn[]
 ---@param first integer
 ---@param last integer
@@ -33,18 +35,20 @@ local SPACES = memo(function(count) return (" "):rep(count) end)
 local function aligned(columns, first, last)
   local printable, width_of, parts = escape.terminal, core.strings.text_width, {}
   for _, column in ipairs(columns) do
-    local widest, cell = 0, column.cell
+    local widest, make_cell, kept = 0, column.cell, {}
     for n = first, last do
-      local width = width_of(printable(cell(n)))
+      local cell = printable(make_cell(n))
+      local width = width_of(cell)
       if width > widest then widest = width end
+      if n <= KEPT_LINES then kept[n] = cell end
     end
-    column.width = math.min(widest, WIDEST_PADDING)
+    column.width, column.kept = math.min(widest, WIDEST_PADDING), kept
   end
   return function(n)
     local owed = 0 -- spaces are written only before text, so that no line ends with them
     for i = 1, #columns do
       local column = columns[i]
-      local cell = printable(column.cell(n))
+      local cell = column.kept[n] or printable(column.cell(n))
       local padding = column.width - width_of(cell)
       if padding < 0 then padding = 0 end
       if column.right then owed, padding = owed + padding, 0 end
