@@ -1,11 +1,8 @@
 /* The values that a handler can be called with. lua/perf/meta/dispatch.lua lists them. */
 #include "bind/route.h"
 
+#include "base/clock.h"
 #include "bind/event.h"
-
-enum {
-    NS_PER_SECOND = 1000000000
-};
 
 /* The one `e` that all the handlers of an event get. The integers are anchors. */
 struct shared_event {
