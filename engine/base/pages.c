@@ -1,6 +1,5 @@
 #include "base/pages.h"
 
-#include <glib.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -8,37 +7,26 @@
 #include <unistd.h>
 
 enum {
-    HUGE_PAGE = 2 << 20,
     HEAP_STEP = 128 << 20, /* of address space; only the first step gets huge pages */
     LARGEST_IN_HEAP = 1 << 20,
 };
 
-void *pages_new(size_t size)
-{
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    if (pages == MAP_FAILED)
-        g_error("out of memory");
-    return pages;
-}
-
-void pages_free(void *pages, size_t size)
-{
-    munmap(pages, size);
-}
-
 void pages_use_for_heap(void)
 {
-    char *start = sbrk(0);
+    static void *volatile filler; /* never touched: up to where the first huge page can begin */
 
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TOP_PAD, HEAP_STEP);
     mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
 
-    void *volatile growth = malloc(LARGEST_IN_HEAP / 2);
+    filler = malloc(LARGEST_IN_HEAP / 2); /* the heap takes its first step */
 
-    free(growth);
+    size_t gap = -(uintptr_t)filler % HUGE_PAGE;
+    char *start = (char *)filler + gap;
+
     madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
+    free(filler);
+    filler = malloc(gap);
 }
 
 void *pages_use_for(void *block, size_t size)

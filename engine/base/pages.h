@@ -1,11 +1,11 @@
-/* Memory by the page. */
+/* Huge pages. */
 #pragma once
 
 #include <stddef.h>
 
-/* Zeros, which cost nothing until they are touched. */
-void *pages_new(size_t size);
-void pages_free(void *pages, size_t size);
+enum {
+    HUGE_PAGE = 2 << 20
+};
 
 /*
  * Huge pages for the main thread's heap. Symbol tables and stacks are touched at random, so with

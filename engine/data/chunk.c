@@ -5,7 +5,6 @@
 #include "base/pages.h"
 
 enum {
-    HUGE_PAGE = 2 << 20,
     SLAB_SIZE = 2 * HUGE_PAGE,
     SLAB_MAPPING =
         SLAB_SIZE + HUGE_PAGE, /* with slack, so that the slab can start at a huge page */
@@ -16,15 +15,18 @@ enum {
 /* Not from the heap, where a block's own header would take a huge page of the slack. */
 static void *slab_new(void)
 {
-    void *slab = pages_new(SLAB_MAPPING);
+    void *slab =
+        mmap(NULL, SLAB_MAPPING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+    if (slab == MAP_FAILED)
+        g_error("out of memory");
     madvise(slab, SLAB_MAPPING, MADV_HUGEPAGE);
     return slab;
 }
 
 static void slab_free(void *slab)
 {
-    pages_free(slab, SLAB_MAPPING);
+    munmap(slab, SLAB_MAPPING);
 }
 
 /* Rounds of stack copies take tens of megabytes, and faulting those in by small pages shows. */

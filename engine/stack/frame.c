@@ -1,5 +1,4 @@
 #include "base/hash.h"
-#include "base/pages.h"
 #include "stack/site.h"
 
 enum {
@@ -67,8 +66,11 @@ static void codes_free(void *first)
 
 struct frames *frames_new(void)
 {
-    struct frames *frames = pages_new(sizeof(*frames)); /* most runs touch little of it */
+    struct frames *frames = aligned_alloc(_Alignof(struct frames), sizeof(*frames));
 
+    if (!frames)
+        g_error("out of memory");
+    memset(frames, 0, sizeof(*frames));
     frames->labels = g_string_chunk_new(1 << 14);
     for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
         struct site *site = &frames->unmapped[in_kernel];
@@ -86,7 +88,7 @@ void frames_free(struct frames *frames)
     table_clear(&frames->codes, codes_free);
     arena_clear(&frames->sites);
     g_string_chunk_free(frames->labels);
-    pages_free(frames, sizeof(*frames));
+    free(frames);
 }
 
 static struct code *code_new(struct frames *frames, uint64_t id, const struct binary *binary)
