@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -194,6 +195,12 @@ static int glob_matches(lua_State *L)
     return 1;
 }
 
+static int trim_heap(lua_State *L G_GNUC_UNUSED)
+{
+    malloc_trim(0);
+    return 0;
+}
+
 void bind_system(lua_State *L)
 {
     static const luaL_Reg functions[] = {
@@ -210,6 +217,7 @@ void bind_system(lua_State *L)
         {"interrupted", was_interrupted},
         {"clear_interrupt", clear_interrupt},
         {"glob_matches", glob_matches},
+        {"trim_heap", trim_heap},
         {NULL, NULL},
     };
 

@@ -1,6 +1,7 @@
 -- Runs a script on its inputs, and renders its report.
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local memory = require "perf.report.memory"
 local messages = require "perf.cli.messages"
 local plain = require "perf.runtime.plain"
 local run = require "perf.runtime.run"
@@ -143,6 +144,7 @@ end
 ---@param printed? perf.Printed
 ---@return integer status
 function execute.deliver(job, report, format, output, printed)
+  memory.reclaim()
   local is_rendered = not report:is_empty()
   if not is_rendered and format == "json" then
     local kind = printed and printed:kind() or "nothing"
@@ -194,6 +196,7 @@ function execute.run(job)
   -- The base comes first: a mistake in it shows before anything is recorded, and a recording may replace it.
   local base = job.diff and job.diff[1] and combine(job, job.diff, function(path) return run_on_base(job, path) end)
   if job.is_partial then failure.raise "interrupted" end
+  memory.reclaim()
   local printed <close> = require("perf.cli.printed").hold(format, job.declaration.default_format)
   io.output((printed or output).file)
   local report = combine(job, job.inputs, function(input) return run_on(job, input, format, output, printed) end)

@@ -29,3 +29,4 @@
 ---@field interrupted fun(): integer|false
 ---@field clear_interrupt fun()
 ---@field glob_matches fun(pattern: string, text: string): boolean
+---@field trim_heap fun() gives the kernel back the memory that has been freed

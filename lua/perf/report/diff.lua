@@ -2,6 +2,7 @@
 local columns = require "perf.report.columns"
 local derive = require "perf.report.derive"
 local headlines = require "perf.report.headlines"
+local memory = require "perf.report.memory"
 local merge = require "perf.report.merge"
 local merged_table = require "perf.report.merged_table"
 local pairing = require "perf.report.pairing"
@@ -101,7 +102,10 @@ end
 ---@param renames perf.Renames
 local function add_base_cells(block, base, renames)
   local rows, own_count = block.rows, #block.rows
-  local targets, states = pairing.rows(block, base, renames), rows:column "diff"
+  local targets = pairing.rows(block, base, renames)
+  for _, key in ipairs(tables.keys(block, "key")) do base.rows.cells[key] = nil end
+  memory.reclaim()
+  local states = rows:column "diff"
   for n = 1, #rows do states[n] = n > own_count and "gone" or "new" end
   for _, target in ipairs(targets) do states[target] = target > own_count and "gone" or nil end
   for _, column in ipairs(block.columns) do
@@ -121,11 +125,13 @@ local function add_base_cells(block, base, renames)
       for n = own_count + 1, columns.is_quantity(column) and 0 or #rows do
         if column.merge == "first" or type(into[n]) == "string" then own[n] = into[n] end
       end
+      base.rows.cells[column.key] = nil
     end
+    memory.reclaim()
   end
 end
 
----A table with the base's values and the changes, or nil if it is a list or has no amounts. It takes the rows over.
+---A table with the base's values and the changes, or nil if it is a list or has no amounts. It uses up both.
 ---@param block perf.Table
 ---@param base perf.Table
 ---@param renames perf.Renames
@@ -194,6 +200,7 @@ end
 ---@param base perf.Report
 local function apply(report, base)
   check_comparable(report, base)
+  memory.reclaim()
   local figures, renames = compared_figures(report, base), pairing.renames(report, base)
   local has_compared = figures[1] ~= nil
   for i, block in ipairs(report.blocks) do
@@ -211,7 +218,8 @@ local function apply(report, base)
   for _, warning in ipairs(base.warnings) do report:warn("the base: " .. warning) end
 end
 
----Changes a report into its comparison with a base. Fails, with the reason, if the two are not alike.
+---Changes a report into its comparison with a base, whose rows it uses up. Fails, with the reason, if the two are
+---not alike.
 ---@param report perf.Report
 ---@param base perf.Report
 function diff.apply(report, base)

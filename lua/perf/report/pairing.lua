@@ -1,7 +1,7 @@
 -- Says which row of a base stands for which row of a later report. From one run to the next, processes get other
 -- IDs, and a program may get another name or path; none of that makes its rows new.
-local core = require "perf.core"
 local json = require "perf.json"
+local memory = require "perf.report.memory"
 local natural_key = require "perf.report.natural_key"
 local tables = require "perf.report.table"
 local tasks = require "perf.report.tasks"
@@ -178,31 +178,27 @@ end
 ---@param block perf.Table
 ---@param base perf.Table
 ---@param renames perf.Renames
----@return table<string, any[]> cells Of the key columns
-local function translated_keys(block, base, renames)
-  local cells, list = {}, task_columns(block)
-  for _, key in ipairs(tables.keys(block, "key")) do
-    local is_binary, values = assert(tables.column(block, key)).binary, base.rows:column(key)
-    cells[key] = core.rows.array(#base.rows)
-    for n = 1, #base.rows do
-      local value = values[n]
-      if type(value) == "string" and next(renames.frames) then
-        value = is_binary and renames.binaries[value] or value:gsub("%[[^];]*%]", renames.frames)
-      end
-      cells[key][n] = value
-    end
-  end
+local function translate_keys(block, base, renames)
+  local list = task_columns(block)
   local old, of_row = tasks_of(base.rows, list)
   local partners = pair_tasks(old, tasks_of(block.rows, list), renames.tasks)
+  for _, key in ipairs(tables.keys(block, "key")) do
+    local is_binary, values = assert(tables.column(block, key)).binary, base.rows:column(key)
+    for n = 1, next(renames.frames) and #base.rows or 0 do
+      local value = values[n]
+      if type(value) == "string" then
+        values[n] = is_binary and renames.binaries[value] or value:gsub("%[[^];]*%]", renames.frames)
+      end
+    end
+  end
   for i, column in ipairs(list) do
-    local values = cells[column.key]
+    local values = base.rows:column(column.key)
     for n = 1, #base.rows do
       local partner = partners[of_row[n]]
       local callees = partner and column.folded and type(values[n]) == "string" and values[n]:match ";.*"
       if partner then values[n] = callees and tostring(partner.values[i]) .. callees or partner.values[i] end
     end
   end
-  return cells
 end
 
 ---For each row of the base, its row in the later table. Rows that only the base has are added to that table.
@@ -216,10 +212,11 @@ function pairing.rows(block, base, renames)
     for _, key in ipairs(keys) do row[key] = cells[key][n] end
     return json.encode(row, keys)
   end
-  local base_cells = translated_keys(block, base, renames)
+  translate_keys(block, base, renames)
+  memory.reclaim()
   for n = 1, #rows do row_of[identity(rows.cells, n)] = n end
   for n = 1, #base.rows do
-    local wanted = identity(base_cells, n)
+    local wanted = identity(base.rows.cells, n)
     if not row_of[wanted] then
       rows.count = rows.count + 1
       row_of[wanted] = rows.count

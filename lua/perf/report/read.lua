@@ -4,6 +4,7 @@ local core = require "perf.core"
 local failure = require "perf.runtime.failure"
 local files = require "perf.runtime.files"
 local json = require "perf.json"
+local memory = require "perf.report.memory"
 local new_report = require("perf.report").empty
 local store = require "perf.report.rows"
 
@@ -179,13 +180,14 @@ end
 function read.file(path)
   local status = path ~= "-" and core.system.stat(path) or {}
   local size = status.size or 0
+  if size > LARGE_FILE then memory.reclaim() end
   local report, problem = read_file(path, size)
   for _, source in ipairs(report and report.sources or {}) do
     if status.modified and not (source.selection or source.analysed_by) then
       source.analysed_by = status.modified // 1000000000
     end
   end
-  if size > LARGE_FILE then collectgarbage() end -- or its text would stay until the heap has doubled
+  if size > LARGE_FILE then memory.reclaim() end
   return failure.check(report, ("%s: %s"):format(path, problem))
 end
 
