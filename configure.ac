@@ -63,7 +63,7 @@ PKG_CHECK_MODULES([TRACE], [$TRACE_MODULE])
 PKG_CHECK_MODULES([ENGINE], [$ENGINE_MODULES])
 AC_SUBST([STATIC_LIBS], [`$PKG_CONFIG --static --libs "$LUA_MODULE $TRACE_MODULE $ENGINE_MODULES"`])
 
-dnl Handlers run a tenth faster with Lua inside the program, as it is in the stock interpreter. C modules
+dnl Handlers run a few percent faster with Lua inside the program, as it is in the stock interpreter. C modules
 dnl then take its functions from the program. Some distributions have no archive.
 lua_archive=`echo $LUA_LIBS | sed 's/-l\(lua[[^ ]]*\)/-l:lib\1.a/'`" -Wl,--export-dynamic-symbol=lua*"
 AC_MSG_CHECKING([whether Lua can be linked into the program])
