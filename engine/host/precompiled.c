@@ -17,10 +17,11 @@ enum {
 static ssize_t read_file(const char *path, char *buffer)
 {
     FILE *file = fopen64(path, "rbe"); /* as Lua does: see standalone.c */
+    char spare[BUFSIZ];
 
     if (!file)
         return -1;
-    setvbuf(file, NULL, _IONBF, 0);
+    setvbuf(file, spare, _IOFBF, sizeof(spare)); /* or stdio would ask the file for a size */
 
     size_t size = fread(buffer, 1, LARGEST_FILE, file);
 
