@@ -11,6 +11,7 @@ PAGES = [
     ("flamegraph --diff DATA", "fp", "flamegraph"),
     ("flamegraph", "build", "flamegraph"),
     ("flamegraph", "rust", "flamegraph"),
+    ("flamegraph", "processes-100000", "flamegraph"),
     ("timechart", "sched", "timeline table"),
     ("gil", "gil", "timeline flamegraph table"),
     ("hotspots --by line", "rust", "table"),

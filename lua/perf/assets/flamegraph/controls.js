@@ -10,6 +10,8 @@ import { percent } from "./words.js";
  * @typedef {"focus" | "hide" | "hideBinary"} Rule
  */
 
+const MOST_THREADS = 1000; // a longer list slows the whole page
+
 /** @type {[Rule, string][]} */
 const RULES = [["focus", "Focus"], ["hide", "Hidden"], ["hideBinary", "Hidden binary"]];
 
@@ -33,9 +35,11 @@ function listThreads(list, profile) {
   }
   list.hidden = !profile.grouped;
   list.add(new Option("All threads", ""));
-  for (const [name, weight] of [...weights].sort((a, b) => b[1] - a[1])) {
+  for (const [name, weight] of [...weights].sort((a, b) => b[1] - a[1]).slice(0, MOST_THREADS)) {
     list.add(new Option(`${name} (${percent(weight, total)})`, name));
   }
+  const unlisted = weights.size - MOST_THREADS;
+  if (unlisted > 0) list.add(make("option", { disabled: true }, `and ${unlisted.toLocaleString("en")} lighter ones`));
 }
 
 /** @param {Scope} scope */
