@@ -107,7 +107,8 @@ function Profile:headline()
   local unit, divisor = self:shown_unit()
   local total = self.tally:total()
   local title = divisor and (self.is_cpu_time and "CPU time" or "Time") or self.unit
-  return { key = "self_" .. unit, title = title, value = divisor and total / divisor or total, better = "lower" }
+  local value = divisor and total / divisor or total
+  return { key = "self_" .. unit, title = title, value = value, merge = "sum", better = "lower" }
 end
 
 --- For the `task` of a column of groups: what --diff must allow for in their names.

@@ -18,7 +18,7 @@ PAGES = [
     ("syscall-counts-by-pid", "calls-30000", "table"),  # half a million rows
 ]
 BROWSERS = "chromium", "firefox"
-MOST_MS = {"load": 1500, "answer": 100}
+MOST_MS = {"load": 1000, "answer": 100}
 
 
 def time_page(bench, browser: str, widgets: str) -> dict:

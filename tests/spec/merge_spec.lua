@@ -104,6 +104,8 @@ describe("merging", function()
     for i, recording in ipairs(recordings) do profiles[i] = result_of("flamegraph", recording) end
     assert.equal(uncaptioned("-s", "flamegraph", "--format", "svg", whole),
       uncaptioned("merge", "--format", "svg", table.unpack(profiles)))
+    assert.near(support.report("flamegraph", whole).headlines[1].value,
+      json.decode(support.output("merge", "--format", "json", table.unpack(profiles))).headlines[1].value, 1e-3)
   end)
 
   it("drops a table's `data`, whatever that is", function()

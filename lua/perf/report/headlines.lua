@@ -13,6 +13,7 @@ local expect, optional = columns.expect, columns.optional
 ---@field column? string
 ---@field from? "total"|"first"|"max"|"min"
 ---@field value? number For a figure that is in no table
+---@field merge? "sum" How such figures combine
 ---@field better? "lower"|"higher"
 ---@field explain? { table: string, column: string } The rows that account for a change
 
@@ -85,7 +86,8 @@ function headlines.new(report, given)
     block.table, block.column, block.from = given.table, column_at(report, given).key, given.from or "total"
     expect(FROM[block.from], 'from is "total", "first", "max" or "min"')
   elseif optional(given.value, "number", "value") == given.value then -- which NaN is not
-    block.value = given.value
+    expect(not given.merge or given.merge == "sum", 'merge is "sum"')
+    block.value, block.merge = given.value, given.merge
   end
   if given.explain then
     block.explain = { column = column_at(report, given.explain).key, table = given.explain.table }

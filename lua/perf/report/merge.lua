@@ -69,12 +69,16 @@ kinds.view = {
   put = function(report, merged) report:view(merged.name, merged.settings) end,
 }
 
--- A figure that is in no table has no rule to combine it by.
+-- A figure that is in no table cannot be combined, unless it says that it is a sum.
 kinds.headline = {
   identity = function(block) return block.key end,
-  add = keep_first,
+  add = function(merged, block)
+    if not merged then return plain(block) end
+    merged.value = merged.value and block.value and block.merge and merged.value + block.value or nil
+    return merged
+  end,
   put = function(report, merged)
-    if merged.table or not report.sources[2] then report:headline(merged) end
+    if merged.table or merged.merge or not report.sources[2] then report:headline(merged) end
   end,
 }
 
