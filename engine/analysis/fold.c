@@ -1,5 +1,6 @@
 #include "analysis/fold.h"
 
+#include "base/hash.h"
 #include "text/put.h"
 
 /* A folding in the making. */
@@ -194,7 +195,7 @@ struct folding *folding_new(const struct tally *tally, enum annotations annotati
                             enum fold_order order)
 {
     struct folding *folding = g_new0(struct folding, 1);
-    g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_text = g_hash_table_new(hash_text, g_str_equal);
     g_autoptr(GString) text = g_string_new(NULL);
     struct folder folder = {folding, annotations, order, by_text, {0}, {0}, text};
 

@@ -1,5 +1,6 @@
 #include "base/pages.h"
 
+#include <glib.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -29,11 +30,13 @@ void pages_use_for_heap(void)
     filler = malloc(gap);
 }
 
-void *pages_use_for(void *block, size_t size)
+void *pages_malloc(size_t size)
 {
-    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+    size_t rounded = (size + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
+    void *block;
 
-    if (size >= skipped + HUGE_PAGE)
-        madvise((char *)block + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    if (size < HUGE_PAGE || posix_memalign(&block, HUGE_PAGE, MAX(size, rounded)) != 0)
+        return g_malloc(size);
+    madvise(block, rounded, MADV_HUGEPAGE);
     return block;
 }

@@ -14,6 +14,5 @@ enum {
  */
 void pages_use_for_heap(void);
 
-/* Huge pages for a block that is about to be filled, as far as they fit in it. Returns the block.
- */
-void *pages_use_for(void *block, size_t size);
+/* g_malloc() for a block that is about to be filled, in huge pages if it is large. */
+void *pages_malloc(size_t size);

@@ -12,8 +12,8 @@ enum {
 void ranges_reserve(struct ranges *ranges, size_t count)
 {
     ranges->capacity = MAX(ranges->capacity, ranges->count + count);
-    ranges->at = g_renew(struct range, ranges->at, ranges->capacity);
-    pages_use_for(ranges->at, ranges->capacity * sizeof(*ranges->at));
+    ranges->at = ranges->at ? g_renew(struct range, ranges->at, ranges->capacity)
+                            : pages_malloc(ranges->capacity * sizeof(*ranges->at));
 }
 
 void ranges_clear(struct ranges *ranges)
@@ -50,8 +50,7 @@ void ranges_sort(struct ranges *ranges)
     if (is_sorted(ranges))
         return;
 
-    struct range *spare =
-        pages_use_for(g_new(struct range, ranges->count), ranges->count * sizeof(*spare));
+    struct range *spare = pages_malloc(ranges->count * sizeof(*spare));
     unsigned bits = CLAMP(g_bit_storage(ranges->count), 4, MOST_DIGIT_BITS);
     uint64_t varying = 0, mask = (1 << bits) - 1;
 

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <pthread.h>
 
-#include "base/pages.h"
 #include "base/table.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
@@ -73,7 +72,6 @@ void symbol_table_reserve(struct symbol_table *table, size_t count, size_t text_
     size_t used = table->text->len;
 
     g_string_truncate(g_string_set_size(table->text, used + text_size), used);
-    pages_use_for(table->text->str, used + text_size);
     for (struct part *part = table->parts; part < table->parts + PARTS; part++)
         ranges_reserve(&part->ranges, count);
 }
