@@ -77,13 +77,12 @@ static struct detail detail_of(const struct trace *trace, const struct span *spa
 
 static void put_microseconds(GString *text, uint64_t ns)
 {
-    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
+    int size = count_digits(ns / NS_PER_US, 10) + (int)strlen(".000");
     /* The point takes the place of a leading 1, which keeps the fraction's zeros. */
-    char *point = digits_before(end, NS_PER_US + ns % NS_PER_US, 10);
-    char *start = digits_before(point, ns / NS_PER_US, 10);
+    char *point = digits_before(put_room(text, size) + size, NS_PER_US + ns % NS_PER_US, 10);
 
     *point = '.';
-    put_bytes(text, start, end - start);
+    digits_before(point, ns / NS_PER_US, 10);
 }
 
 /* Leaves the event's object open. */

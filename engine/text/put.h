@@ -70,12 +70,33 @@ static WITH_KNOWN_BASE char *digits_before(char *end, uint64_t value, unsigned b
     return end;
 }
 
+static inline int count_decimal_digits(uint64_t value)
+{
+    static const uint64_t powers[] = {
+        1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+        1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+    };
+    int fewest = (64 - __builtin_clzll(value | 1)) * 1233 / 4096; /* times the logarithm of 2 */
+
+    return fewest + ((value | 1) >= powers[fewest]);
+}
+
+/* The base is 10 or a power of two. */
+static WITH_KNOWN_BASE int count_digits(uint64_t value, unsigned base)
+{
+    return base == 10 ? count_decimal_digits(value)
+                      : (63 - __builtin_clzll(value | 1)) / __builtin_ctz(base) + 1;
+}
+
+/* Straight into their place: a copy would have to wait for each of the digits to be stored. */
 static WITH_KNOWN_BASE void put_digits(GString *out, uint64_t value, unsigned base, int width,
                                        char fill)
 {
-    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX, *start = digits_before(end, value, base);
+    int count = count_digits(value, base);
 
-    put_padded(out, start, end - start, width, fill);
+    put_repeated(out, fill, width - count);
+    digits_before(put_room(out, count) + count, value, base);
+    put_repeated(out, ' ', -width - count);
 }
 
 static inline void put_unsigned(GString *out, uint64_t value, int width)
@@ -96,11 +117,15 @@ static inline void put_0x(GString *out, uint64_t value)
 
 static inline void put_signed(GString *out, int64_t value, int width)
 {
-    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
-    char *start = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+    if (value >= 0) {
+        put_unsigned(out, value, width);
+        return;
+    }
 
-    if (value < 0)
-        *--start = '-';
+    char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
+    char *start = digits_before(end, -(uint64_t)value, 10);
+
+    *--start = '-';
     put_padded(out, start, end - start, width, ' ');
 }
 
