@@ -26,22 +26,31 @@ local function note_return(thread, address)
   thread.process.paired[address], thread.unpaired = true, false
 end
 
+---@return fun(thread: perf.gil.Thread, func: any, file: any)? note nil if nobody listens, or the events do not say
+local function place_noter(model, event_type)
+  local on_place = model.listener.place
+  local read_place = on_place and model.place_reader(event_type)
+  return read_place and function(thread, func, file)
+    local place = read_place(func, file)
+    if place then on_place(thread, place) end
+  end
+end
+
 ---Each follows one event type.
 ---@type table<string, fun(model: perf.gil.Model, event_type: table)>
 local handlers = {}
 
 function handlers.take(model, event_type)
-  local roster, ask, on_place = model.roster, model.ledger.ask, model.listener.place
+  local roster, ask = model.roster, model.ledger.ask
   local threads, has_address = roster.threads, event_type.fields.gil
   -- No bytecode runs between a release and the next take, so this names the end of the previous hold.
-  local read_place = on_place and event_type.fields.func and model.place_reader(event_type)
+  local note_place = event_type.fields.func and place_noter(model, event_type)
   perf.on(event_type, places.after(event_type, "tid", "time", "f.__probe_ip"), function(tid, time, entry, func, file)
     local thread = threads[tid] or roster:enter()
     local gil = has_address and roster:gil(thread.process, perf.event().fields.gil, time) or thread.gil
     ask(thread, gil or roster:gil(thread.process, 0, time), time)
     if entry ~= thread.paired then note_entry(thread, entry) end
-    local place = read_place and read_place(func, file)
-    if on_place and place then on_place(thread, place) end
+    if note_place then note_place(thread, func, file) end
   end)
 end
 
@@ -90,9 +99,9 @@ local function drop_unexpectedly(model, thread, time)
 end
 
 function handlers.drop(model, event_type)
-  local roster, release, on_place = model.roster, model.ledger.release, model.listener.place
+  local roster, release = model.roster, model.ledger.release
   local threads = roster.threads
-  local read_place = on_place and model.place_reader(event_type)
+  local note_place = place_noter(model, event_type)
   perf.on(event_type, places.after(event_type, "tid", "time"), function(tid, time, func, file)
     local thread = threads[tid] or roster:enter()
     if thread.state == "holding" then
@@ -102,8 +111,7 @@ function handlers.drop(model, event_type)
     else
       drop_unexpectedly(model, thread, time)
     end
-    local place = read_place and read_place(func, file)
-    if on_place and place then on_place(thread, place) end
+    if note_place then note_place(thread, func, file) end
   end)
 end
 

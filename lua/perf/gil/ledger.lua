@@ -203,8 +203,9 @@ return function(listener)
     local gil, start = thread.gil, thread.since
     if time < start then time = start end
     local duration = time - start
-    if gil.streak == thread and gil.waiters[gil.waiting] == thread then
-      gil.waiting = gil.waiting - 1
+    local waiting = gil.waiting
+    if gil.streak == thread and gil.waiters[waiting] == thread then
+      gil.waiting = waiting - 1
     else
       queue.remove(gil, thread)
     end
@@ -270,8 +271,9 @@ return function(listener)
     thread.slot = waiting
     thread.state = "waiting"
     thread.gil = gil
-    if time > thread.since then thread.since = time end
-    thread.wants_since = yielded_at or thread.since
+    if time < thread.since then time = thread.since end
+    thread.since = time
+    thread.wants_since = yielded_at or time
   end
 
   ---@param thread perf.gil.Thread

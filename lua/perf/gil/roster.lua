@@ -58,7 +58,7 @@ local lists = require "perf.runtime.lists"
 ---@field stalled_until integer the end of the latest
 ---@field seen perf.gil.Evidence|false what has been seen of the hold that is open
 ---@field seen_blocking perf.gil.Evidence|false the same, while another thread waited
----@field interval integer? the switch interval, if the recording has it
+---@field interval integer|false the switch interval, if the recording has it
 ---@field is_announced boolean? perfscript's reader watched it, from `first` until `ended`
 ---@field is_sampled boolean?
 ---@field has_gaps boolean? the reader missed some of its time
@@ -116,7 +116,7 @@ local function new_gil(process, address, number, first)
     process = process, address = address ~= 0 and address or nil, number = number, first = first, released = first,
     holder = false, waiters = {}, waiting = 0, streak = false, owed = 0, seen = false, seen_blocking = false,
     holds = 0, hold = 0, bounded = 0, inferred = 0, wait = 0, longest_wait = 0, contended = 0,
-    stalls = 0, stalled_until = 0,
+    stalls = 0, stalled_until = 0, interval = false,
   }
 end
 

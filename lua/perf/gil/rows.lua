@@ -50,7 +50,7 @@ local function gil_row(model, gil)
     span_ms = ms(duration), holds = not gil.is_sampled and gil.holds or nil, hold_ms = ms(hold), wait_ms = ms(gil.wait),
     contended_ms = ms(contended), longest_wait_ms = ms(gil.longest_wait), stalls = gil.stalls,
     held_pct = percent(hold, duration), contended_pct = percent(contended, duration),
-    mean_waiters = duration > 0 and gil.wait / duration or nil, switch_interval_ms = ms(gil.interval),
+    mean_waiters = duration > 0 and gil.wait / duration or nil, switch_interval_ms = ms(gil.interval or nil),
   }
 end
 
