@@ -3,6 +3,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -40,12 +41,21 @@ def enter(folder):
     os.environ["PERF_BUILDID_DIR"] = f"{folder}/.debug"
 
 
+def cache_of_kernel():
+    """A cache of build-ids with the kernel's names alone, which `perf record` saves unless it is told not to."""
+    folder = tempfile.TemporaryDirectory()
+    subprocess.run(["perf", "--buildid-dir", f"{folder.name}/.debug", "record", "-q", "-e", "cpu-clock:k", "-o", "perf.data",
+                    "--", "head", "-c", "100M", "/dev/urandom"], cwd=folder.name, stdout=subprocess.DEVNULL, check=True)
+    return folder
+
+
 class Bench:
     def __init__(self, args):
         self.args = args
         self.perfscript = str(args.build / "perfscript")
         self.perfs = ["perf", str(args.peers / "bin/perf-new")] if args.peers else ["perf"]
         self.misses = []
+        self.kernel_cache = None if args.no_kallsyms else cache_of_kernel()
         core = subprocess.run(["perf", "--exec-path"], capture_output=True, text=True, check=True).stdout.strip()
         gecko = next(args.peers.glob("unstable/usr/lib/perf-core/**/gecko.py"), "") if args.peers else ""
         self.places = {"HERE": HERE, "GECKO": gecko, "BUILD": args.build, "SCRIPTS": Path(core, "scripts")}
@@ -66,10 +76,12 @@ class Bench:
 
     @contextlib.contextmanager
     def scratch(self):
-        """Works in an empty folder."""
+        """Works in a new folder."""
         before = os.getcwd()
         with tempfile.TemporaryDirectory() as folder:
             enter(folder)
+            if self.kernel_cache:
+                shutil.copytree(f"{self.kernel_cache.name}/.debug", ".debug", symlinks=True)
             try:
                 yield
             finally:

@@ -141,7 +141,7 @@ return function(out, graph)
   out:write(([[
 <?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d"
-     font-family="monospace" font-size="12">
+     font-family="monospace" font-size="12" style="max-width: 100%%; min-width: 900px; height: auto">
 <rect width="100%%" height="100%%" fill="white"/>
 <text x="%d" y="22" font-size="16">%s</text>
 ]]):format(WIDTH, height, WIDTH, height, MARGIN, escape.html(graph.title)))

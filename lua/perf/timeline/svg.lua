@@ -11,10 +11,13 @@ local MARK_WIDTH, MARK_HEIGHT = 1.5, 5
 local CHARACTER, PIXELS_PER_SPAN, PIXELS_PER_TICK = 6.4, 4, 100
 local TITLE_CHARACTER, LABELLED_FROM = 9, 40 -- pixels
 
+-- A picture shrinks to fit a window, unless it was made wide to be scrolled.
+local NARROWEST_FITTED, WIDEST_FITTED = 900, 1400
+
 local HEAD = [[
 <?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d" font-family="sans-serif"
- font-size="11" fill="#1f2933">
+ font-size="11" fill="#1f2933" style="max-width: 100%%; min-width: %dpx; height: auto">
 <title>%s</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="%d" y="20" font-size="14" font-weight="bold">%s</text>
@@ -220,7 +223,9 @@ function svg.write(timeline, out)
   }, Picture)
   local title = escape.html(timeline.title .. (timeline.selection and " · " .. timeline.selection or ""))
   local caption = fit(timeline.caption or "", math.max(width - 4 * MARGIN - #title * TITLE_CHARACTER, CHARACTER))
-  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, title, MARGIN, title, width - MARGIN, caption)
+  local least_width = width > WIDEST_FITTED and width or math.min(width, NARROWEST_FITTED)
+  picture:put(HEAD, width, height + MARGIN, width, height + MARGIN, least_width, title, MARGIN, title, width - MARGIN,
+    caption)
   picture:ruler(length, height)
   local y = TOP
   for _, section in ipairs(layout.sections) do
