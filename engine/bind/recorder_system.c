@@ -1,5 +1,6 @@
 #include "bind/recorder_system.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -38,6 +39,12 @@ static int descriptor_of(lua_State *L)
 {
     lua_pushinteger(L, fileno(host_check_file(L, 1)));
     return 1;
+}
+
+static int close_on_exec(lua_State *L)
+{
+    fcntl((int)luaL_checkinteger(L, 1), F_SETFD, FD_CLOEXEC);
+    return 0;
 }
 
 static int user_id(lua_State *L)
@@ -83,6 +90,7 @@ void open_recorder_system(lua_State *L)
         {"build_id_of_file", file_build_id},
         {"build_id_of_notes", notes_build_id},
         {"clock_ns", read_clock},
+        {"close_on_exec", close_on_exec},
         {"descriptor", descriptor_of},
         {"raise_descriptor_limit", raise_descriptor_limit},
         {"uname", describe_kernel},

@@ -45,7 +45,7 @@ def cache_of_kernel():
     """A cache of build-ids with the kernel's names alone, which `perf record` saves unless it is told not to."""
     folder = tempfile.TemporaryDirectory()
     subprocess.run(["perf", "--buildid-dir", f"{folder.name}/.debug", "record", "-q", "-e", "cpu-clock:k", "-o", "perf.data",
-                    "--", "head", "-c", "100M", "/dev/urandom"], cwd=folder.name, stdout=subprocess.DEVNULL, check=True)
+                    "--", "head", "-c", "100000000", "/dev/urandom"], cwd=folder.name, stdout=subprocess.DEVNULL, check=True)
     return folder
 
 

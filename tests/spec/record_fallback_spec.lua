@@ -77,6 +77,15 @@ describe("when the kernel refuses, record", function()
     assert.same({ [1] = 101 * cpus() }, (opened(run)))
   end)
 
+  it("gives the command the descriptors that it was given, and not a script's files", function()
+    need()
+    local run = must [[exec 7>given; ls /proc/self/fd >alone
+      perfscript record -q -e cpu-clock:u --eval 'log = io.open("log", "w")' --report out.json \
+        -- ls /proc/self/fd >recorded
+      cmp alone recorded; grep -x 7 recorded]]
+    assert.equal("7\n", run.stdout)
+  end)
+
   it("drops what an older kernel lacks, and no more", function()
     need()
     local function attr(run) return support.must("perf evlist -v", recorded(run).folder).stdout end

@@ -2,6 +2,7 @@
 local arguments = require "perf.runtime.arguments"
 local core = require "perf.core"
 local failure = require "perf.runtime.failure"
+local inheritance = require "perf.record.inheritance"
 local messages = require "perf.cli.messages"
 local options = require "perf.cli.options"
 local output = require "perf.runtime.output"
@@ -223,6 +224,7 @@ end
 ---@param words string[]
 ---@return integer? status
 return function(words)
+  inheritance.note()
   local groups, own, script, source = start_script(words)
   tidy(groups, words)
   local values, command = options.parse(groups, words, own)

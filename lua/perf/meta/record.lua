@@ -9,6 +9,7 @@
 ---@field build_id_of_file fun(path: string): string?
 ---@field build_id_of_notes fun(path: string): string?
 ---@field clock_ns fun(clock: integer): integer
+---@field close_on_exec fun(descriptor: integer)
 ---@field descriptor fun(file: file*): integer
 ---@field raise_descriptor_limit fun(wanted: integer): boolean whether the limit is higher now
 ---@field uname fun(): { host: string, release: string, machine: string }

@@ -5,6 +5,7 @@ local encode = require "perf.format.encoder" "="
 local failure = require "perf.runtime.failure"
 local features_of = require "perf.record.features"
 local files = require "perf.record.file"
+local inheritance = require "perf.record.inheritance"
 local lists = require "perf.runtime.lists"
 local messages = require "perf.cli.messages"
 local open_files = require "perf.record.open_files"
@@ -113,6 +114,7 @@ function Recording:start(outputs)
   self.python = plan.python and require("perf.record.python").new(plan)
   if plan.command then
     local variables = self.python and self.python.variables or {}
+    inheritance.withhold_the_rest()
     self.child, self.child_pid = core.command.spawn_held(plan.command, variables, outputs.pipe == io.stdout)
   end
   self:open_events()
