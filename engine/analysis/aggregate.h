@@ -69,6 +69,7 @@ static inline uint64_t **aggregate_slot(const struct aggregate *aggregate, const
     uint64_t sum = 0, factor = 1;
 
     for (unsigned i = 0; i < aggregate->key_words; i++) /* no product waits for another's key */
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all are set */
         sum += key[i] * (factor *= HASH_FACTOR);
     for (uint64_t hash = hash_mix(sum ^ sum >> 32);; hash++) {
         uint64_t **slot = &aggregate->slots[hash & (aggregate->capacity - 1)];

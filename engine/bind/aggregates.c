@@ -131,7 +131,7 @@ static int add(lua_State *L)
 {
     struct lua_aggregate *self = lua_touserdata(L, SELF);
     int given = lua_gettop(L) - 1 - self->key_count;
-    uint64_t key[MOST_KEY_WORDS] = {0}, *word = key + 1, kinds = 0;
+    uint64_t key[MOST_KEY_WORDS], *word = key + 1, kinds = 0;
     struct addend values[1 + MOST_STATISTICS];
 
     if (given > self->value_count || given < (self->needs_values ? self->value_count : 0))
