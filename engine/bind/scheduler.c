@@ -18,7 +18,8 @@ enum {
     ON_CHANGED,
     ON_LOST,
     ON_ENDED, /* and one for each further state */
-    UPVALUES = ON_ENDED + STATE_UNKNOWN - STATE_RUNNING,
+    STATE_NAMES = ON_ENDED + STATE_COUNT - STATE_RUNNING, /* one for each state, from the first */
+    UPVALUES = STATE_NAMES + STATE_COUNT - 1,
 };
 
 enum thread_key {
@@ -181,7 +182,7 @@ static void ended(void *data, struct sched_thread *thread, int64_t stop, enum th
 
     lua_pushinteger(L, thread->since);
     lua_pushinteger(L, stop);
-    lua_pushstring(L, state_name(next));
+    lua_pushvalue(L, lua_upvalueindex(STATE_NAMES + (int)next));
     call_hook(data, 4);
 }
 
@@ -363,6 +364,8 @@ static int new_model(lua_State *L)
     hooks.lost = push_hook(L, "lost") ? lost : NULL;
     for (int state = STATE_RUNNING; state < STATE_COUNT; state++)
         hooks.ended[state] = push_hook(L, state_name(state)) ? ended : NULL;
+    for (int state = 0; state < STATE_COUNT; state++)
+        lua_pushstring(L, state_name(state));
     model->scheduler = scheduler_new(handle->session, &options, &hooks);
     luaL_setfuncs(L, functions, UPVALUES);
     return 1;
