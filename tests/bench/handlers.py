@@ -8,6 +8,7 @@ import subprocess
 from bench import HERE, print_heading, print_row
 
 LEAST, MEDIAN = 5, 8
+HIGHER_TARGETS = {"two-keys": 20}
 
 
 def digest(bench, command, data):
@@ -30,7 +31,8 @@ def compare(bench, script, input_name):
     if not (ours and theirs):
         return [bench.fail(script.stem, "failed")], 0
     ratio = theirs.seconds / ours.seconds
-    return [f"{ours.seconds:.3f} s", f"{theirs.seconds:.3f} s", bench.hold(script.stem, ratio, LEAST), str(LEAST)], ratio
+    target = HIGHER_TARGETS.get(script.stem, LEAST)
+    return [f"{ours.seconds:.3f} s", f"{theirs.seconds:.3f} s", bench.hold(script.stem, ratio, target), str(target)], ratio
 
 
 def run(bench):
