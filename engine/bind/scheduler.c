@@ -17,7 +17,7 @@ enum {
     ON_LENGTH,
     ON_CHANGED,
     ON_LOST,
-    ON_ENDED, /* and one for each further state */
+    ON_ENDED,                                             /* and one for each further state */
     STATE_NAMES = ON_ENDED + STATE_COUNT - STATE_RUNNING, /* one for each state, from the first */
     UPVALUES = STATE_NAMES + STATE_COUNT - 1,
 };
