@@ -6,10 +6,6 @@
 
 #define JSON_LINES "perf.json_lines"
 
-enum {
-    CHUNK_SIZE = 1 << 19
-};
-
 struct writer {
     const struct handle *handle;
     struct spool spool;
@@ -21,31 +17,17 @@ static struct writer *own_writer(lua_State *L)
 {
     struct writer *writer = lua_touserdata(L, lua_upvalueindex(1));
 
-    if (!writer->lines.text)
+    if (!writer->spool.text)
         luaL_error(L, "the output is closed");
     return writer;
-}
-
-static void await_spool(lua_State *L, struct writer *writer)
-{
-    int error = spool_wait(&writer->spool);
-
-    if (error)
-        host_fail_to_write(L, g_strerror(error));
-}
-
-static void start_chunk(lua_State *L, struct writer *writer)
-{
-    await_spool(L, writer);
-    writer->lines.text = spool_exchange(&writer->spool, writer->lines.text);
 }
 
 static int flush(lua_State *L)
 {
     struct writer *writer = own_writer(L);
 
-    start_chunk(L, writer);
-    await_spool(L, writer);
+    spool_flush(&writer->spool);
+    host_check_written(L, writer->spool.error);
     return 0;
 }
 
@@ -56,9 +38,9 @@ static int write_current(lua_State *L)
 
     if (!event || event->record.kind != RECORD_SAMPLE)
         return luaL_error(L, "no sample is being handled");
-    json_lines_put(&writer->lines, writer->handle->session, event);
-    if (writer->lines.text->len >= CHUNK_SIZE)
-        start_chunk(L, writer);
+    json_lines_put(&writer->lines, writer->spool.text, writer->handle->session, event);
+    spool_pass_on(&writer->spool);
+    host_check_written(L, writer->spool.error);
     return 0;
 }
 
@@ -67,8 +49,6 @@ static int lines_collect(lua_State *L)
     struct writer *writer = luaL_checkudata(L, 1, JSON_LINES);
 
     spool_close(&writer->spool);
-    if (writer->lines.text)
-        g_string_free(g_steal_pointer(&writer->lines.text), true);
     json_lines_clear(&writer->lines);
     return 0;
 }
@@ -87,7 +67,6 @@ static int lines_new(lua_State *L)
 
     writer->handle = handle;
     writer->lines.with_source = with_source;
-    writer->lines.text = g_string_new(NULL);
     spool_open(&writer->spool, file);
     lua_pushvalue(L, 1);
     luaL_setfuncs(L, functions, 2);

@@ -16,10 +16,11 @@ static struct trace *check_trace(lua_State *L)
 
 static int new_trace(lua_State *L)
 {
-    lua_Integer origin = luaL_checkinteger(L, 1);
+    FILE *file = host_check_file(L, 1);
+    lua_Integer origin = luaL_checkinteger(L, 2);
     struct trace **trace = host_new_object(L, sizeof(struct trace *), 0, TRACE_TYPE);
 
-    *trace = trace_new(origin);
+    *trace = trace_new(file, origin);
     return 1;
 }
 
@@ -54,19 +55,27 @@ static int define_detail(lua_State *L)
     return 0;
 }
 
+static int check_written(lua_State *L, struct trace *trace)
+{
+    host_check_written(L, trace_spool(trace)->error);
+    return 0;
+}
+
 static int write_slices(lua_State *L)
 {
-    require_spans(L, trace_write_slices(check_trace(L), host_check_file(L, 2),
-                                        luaL_checkstring(L, 4), check_spans(L, 3)));
-    return 0;
+    struct trace *trace = check_trace(L);
+
+    require_spans(L, trace_write_slices(trace, luaL_checkstring(L, 3), check_spans(L, 2)));
+    return check_written(L, trace);
 }
 
 static int write_counter(lua_State *L)
 {
-    require_spans(L, trace_write_counter(check_trace(L), host_check_file(L, 2),
-                                         luaL_checkstring(L, 6), check_spans(L, 3),
-                                         luaL_checkstring(L, 4), luaL_checkstring(L, 5)));
-    return 0;
+    struct trace *trace = check_trace(L);
+
+    require_spans(L, trace_write_counter(trace, luaL_checkstring(L, 5), check_spans(L, 2),
+                                         luaL_checkstring(L, 3), luaL_checkstring(L, 4)));
+    return check_written(L, trace);
 }
 
 /* JSON text, or an event, which stands for its tracepoint's fields. */
@@ -86,9 +95,20 @@ static const char *check_arguments(lua_State *L, int index)
 
 static int write_instant(lua_State *L)
 {
-    trace_write_instant(check_trace(L), host_check_file(L, 2), luaL_optstring(L, 6, NULL),
-                        luaL_checkinteger(L, 3), luaL_checkstring(L, 4), check_arguments(L, 5));
-    return 0;
+    struct trace *trace = check_trace(L);
+
+    trace_write_instant(trace, luaL_optstring(L, 5, NULL), luaL_checkinteger(L, 2),
+                        luaL_checkstring(L, 3), check_arguments(L, 4));
+    return check_written(L, trace);
+}
+
+static int finish(lua_State *L)
+{
+    struct trace *trace = check_trace(L);
+
+    spool_flush(trace_spool(trace));
+    check_written(L, trace);
+    return free_trace(L);
 }
 
 void bind_trace(lua_State *L)
@@ -99,6 +119,7 @@ void bind_trace(lua_State *L)
         {"write_slices", write_slices},
         {"write_counter", write_counter},
         {"write_instant", write_instant},
+        {"finish", finish},
         {"__gc", free_trace},
         {NULL, NULL},
     };

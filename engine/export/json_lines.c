@@ -74,9 +74,9 @@ static struct frame_text *describe_frame(struct json_lines *lines, const struct 
     return text;
 }
 
-static void put_stack(struct json_lines *lines, const struct callchain *chain)
+static void put_stack(struct json_lines *lines, GString *out, const struct callchain *chain)
 {
-    put(lines->text, KEY("stack") "[");
+    put(out, KEY("stack") "[");
     for (size_t i = 0; i < chain->count; i++) {
         const struct frame *frame = chain->links[i].frame;
         struct frame_text *text = table_get(&lines->frames, (uintptr_t)frame);
@@ -86,10 +86,10 @@ static void put_stack(struct json_lines *lines, const struct callchain *chain)
             table_put(&lines->frames, (uintptr_t)frame, text);
         }
         if (i)
-            put_char(lines->text, ',');
-        put_bytes(lines->text, text->bytes, text->size);
+            put_char(out, ',');
+        put_bytes(out, text->bytes, text->size);
     }
-    put(lines->text, chain->truncated ? "]" KEY("truncated") "true" : "]");
+    put(out, chain->truncated ? "]" KEY("truncated") "true" : "]");
 }
 
 static void put_integer(GString *out, const struct field *field, bool is_pointer, int64_t value)
@@ -161,10 +161,10 @@ static void put_access(GString *out, const struct record *record)
         put_number_member(out, KEY("weight"), sample.weight);
 }
 
-void json_lines_put(struct json_lines *lines, struct session *session, const struct event *event)
+void json_lines_put(struct json_lines *lines, GString *out, struct session *session,
+                    const struct event *event)
 {
     const struct record *record = &event->record;
-    GString *out = lines->text;
 
     put_string_member(out, "{\"event\":", record->type->name);
     if (record->time != NO_TIME)
@@ -186,8 +186,9 @@ void json_lines_put(struct json_lines *lines, struct session *session, const str
         json_put_fields(out, record);
     }
     if (event_type_has(record->type, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN))
-        put_stack(lines, callchain_resolve(session_frames(session), session_stacks(session), record,
-                                           event->task));
+        put_stack(lines, out,
+                  callchain_resolve(session_frames(session), session_stacks(session), record,
+                                    event->task));
     put(out, "}\n");
 }
 

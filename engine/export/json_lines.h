@@ -5,7 +5,6 @@
 #include "session/session.h"
 
 struct json_lines {
-    GString *text; /* the caller's, to take the lines from */
     bool with_source;
 
     /* The rest starts as zeros. */
@@ -13,9 +12,8 @@ struct json_lines {
     struct arena frame_texts;
 };
 
-void json_lines_put(struct json_lines *lines, struct session *session, const struct event *sample);
-
-/* Frees all but `text`. */
+void json_lines_put(struct json_lines *lines, GString *out, struct session *session,
+                    const struct event *sample);
 void json_lines_clear(struct json_lines *lines);
 
 /* Appends the object of a tracepoint's own fields. */

@@ -9,21 +9,34 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+enum {
+    SPOOL_CHUNK = 512 << 10
+};
+
 struct spool {
+    GString *text; /* the caller appends to it; NULL once the spool is closed */
+    int error;     /* the errno of the first failure that has come to light */
+
     int fd; /* its own, so that the file may be closed during a write */
     GString *chunk;
+    int chunk_error;
     pthread_t thread;
     bool is_writing;
-    int error; /* the errno of the first failure; read it only after spool_wait() */
 };
 
 void spool_open(struct spool *spool, FILE *file);
 
-/* Starts to write text, and returns an empty string in exchange. */
-GString *spool_exchange(struct spool *spool, GString *text);
+void spool_start_chunk(struct spool *spool);
 
-/* Returns spool->error once all is written. */
-int spool_wait(struct spool *spool);
+/* Starts to write the text, if there is enough of it. */
+static inline void spool_pass_on(struct spool *spool)
+{
+    if (spool->text->len >= SPOOL_CHUNK)
+        spool_start_chunk(spool);
+}
 
-/* May be called again. */
+/* Returns once all of the text is written. */
+void spool_flush(struct spool *spool);
+
+/* Drops the text that is left. May be called again. */
 void spool_close(struct spool *spool);

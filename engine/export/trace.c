@@ -2,11 +2,12 @@
 
 #include <errno.h>
 
-#include "export/flush.h"
+#include "export/spool.h"
 #include "text/put.h"
 
 enum {
-    NS_PER_US = 1000
+    NS_PER_US = 1000,
+    NAMES_BLOCK = 16 << 10,
 };
 
 struct detail {
@@ -20,17 +21,17 @@ struct trace {
     struct trace_style styles[STYLE_LIMIT];
     GArray *details;
     GStringChunk *names;
-    GString *text;
+    struct spool spool;
 };
 
-struct trace *trace_new(int64_t origin)
+struct trace *trace_new(FILE *file, int64_t origin)
 {
     struct trace *trace = g_new0(struct trace, 1);
 
     trace->origin = origin;
     trace->details = g_array_new(false, true, sizeof(struct detail));
-    trace->names = g_string_chunk_new(FLUSH_SIZE);
-    trace->text = g_string_new(NULL);
+    trace->names = g_string_chunk_new(NAMES_BLOCK);
+    spool_open(&trace->spool, file);
     return trace;
 }
 
@@ -38,8 +39,13 @@ void trace_free(struct trace *trace)
 {
     g_array_unref(trace->details);
     g_string_chunk_free(trace->names);
-    g_string_free(trace->text, true);
+    spool_close(&trace->spool);
     g_free(trace);
+}
+
+struct spool *trace_spool(struct trace *trace)
+{
+    return &trace->spool;
 }
 
 static const char *keep(struct trace *trace, const char *name)
@@ -89,7 +95,7 @@ static void put_microseconds(GString *text, uint64_t ns)
 static inline void begin_event(struct trace *trace, const char *phase, const char *track,
                                int64_t time, const char *name)
 {
-    GString *text = trace->text;
+    GString *text = trace->spool.text;
     uint64_t since_origin = (uint64_t)time - trace->origin;
 
     put(text, ",\n{\"ph\":\"");
@@ -113,7 +119,7 @@ static void put_key(GString *text, const char *key)
 static void put_slice(struct trace *trace, const char *track, const struct span *span,
                       const struct trace_style *style, const char *detail)
 {
-    GString *text = trace->text;
+    GString *text = trace->spool.text;
 
     begin_event(trace, "X", track, span->start,
                 detail && style->is_named_by_detail ? detail : style->name);
@@ -137,9 +143,9 @@ static void put_slice(struct trace *trace, const char *track, const struct span 
 
 static void end_flow_event(struct trace *trace)
 {
-    put(trace->text, ",\"cat\":\"flow\",\"id\":");
-    put_unsigned(trace->text, trace->flow_count, 0);
-    put_char(trace->text, '}');
+    put(trace->spool.text, ",\"cat\":\"flow\",\"id\":");
+    put_unsigned(trace->spool.text, trace->flow_count, 0);
+    put_char(trace->spool.text, '}');
 }
 
 static void put_flow(struct trace *trace, const char *from, const char *to, int64_t time,
@@ -149,12 +155,11 @@ static void put_flow(struct trace *trace, const char *from, const char *to, int6
     begin_event(trace, "s", from, time, name);
     end_flow_event(trace);
     begin_event(trace, "f", to, time, name);
-    put(trace->text, ",\"bp\":\"e\""); /* it binds to the enclosing slice, not to the next */
+    put(trace->spool.text, ",\"bp\":\"e\""); /* it binds to the enclosing slice, not to the next */
     end_flow_event(trace);
 }
 
-bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
-                        struct span_store *spans)
+bool trace_write_slices(struct trace *trace, const char *track, struct span_store *spans)
 {
     for (size_t i = 0; i < span_store_count(spans); i++) {
         const struct span *span = span_store_get(spans, i);
@@ -172,14 +177,13 @@ bool trace_write_slices(struct trace *trace, FILE *file, const char *track,
         put_slice(trace, track, span, style, detail.text);
         if (style->flow_name && detail.cause)
             put_flow(trace, detail.cause, track, span->start, style->flow_name);
-        flush_if_full(trace->text, file);
+        spool_pass_on(&trace->spool);
     }
-    flush_text(trace->text, file);
     return true;
 }
 
-bool trace_write_counter(struct trace *trace, FILE *file, const char *track,
-                         struct span_store *spans, const char *name, const char *unit)
+bool trace_write_counter(struct trace *trace, const char *track, struct span_store *spans,
+                         const char *name, const char *unit)
 {
     for (size_t i = 0; i < span_store_count(spans); i++) {
         const struct span *span = span_store_get(spans, i);
@@ -187,22 +191,21 @@ bool trace_write_counter(struct trace *trace, FILE *file, const char *track,
         if (!span)
             return false;
         begin_event(trace, "C", track, span->start, name);
-        put(trace->text, ",\"args\":{");
-        put_key(trace->text, unit);
-        put_signed(trace->text, span->value, 0);
-        put(trace->text, "}}");
-        flush_if_full(trace->text, file);
+        put(trace->spool.text, ",\"args\":{");
+        put_key(trace->spool.text, unit);
+        put_signed(trace->spool.text, span->value, 0);
+        put(trace->spool.text, "}}");
+        spool_pass_on(&trace->spool);
     }
-    flush_text(trace->text, file);
     return true;
 }
 
-void trace_write_instant(struct trace *trace, FILE *file, const char *track, int64_t time,
-                         const char *name, const char *arguments)
+void trace_write_instant(struct trace *trace, const char *track, int64_t time, const char *name,
+                         const char *arguments)
 {
     begin_event(trace, "i", track ? track : "\"pid\":0,\"tid\":0", time, name);
-    put(trace->text, track ? ",\"s\":\"t\",\"args\":" : ",\"s\":\"g\",\"args\":");
-    put(trace->text, arguments);
-    put_char(trace->text, '}');
-    flush_text(trace->text, file);
+    put(trace->spool.text, track ? ",\"s\":\"t\",\"args\":" : ",\"s\":\"g\",\"args\":");
+    put(trace->spool.text, arguments);
+    put_char(trace->spool.text, '}');
+    spool_pass_on(&trace->spool);
 }

@@ -43,6 +43,12 @@ int host_raise(lua_State *L, GError *error);
 /* Ends the script as perf.fail() does, since a full disk is no fault of its code. */
 int host_fail_to_write(lua_State *L, const char *reason);
 
+static inline void host_check_written(lua_State *L, int error_number)
+{
+    if (error_number)
+        host_fail_to_write(L, g_strerror(error_number));
+}
+
 /* Levenshtein's, on no more than the start of each. */
 size_t host_edit_distance(const char *a, const char *b);
 

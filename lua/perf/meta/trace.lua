@@ -6,7 +6,7 @@
 
 ---The bulk of a trace for Perfetto. perf.timeline.trace wraps it.
 ---@class perf.core.trace
----@field new fun(origin: integer): perf.core.Trace
+---@field new fun(out: file*, origin: integer): perf.core.Trace
 
 ---Every name, key and text is a JSON string, with its quotes. A track is the text `"pid":1,"tid":2`.
 ---@class perf.core.Trace
@@ -25,21 +25,21 @@ function Trace:define_style(number, name, detail_key, value_key, flow_name, is_n
 ---@param track? string where flows come from
 function Trace:define_detail(number, text, track) end
 
----@param out file*
 ---@param spans perf.core.Spans
 ---@param track string
-function Trace:write_slices(out, spans, track) end
+function Trace:write_slices(spans, track) end
 
----@param out file*
 ---@param spans perf.core.Spans
 ---@param name string
 ---@param unit string
 ---@param track string
-function Trace:write_counter(out, spans, name, unit, track) end
+function Trace:write_counter(spans, name, unit, track) end
 
----@param out file*
 ---@param time integer
 ---@param name string
 ---@param arguments string|perf.Event a JSON object, or a tracepoint for its fields
 ---@param track? string without it, the instant belongs to the whole trace
-function Trace:write_instant(out, time, name, arguments, track) end
+function Trace:write_instant(time, name, arguments, track) end
+
+---Writes what is left. Until then, nothing else may write to the file.
+function Trace:finish() end

@@ -52,7 +52,7 @@ function Writer:settle_origin()
   for _, lane in ipairs(self.timeline.lanes) do first = math.min(first, lane.spans:extent() or first) end
   for _, gap in ipairs(self.timeline.gaps) do first = math.min(first, gap.start) end
   self.origin = self.timeline.origin or first == math.maxinteger and 0 or first // SECOND * SECOND
-  self.events = core.trace.new(self.origin)
+  self.events = core.trace.new(self.out, self.origin)
   return self.events
 end
 
@@ -81,9 +81,9 @@ function Writer:write_spans()
   for _, lane in ipairs(self.timeline.lanes) do
     if #lane.spans > 0 and not is_hidden(lane) then
       if lane.unit then
-        events:write_counter(self.out, lane.spans, quote(lane:full_name()), quote(lane.unit), self.tracks[lane])
+        events:write_counter(lane.spans, quote(lane:full_name()), quote(lane.unit), self.tracks[lane])
       else
-        events:write_slices(self.out, lane.spans, self.tracks[lane])
+        events:write_slices(lane.spans, self.tracks[lane])
       end
     end
   end
@@ -96,7 +96,7 @@ end
 ---@param args string|perf.Event a JSON object, or a tracepoint for its fields
 function Writer:instant(lane, time, name, args)
   local events = self.events or self:settle_origin()
-  events:write_instant(self.out, time, self.quoted[name], args, self.tracks[lane])
+  events:write_instant(time, self.quoted[name], args, self.tracks[lane])
 end
 
 ---@private
@@ -119,10 +119,11 @@ end
 ---Writes the remaining spans, the gaps, the names and the origin.
 function Writer:close()
   self:write_spans()
-  self:write_names()
   for _, gap in ipairs(self.timeline.gaps) do
-    self.events:write_instant(self.out, gap.start, quote(gap.text), ('{"duration_ns":%d}'):format(gap.stop - gap.start))
+    self.events:write_instant(gap.start, quote(gap.text), ('{"duration_ns":%d}'):format(gap.stop - gap.start))
   end
+  self.events:finish()
+  self:write_names()
   -- As text, which a reader of JSON does not round.
   self.out:write(('\n],"otherData":{"origin_ns":"%d"}}\n'):format(self.origin))
 end
