@@ -33,14 +33,29 @@ enum thread_key {
     THREAD_RUNS,
     THREAD_MISSED_WAKEUPS,
     THREAD_DOUBTFUL,
+    THREAD_DOUBTFUL_BLOCKED,
     THREAD_EXIT_TIME,
     THREAD_TOTALS, /* and one for each further state */
 };
 
-static const char *const key_names[] = {
-    "pid",      "tid",      "state",          "since",    "cpu",       "woken",
-    "waker",    "runs",     "missed_wakeups", "doubtful", "exit_time", "running",
-    "runnable", "sleeping", "blocked",        "unknown",  NULL};
+static const char *const key_names[] = {"pid",
+                                        "tid",
+                                        "state",
+                                        "since",
+                                        "cpu",
+                                        "woken",
+                                        "waker",
+                                        "runs",
+                                        "missed_wakeups",
+                                        "doubtful",
+                                        "doubtful_blocked",
+                                        "exit_time",
+                                        "running",
+                                        "runnable",
+                                        "sleeping",
+                                        "blocked",
+                                        "unknown",
+                                        NULL};
 
 struct model {
     struct scheduler *scheduler; /* NULL once it is collected */
@@ -125,6 +140,9 @@ static int index_thread(lua_State *L)
         break;
     case THREAD_DOUBTFUL:
         lua_pushinteger(L, thread->doubtful);
+        break;
+    case THREAD_DOUBTFUL_BLOCKED:
+        lua_pushinteger(L, thread->doubtful_blocked);
         break;
     case THREAD_EXIT_TIME:
         push_unless(L, thread->exit_time, NEVER);

@@ -42,6 +42,7 @@ struct sched_thread {
     int64_t runs, totals[STATE_COUNT];
     int64_t missed_wakeups; /* how often it came back from sleep with no wake-up recorded */
     int64_t doubtful; /* the nanoseconds of those sleeps, of which any part may have been a wait */
+    int64_t doubtful_blocked;   /* of those, the uninterruptible ones */
     struct sched_thread *waker; /* the idle task stands for an interrupt; NULL if unknown */
 
     int32_t pid, tid;

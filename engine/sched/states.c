@@ -112,9 +112,12 @@ void states_arrive(struct scheduler *scheduler, struct sched_thread *thread, int
         thread->state = STATE_RUNNABLE;
         thread->is_woken = true;
     } else if (thread->state != STATE_RUNNABLE) {
+        int64_t length = MAX(time - thread->since, 0);
+
         thread->waker = NULL;
         thread->missed_wakeups += is_asleep(thread);
-        thread->doubtful += is_asleep(thread) ? MAX(time - thread->since, 0) : 0;
+        thread->doubtful += is_asleep(thread) ? length : 0;
+        thread->doubtful_blocked += thread->state == STATE_BLOCKED ? length : 0;
     }
     thread->early_wake = NEVER;
     thread->cpu = cpu;

@@ -62,7 +62,9 @@ describe("of a thread that a child starts,", function()
 
   it("the wait for a CPU is at least the kernel's, which begins later", function()
     local row, kernel = ticks("timechart", "threads")
-    assert.is_true(row.runnable_ms >= 0.8 * kernel.waited_ms, row.runnable_ms .. " of " .. kernel.waited_ms)
+    local most = row.runnable_ms + row.unknown_ms -- a busy kernel drops a wake-up now and then, for perf too
+    assert.is_true(most >= 0.8 * kernel.waited_ms, most .. " of " .. kernel.waited_ms)
+    assert.is_true(row.unknown_ms <= 0.2 * row.sleep_ms)
     assert.is_true(row.sleep_ms >= 0.8 * TICKS)
   end)
 

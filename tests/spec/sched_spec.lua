@@ -446,6 +446,15 @@ describe("where a wake-up is missing,", function()
     assert.is_nil(report("sched-migration").cpus[1].mean_length)
   end)
 
+  it("from a recording of whole CPUs, that one sleep is unknown", function()
+    local row = support.report("timechart", recording {
+      switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, SLEEPING, 0), wake(4, 0, 0, 7), switch(5, 0, 0, RUNNABLE, 7),
+      switch(6, 0, 7, SLEEPING, 0), switch(10, 0, 0, RUNNABLE, 7), switch(11, 0, 7, BLOCKED, 0),
+      switch(19, 0, 0, RUNNABLE, 7), switch(20, 0, 7, ZOMBIE, 0),
+    }).threads[1]
+    assert.same({ 4, 1, 2, 0, 12 }, { row.run_ms, row.runnable_ms, row.sleep_ms, row.blocked_ms, row.unknown_ms })
+  end)
+
   it("migrations are counted from the runs, since their events may be missing too", function()
     assert.equal(1, report("sched-migration").tasks[1].migrations)
   end)

@@ -115,11 +115,15 @@ function Model:knows_waits(thread)
   return missed == 0 or missed <= math.max(FEW_WAKEUPS, NEGLIGIBLE * thread.runs) and self:sees_all(self.wakeup)
 end
 
+local function may_hide_waits(thread)
+  return thread.doubtful > NEGLIGIBLE * thread.runnable
+end
+
 ---Whether the thread's total wait for a CPU is known, or the sleeps that may hide some are too short to matter.
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_runnable(thread)
-  return self:knows_waits(thread) or not self.hides_cpus and thread.doubtful <= NEGLIGIBLE * thread.runnable
+  return self:knows_waits(thread) or not self.hides_cpus and not may_hide_waits(thread)
 end
 
 ---What to tell the reader if wake-ups of some of these threads are missing.
@@ -151,6 +155,17 @@ function sched.totals(thread, now)
     totals[thread.state] = totals[thread.state] + math.max((thread.exit_time or now) - thread.since, 0)
   end
   return totals
+end
+
+---Counts a thread's sleeps that lack their wake-up as unknown, if they may hide waits that matter. Even where all
+---wake-ups are asked for, a busy kernel drops a few.
+---@param thread perf.sched.Thread
+---@param totals table<perf.sched.State, integer> as sched.totals() gave them
+function sched.set_doubt_apart(thread, totals)
+  if not may_hide_waits(thread) then return end
+  totals.unknown = totals.unknown + thread.doubtful
+  totals.blocked = totals.blocked - thread.doubtful_blocked
+  totals.sleeping = totals.sleeping - (thread.doubtful - thread.doubtful_blocked)
 end
 
 ---A test of whether a thread has one of these pids, tids or names. With no words, every thread passes.

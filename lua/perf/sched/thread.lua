@@ -20,6 +20,7 @@ local core = require "perf.core"
 ---@field runs integer
 ---@field missed_wakeups integer how often it came back from sleep with no wake-up recorded
 ---@field doubtful integer the nanoseconds of those sleeps
+---@field doubtful_blocked integer the part of that in which it was blocked
 ---@field exit_time? integer
 ---@field lengths? table<perf.sched.Length, perf.Histogram>
 ---@field longest_at? table<perf.sched.Length, integer>

@@ -54,12 +54,13 @@ local function report_states(report, model, threads)
   local rows, now = {}, model:now()
   local knows_states = true
   for i, thread in ipairs(threads) do
-    local ns = sched.totals(thread, now)
+    local ns, is_divided = sched.totals(thread, now), model.has_switches and model:knows_runnable(thread)
+    if is_divided then sched.set_doubt_apart(thread, ns) end
     local row = not model.has_switches and {} or {
       run_ms = ns.running / 1e6, unknown_ms = ns.unknown / 1e6, runs = thread.runs,
       off_cpu_ms = not model.hides_cpus and (ns.runnable + ns.sleeping + ns.blocked) / 1e6 or nil,
     }
-    if model.has_switches and model:knows_runnable(thread) then
+    if is_divided then
       row.runnable_ms = ns.runnable / 1e6
       row.sleep_ms = (ns.sleeping + (model.knows_blocked and 0 or ns.blocked)) / 1e6
       row.blocked_ms = model.knows_blocked and ns.blocked / 1e6 or nil
