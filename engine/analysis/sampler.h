@@ -1,8 +1,9 @@
 /*
  * Adds a session's samples to a tally.
  *
- * The kernel takes longer to list its symbols than a short recording takes to read. So the first
- * samples that need them wait, while another thread gets them. How many does not depend on timing.
+ * The kernel takes longer to list its symbols than a short recording takes to read, and a
+ * compiler's take a third as long as a long one. So samples that need those wait, while other
+ * threads get them. The order in which they are added does not depend on timing.
  */
 #pragma once
 
@@ -18,8 +19,10 @@ struct sampler {
     bool counts; /* each sample weighs 1, and not its period */
 
     /* The rest starts as zeros. */
-    GQueue postponed;
+    GQueue postponed;       /* for the kernel's symbols */
     size_t postponed_bytes; /* so far, ever */
+    GQueue sketched;        /* for a large file's, and those that came after them */
+    size_t sketched_bytes;
 };
 
 void sampler_add(struct sampler *sampler, const struct event *event, const char *group);

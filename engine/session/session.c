@@ -55,8 +55,10 @@ struct session *session_open(const char *path, const struct session_options *opt
     session->machine = machine_new(session->binaries);
     session->frames = frames;
     session->guide = options->guide;
-    session->stacks = (struct stack_context){
-        .header = session->header, .max_depth = options->max_stack, .inlines = !options->no_inline};
+    session->stacks = (struct stack_context){.header = session->header,
+                                             .max_depth = options->max_stack,
+                                             .inlines = !options->no_inline,
+                                             .single_thread = options->single_thread};
     session->counts.first_time = session->counts.last_time = NO_TIME;
     if (!formats_supply(session->header, path, options->formats, error) ||
         !filter_new(&session->filter, &options->filter, session->header, path, error))

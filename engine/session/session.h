@@ -34,7 +34,7 @@ struct session_options {
     unsigned max_stack;
     bool no_inline;
     enum source_order order;
-    bool single_thread; /* do not read ahead */
+    bool single_thread; /* neither read nor name ahead */
 };
 
 struct session;

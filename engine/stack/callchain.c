@@ -25,6 +25,18 @@ void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t ip)
     }
 }
 
+void seek_function(struct walk *walk, struct sighting *sighting)
+{
+    struct site *site = sighting->site;
+
+    sighting->function = walk->is_sketch ? site->frame.function : site_function(site);
+    if (sighting->function)
+        return;
+    walk->scratch->chain.lacks_names = true;
+    if (!site->is_with_namer)
+        site_ask_namer(site);
+}
+
 /* The addresses that the kernel collected. */
 
 static bool is_marker(uint64_t entry)
@@ -237,17 +249,19 @@ static void begin(struct walk *walk, struct frames *frames, struct stack_context
     walk->scratch = scratch_empty();
     walk->context = context;
     walk->record = sample;
-    walk->inlines = false;
+    walk->inlines = walk->is_sketch = false;
     walk->space = space_of(frames, task, record_cpumode(sample), sample->time);
 }
 
 static struct scratch *resolve(struct frames *frames, struct stack_context *context,
-                               const struct record *sample, const struct task *task, bool inlines)
+                               const struct record *sample, const struct task *task, bool inlines,
+                               bool is_sketch)
 {
     struct walk walk;
 
     begin(&walk, frames, context, sample, task);
     walk.inlines = inlines;
+    walk.is_sketch = is_sketch;
 
     struct callchain *chain = &walk.scratch->chain;
 
@@ -268,7 +282,14 @@ static struct scratch *resolve(struct frames *frames, struct stack_context *cont
 const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
                                           const struct record *sample, const struct task *task)
 {
-    return &resolve(frames, context, sample, task, context->inlines)->chain;
+    return &resolve(frames, context, sample, task, context->inlines, false)->chain;
+}
+
+const struct callchain *callchain_sketch(struct frames *frames, struct stack_context *context,
+                                         const struct record *sample, const struct task *task)
+{
+    return &resolve(frames, context, sample, task, context->inlines, !context->single_thread)
+                ->chain;
 }
 
 const struct stack *callchain_resolve_stack(struct frames *frames, struct stack_context *context,
@@ -277,7 +298,7 @@ const struct stack *callchain_resolve_stack(struct frames *frames, struct stack_
 {
     bool inlines = context->inlines && detail != BY_BINARY;
 
-    return scratch_stack(resolve(frames, context, sample, task, inlines), detail);
+    return scratch_stack(resolve(frames, context, sample, task, inlines, false), detail);
 }
 
 const struct callchain *callchain_unwind(struct frames *frames, struct stack_context *context,

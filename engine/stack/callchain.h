@@ -11,6 +11,7 @@ struct stack_context {
     const struct header *header;
     unsigned max_depth; /* 0: no limit of ours */
     bool inlines;
+    bool single_thread;
 
     /* The rest starts as zeros. */
     struct truncations truncations;
@@ -29,9 +30,10 @@ struct callchain {
     struct link *links; /* the leaf first */
     size_t count;
     bool truncated;
-    struct cut cut;  /* why, unless it was for max_depth */
-    bool is_ip_only; /* the sample had no stack, or an empty one */
-    uint64_t serial; /* changes whenever the cursor is used */
+    struct cut cut;   /* why, unless it was for max_depth */
+    bool is_ip_only;  /* the sample had no stack, or an empty one */
+    bool lacks_names; /* only a sketch may */
+    uint64_t serial;  /* changes whenever the cursor is used */
 };
 
 /*
@@ -40,6 +42,10 @@ struct callchain {
  */
 const struct callchain *callchain_resolve(struct frames *frames, struct stack_context *context,
                                           const struct record *sample, const struct task *task);
+
+/* The same for sketch.h, without waiting for names that are slow to get. */
+const struct callchain *callchain_sketch(struct frames *frames, struct stack_context *context,
+                                         const struct record *sample, const struct task *task);
 
 /*
  * The user part alone, without inlines, of a sample that is being recorded with a copy of its

@@ -1,5 +1,5 @@
 #include "base/hash.h"
-#include "stack/site.h"
+#include "stack/namer.h"
 
 enum {
     MAX_INLINE_DEPTH = 128
@@ -16,6 +16,7 @@ struct code {
     GHashTable *functions[2]; /* by inlined, then by name; made for the first */
     struct table by_symbol;   /* some of those again, to spare reading the name */
     struct unwind_rules *rules;
+    bool is_slow_to_name, is_with_namer;
     char path[];
 };
 
@@ -85,13 +86,14 @@ struct frames *frames_new(void)
 
 void frames_free(struct frames *frames)
 {
+    g_clear_pointer(&frames->namer, namer_free);
     table_clear(&frames->codes, codes_free);
     arena_clear(&frames->sites);
     g_string_chunk_free(frames->labels);
     free(frames);
 }
 
-static struct code *code_new(struct frames *frames, uint64_t id, const struct binary *binary)
+static struct code *code_new(struct frames *frames, uint64_t id, struct binary *binary)
 {
     size_t path_size = strlen(binary->path) + 1;
     struct code *code = g_malloc0(sizeof(*code) + path_size);
@@ -100,6 +102,7 @@ static struct code *code_new(struct frames *frames, uint64_t id, const struct bi
 
     code->id = id;
     code->frames = frames;
+    code->is_slow_to_name = binary_is_slow_to_name(binary);
     code->nameless = (struct frame){
         .dso = memcpy(code->path, binary->path, path_size),
         .kind = binary->kind,
@@ -181,6 +184,41 @@ static uint64_t site_lookup_address(const struct site *site)
     return site->frame.address - site->is_return;
 }
 
+static void name_site(struct site *site, const struct symbol *symbol)
+{
+    site->frame = frame_in(function_at(site->code, symbol), false, symbol, site->frame.address);
+    site->is_trap = symbol && site->frame.kind == BINARY_KERNEL && is_trap_entry(symbol->name);
+}
+
+/* As symbol_at() does, given what it finds at first. */
+static void take_answer(struct site *site, const struct symbol *symbol)
+{
+    if (!symbol && site->is_return)
+        symbol = code_symbol(site->code->id, site->frame.address);
+    name_site(site, symbol);
+}
+
+const struct frame *site_function(struct site *site)
+{
+    if (!site->frame.function && site->is_with_namer)
+        namer_collect(site->code->frames->namer, take_answer);
+    if (!site->frame.function)
+        take_answer(site, code_symbol(site->code->id, site_lookup_address(site)));
+    return site->frame.function;
+}
+
+void site_ask_namer(struct site *site)
+{
+    struct code *code = site->code;
+    bool starts_reading = !code->is_with_namer;
+
+    if (!code->frames->namer)
+        code->frames->namer = namer_new();
+    site->is_with_namer = code->is_with_namer = true;
+    namer_ask(code->frames->namer, (struct question){site, code->id, site_lookup_address(site)},
+              starts_reading);
+}
+
 void site_load_inlines(struct site *site)
 {
     struct source_place places[MAX_INLINE_DEPTH];
@@ -189,6 +227,8 @@ void site_load_inlines(struct site *site)
 
     site->has_inlines = true;
     site->inline_count = count ? count - 1 : 0;
+    if (site->inline_count)
+        site_function(site);
     site->inlines = arena_take(&site->code->frames->sites, site->inline_count * sizeof(*site));
     for (size_t i = 0; i < site->inline_count; i++)
         site->inlines[i] = (struct site){
@@ -254,13 +294,12 @@ static struct site *site_new(struct code *code, struct binary *binary, uint64_t 
                              bool is_return, uint64_t time)
 {
     uint64_t address = binary_address(binary, offset - is_return) + is_return;
-    const struct symbol *symbol = symbol_at(binary, address, is_return, time);
-    struct site *site = memset(arena_take(&code->frames->sites, sizeof(*site)), 0, sizeof(*site));
+    struct site *site = arena_take(&code->frames->sites, sizeof(*site));
 
-    site->frame = frame_in(function_at(code, symbol), false, symbol, address);
-    site->is_return = is_return;
-    site->is_trap = symbol && binary->kind == BINARY_KERNEL && is_trap_entry(symbol->name);
-    site->code = code;
+    *site = (struct site){
+        .frame = {.address = address, .kind = binary->kind}, .is_return = is_return, .code = code};
+    if (!code->is_slow_to_name)
+        name_site(site, symbol_at(binary, address, is_return, time));
     return site;
 }
 
@@ -336,8 +375,10 @@ const struct frame *frames_at(struct frames *frames, const struct task *task, un
                               uint64_t address, uint64_t time)
 {
     struct space space = space_of(frames, task, cpumode, time);
+    struct site *site = space_find(&space, address, false)->site;
 
-    return &space_find(&space, address, false)->site->frame;
+    site_function(site);
+    return &site->frame;
 }
 
 /* Only at the edge of a function, or where there are no rules, can a return not be from a call. */

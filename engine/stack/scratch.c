@@ -62,13 +62,10 @@ const struct stack *scratch_stack(struct scratch *scratch, enum stack_detail det
     const struct callchain *chain = &scratch->chain;
     struct stack *stack = scratch->stack;
     size_t count = detail == BY_BINARY ? list_binaries(chain, stack->frames) : chain->count;
-    uint64_t hash = chain->truncated;
 
-    for (size_t i = 0; i < count; i++) {
-        if (detail == BY_ADDRESS)
-            stack->frames[i] = chain->links[i].frame;
-        hash = (hash << 7 | hash >> 57) * 5 + hash_mix((uintptr_t)stack->frames[i]);
-    }
-    *stack = (struct stack){hash, count, chain->truncated};
-    return stack;
+    for (size_t i = 0; detail == BY_ADDRESS && i < count; i++)
+        stack->frames[i] = chain->links[i].frame;
+    stack->count = count;
+    stack->truncated = chain->truncated;
+    return stack_seal(stack);
 }

@@ -10,10 +10,11 @@
 #include "symbols/unwind_rules.h"
 
 struct site {
-    struct frame frame;
-    bool is_return; /* the address follows a call, so it is looked up one byte earlier */
-    bool is_trap;   /* the kernel's entry for an interrupt: what comes before it made no call */
+    struct frame frame; /* only its kind and address, while its `function` is NULL */
+    bool is_return;     /* the address follows a call, so it is looked up one byte earlier */
+    bool is_trap;       /* the kernel's entry for an interrupt: what comes before it made no call */
     bool has_inlines, has_source, has_rule;
+    bool is_with_namer;
     bool lacks_origin; /* the rule does not tell it, and the code has not been read yet */
     uint8_t origin;    /* enum return_origin, of a return to the next byte */
     uint8_t inline_count, inline_depth; /* how many are inside it, and around it */
@@ -32,7 +33,7 @@ struct sighting {
     uint64_t address;
     struct site *site;
     const struct map *map;
-    const struct frame *function;
+    const struct frame *function;   /* NULL if the site had none yet */
     const struct unwind_rule *rule; /* NULL until it is asked for, and if there is none */
     bool is_trap, lacks_inlines, follows_call;
 };
@@ -45,6 +46,7 @@ struct frames {
     struct table codes; /* by code id */
     GStringChunk *labels;
     struct arena sites;      /* and functions */
+    struct namer *namer;     /* or NULL */
     struct site unmapped[2]; /* in user space and in the kernel */
 
     /* Most addresses were seen a moment ago in the same address space. */
@@ -88,6 +90,10 @@ static inline struct sighting *space_find(struct space *space, uint64_t address,
         return recent;
     return space_search(space, address, is_return);
 }
+
+/* In a binary that is slow to name, a site has no name until one of these two asks for it. */
+const struct frame *site_function(struct site *site);
+void site_ask_namer(struct site *site);
 
 void site_load_inlines(struct site *site);
 

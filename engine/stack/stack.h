@@ -15,6 +15,17 @@ static inline size_t stack_size(size_t count)
     return sizeof(struct stack) + count * sizeof(struct frame *);
 }
 
+/* Gives it its hash. */
+static inline const struct stack *stack_seal(struct stack *stack)
+{
+    uint64_t hash = stack->truncated;
+
+    for (size_t i = 0; i < stack->count; i++)
+        hash = (hash << 7 | hash >> 57) * 5 + hash_mix((uintptr_t)stack->frames[i]);
+    stack->hash = hash;
+    return stack;
+}
+
 static inline bool stack_equals(const struct stack *a, const struct stack *b)
 {
     return a->count == b->count && !memcmp(a, b, stack_size(a->count));

@@ -10,16 +10,20 @@ struct walk {
     struct stack_context *context;
     const struct record *record;
     bool inlines;
+    bool is_sketch; /* it does not wait for names that are slow to get */
     struct sample sample;
     struct space space;
 };
 
 void add_inlines(struct walk *walk, struct sighting *sighting, uint64_t ip);
+void seek_function(struct walk *walk, struct sighting *sighting);
 
 static inline void add_sighting(struct walk *walk, struct sighting *sighting, uint64_t ip)
 {
     if (walk->inlines && !sighting->lacks_inlines)
         add_inlines(walk, sighting, ip);
+    if (G_UNLIKELY(!sighting->function))
+        seek_function(walk, sighting);
     scratch_add(walk->scratch, (struct link){&sighting->site->frame, sighting->map, ip},
                 sighting->function);
 }

@@ -144,6 +144,16 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address, uint
                  : own_or_inherited_symbol((struct known_jit *)binary, address, time);
 }
 
+bool binary_is_slow_to_name(struct binary *binary)
+{
+    return binary->kind == BINARY_FILE && image_of(binary)->is_slow_to_name;
+}
+
+const struct symbol *code_symbol(uint64_t code_id, uint64_t address)
+{
+    return image_symbol((void *)(uintptr_t)code_id, address);
+}
+
 bool binary_names_change(const struct binary *binary)
 {
     const struct known_jit *known = (const struct known_jit *)binary;
@@ -196,7 +206,7 @@ struct explanation binary_explain(struct binary *binary)
 {
     struct image *image = image_of(binary);
     const struct search *search = search_of((struct known *)binary);
-    const char *names = image                                       ? image->names
+    const char *names = image                                       ? image_names(image)
                         : has_jit_files((struct known_jit *)binary) ? "jit"
                                                                     : NULL;
     bool has_lines = image && (image->dwarf_file || image->go || image->python);

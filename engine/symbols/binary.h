@@ -100,6 +100,12 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address, uint
 /* Whether that may give another symbol for the same address at another time. */
 bool binary_names_change(const struct binary *binary);
 
+/* Whether it is a file with so many symbols that another thread had better look them up. */
+bool binary_is_slow_to_name(struct binary *binary);
+
+/* binary_symbol() of such a file by its binary_code_id(), from any thread. */
+const struct symbol *code_symbol(uint64_t code_id, uint64_t address);
+
 /*
  * Fills places with the functions at an address, innermost first: all but the last were inlined,
  * and each has the line that was executing in it. Returns how many; 0 without debug information.

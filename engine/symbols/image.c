@@ -5,13 +5,15 @@
 #include "symbols/shared.h"
 
 enum {
-    SMALLEST_PAGE = 4096
+    SMALLEST_PAGE = 4096,
+    MANY_SYMBOLS = 50000, /* a few milliseconds of reading and sorting */
 };
 
 void *image_new(void *model)
 {
     struct image *image = g_memdup2(model, sizeof(*image));
 
+    pthread_mutex_init(&image->symbols_lock, NULL);
     pthread_mutex_init(&image->lock, NULL);
     return image;
 }
@@ -98,6 +100,19 @@ static bool has_usable_dwarf(const struct elf_file *elf)
     return elf_has_dwarf(elf) && elf->header.e_type != ET_REL;
 }
 
+static bool has_many_symbols(const struct elf_file *elf)
+{
+    return elf_section_of_type(elf, SHT_SYMTAB).header.sh_size >= MANY_SYMBOLS * sizeof(GElf_Sym);
+}
+
+static void read_symbols(struct image *image, const struct elf_file *code,
+                         const struct elf_file *debug)
+{
+    image->symbols = symbol_table_new(image->demangle);
+    image->names = add_names(image->symbols, code, debug, image->go);
+    symbol_table_shift(image->symbols, image->shift);
+}
+
 struct request {
     struct elf_files files; /* loading takes them */
     struct placing placing;
@@ -113,12 +128,10 @@ static void *load(void *context)
     request->files = (struct elf_files){0};
     elf_file_begin(&code, image.files.code);
     elf_file_begin(&debug, image.files.debug);
-    image.symbols = symbol_table_new(image.demangle);
     image.dwarf_file = has_usable_dwarf(&debug)  ? image.files.debug
                        : has_usable_dwarf(&code) ? image.files.code
                                                  : NULL;
     image.go = image.dwarf_file ? NULL : go_table_open(image.files.code);
-    image.names = add_names(image.symbols, &code, &debug, image.go);
     if (request->placing.in_kernel)
         image.shift = shift_of(&request->placing, &code, &debug);
     else if (code.elf)
@@ -126,11 +139,16 @@ static void *load(void *context)
     else
         image.segments = code_segment_of_debug_file(&debug, request->placing.code_offset);
     image.plt = plt_extent(&code);
-    symbol_table_shift(image.symbols, image.shift);
+    image.is_slow_to_name = has_many_symbols(&code) || has_many_symbols(&debug);
+    image.lacks_symbols = image.is_slow_to_name;
+    if (!image.is_slow_to_name)
+        read_symbols(&image, &code, &debug);
     elf_file_end(&code);
     elf_file_end(&debug);
-    file_rest(image.files.code);
-    file_rest(image.files.debug);
+    if (!image.is_slow_to_name) {
+        file_rest(image.files.code);
+        file_rest(image.files.debug);
+    }
     file_rest(image.files.dwz);
     return image_new(&image);
 }
@@ -166,6 +184,31 @@ uint64_t image_address(const struct image *image, uint64_t offset)
     return offset;
 }
 
+static struct symbol_table *symbols_of(struct image *image)
+{
+    if (!image->lacks_symbols)
+        return image->symbols;
+    pthread_mutex_lock(&image->symbols_lock);
+    if (image->lacks_symbols) {
+        struct elf_file code, debug;
+
+        elf_file_begin(&code, image->files.code);
+        elf_file_begin(&debug, image->files.debug);
+        read_symbols(image, &code, &debug);
+        elf_file_end(&code);
+        elf_file_end(&debug);
+        image->lacks_symbols = false;
+    }
+    pthread_mutex_unlock(&image->symbols_lock);
+    return image->symbols;
+}
+
+const char *image_names(struct image *image)
+{
+    symbols_of(image);
+    return image->names;
+}
+
 static struct symbol_table *stubs_of(struct image *image)
 {
     pthread_mutex_lock(&image->lock);
@@ -186,11 +229,13 @@ const struct symbol *image_symbol(struct image *image, uint64_t address)
     if (image->python)
         return &image->python->symbol;
 
+    struct symbol_table *table = symbols_of(image);
+
     /* Stubs come first, since a miss among the functions has the data's symbols sorted. */
     bool is_in_plt = image->segments && image->plt.start <= address && address < image->plt.end;
     const struct symbol *stub = is_in_plt ? symbol_table_find(stubs_of(image), address) : NULL;
 
-    return stub || !image->symbols ? stub : symbol_table_find(image->symbols, address);
+    return stub || !table ? stub : symbol_table_find(table, address);
 }
 
 size_t image_places(struct image *image, uint64_t address, bool with_lines,

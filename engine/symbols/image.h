@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "symbols/debug_info.h"
 #include "symbols/elf_names.h"
@@ -17,8 +18,6 @@ struct python_function {
 };
 
 struct image {
-    struct symbol_table *symbols; /* or NULL */
-    const char *names;            /* as in struct explanation */
     struct elf_files files;
     const struct file *dwarf_file; /* one of those, or NULL */
     struct go_table *go;           /* for lack of DWARF; or NULL */
@@ -27,6 +26,12 @@ struct image {
     struct extent plt;
     bool demangle;
     const struct python_function *python; /* in place of all of the above */
+
+    bool is_slow_to_name;         /* it has so many symbols that they wait for the first look-up */
+    atomic_bool lacks_symbols;    /* until then */
+    pthread_mutex_t symbols_lock; /* for reading them */
+    struct symbol_table *symbols; /* or NULL */
+    const char *names;
 
     pthread_mutex_t lock; /* for what follows, which is read when it is first needed */
     struct symbol_table *stubs;
@@ -54,6 +59,9 @@ struct placing {
 /* Takes the files over. */
 struct image *image_of_files(const char *path, struct elf_files files, struct placing placing,
                              bool demangle);
+
+/* As in struct explanation. */
+const char *image_names(struct image *image);
 
 uint64_t image_address(const struct image *image, uint64_t offset);
 const struct symbol *image_symbol(struct image *image, uint64_t address);

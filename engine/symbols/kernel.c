@@ -267,7 +267,7 @@ struct image *kernel_image(struct search *search, const struct mmap_record *kern
         struct image *image = image_of_files(KERNEL_NAME, find_vmlinux(search, &kernel->build_id),
                                              placing_of(kernel), !options->no_demangle);
 
-        if (image->names)
+        if (image_names(image))
             return image;
         g_clear_pointer(&search->problem, g_free);
     }
