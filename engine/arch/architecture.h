@@ -80,6 +80,7 @@ struct architecture {
     const char *seccomp_name; /* libseccomp's, unless that is uname's */
     bool has_own_errnos;      /* after ERANGE */
     uint8_t glibc_mutex_size; /* of pthread_mutex_t in a 64-bit process, unless it is the usual */
+    bool has_mapping_symbols; /* labels such as $x and $d mark its code and data */
     uint8_t code_mode_bits;   /* of a function's symbol: they tell its instruction set */
 
     const char *const *register_labels; /* perf's SAMPLE_REGISTERS, with gaps; or NULL */

@@ -67,6 +67,7 @@ static struct plt_stub decode_stub(struct cursor code, uint64_t address)
 const struct architecture arch_arm64 = {
     .machine = EM_AARCH64,
     .names = WORDS("aarch64*", "arm64"),
+    .has_mapping_symbols = true,
     .name_32 = "arm",
     .seccomp_name = "aarch64",
     .glibc_mutex_size = 48,

@@ -10,6 +10,7 @@ static const char *const labels[SAMPLE_REGISTERS] = {
 const struct architecture arch_riscv = {
     .machine = EM_RISCV,
     .names = WORDS("riscv*"),
+    .has_mapping_symbols = true,
     .register_labels = labels,
     .user_registers = 0xffffffff,
 };

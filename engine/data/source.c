@@ -365,8 +365,9 @@ void source_close(struct source *source)
 
 struct delivery *delivery_new(void)
 {
-    struct delivery *delivery = g_new0(struct delivery, 1);
+    struct delivery *delivery = g_new(struct delivery, 1);
 
+    memset(delivery, 0, offsetof(struct delivery, batch.records)); /* few of those may be needed */
     delivery->batch.chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
     return delivery;
 }

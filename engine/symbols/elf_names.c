@@ -50,20 +50,20 @@ static GArray *place_sections(const struct elf_file *elf)
     return placements;
 }
 
-/* Arm and RISC-V mark code and data with labels such as $x and $d. */
-static bool is_label(const GElf_Sym *symbol, const char *name)
+/* Reading a name is a page fault more often than not. */
+static bool is_label(const GElf_Sym *symbol, const char *name, const struct architecture *architecture)
 {
     unsigned visibility = GELF_ST_VISIBILITY(symbol->st_other);
 
     return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && visibility != STV_HIDDEN &&
-           visibility != STV_INTERNAL && name[0] != '$';
+           visibility != STV_INTERNAL && !(architecture->has_mapping_symbols && name[0] == '$');
 }
 
-static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct placement *placement)
+static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct placement *placement, const struct architecture *architecture)
 {
     return placement->is_loaded &&
            (elf_is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_OBJECT ||
-            (placement->takes_labels && is_label(symbol, name)));
+            (placement->takes_labels && is_label(symbol, name, architecture)));
 }
 
 bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, unsigned section_type)
@@ -76,7 +76,8 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
     g_autoptr(GArray) placements = place_sections(elf);
     size_t text = symbol_table_add_strings(table, symbols.names, elf->file, symbols.names_offset);
     size_t before = symbol_table_count(table);
-    uint64_t mode_bits = architecture_of(elf->header.e_machine)->code_mode_bits;
+    const struct architecture *architecture = architecture_of(elf->header.e_machine);
+    uint64_t mode_bits = architecture->code_mode_bits;
 
     symbol_table_reserve(table, symbols.count, 0);
     for (size_t i = 0; i < symbols.count; i++) {
@@ -99,7 +100,7 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *elf, uns
             .is_data = placement->is_data,
         };
 
-        if (is_wanted(&symbol, name, placement))
+        if (is_wanted(&symbol, name, placement, architecture))
             symbol_table_add(table, &entry);
     }
     return symbol_table_count(table) > before;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    BLOCK = 8 << 10,
+    BLOCK = 4 << 10,
     MOST_READ_AT_ONCE = 512 << 10,
 };
 
