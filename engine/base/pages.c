@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,24 +11,40 @@
 enum {
     HEAP_STEP = 128 << 20, /* of address space; only the first step gets huge pages */
     LARGEST_IN_HEAP = 1 << 20,
+    FIRST_BLOCK = LARGEST_IN_HEAP / 2,
+    SMALL_PAGE = 4 << 10,
 };
+
+static bool is_heap_ours;
+
+/* A huge page cannot be had where a small one has been touched, as malloc()'s headers are. */
+static void advise_rest_of_heap(size_t size)
+{
+    static _Thread_local void *volatile filler; /* never touched: up to the first huge page */
+
+    filler = malloc(FIRST_BLOCK); /* the heap takes its first step */
+
+    uintptr_t untouched = (uintptr_t)filler + FIRST_BLOCK + SMALL_PAGE;
+    size_t gap = untouched + -untouched % HUGE_PAGE - (uintptr_t)filler;
+
+    madvise((char *)filler + gap, size, MADV_HUGEPAGE);
+    free(filler);
+    filler = malloc(gap);
+}
 
 void pages_use_for_heap(void)
 {
-    static void *volatile filler; /* never touched: up to where the first huge page can begin */
-
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TOP_PAD, HEAP_STEP);
     mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+    is_heap_ours = true;
+    advise_rest_of_heap(HEAP_STEP - 2 * HUGE_PAGE);
+}
 
-    filler = malloc(LARGEST_IN_HEAP / 2); /* the heap takes its first step */
-
-    size_t gap = -(uintptr_t)filler % HUGE_PAGE;
-    char *start = (char *)filler + gap;
-
-    madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
-    free(filler);
-    filler = malloc(gap);
+void pages_use_for_thread(void)
+{
+    if (is_heap_ours)
+        advise_rest_of_heap(16<<20);
 }
 
 void *pages_malloc(size_t size)

@@ -13,6 +13,7 @@ enum {
  * Only a whole program may decide this, not a module in another's.
  */
 void pages_use_for_heap(void);
+void pages_use_for_thread(void);
 
 /* g_malloc() for a block that is about to be filled, in huge pages if it is large. */
 void *pages_malloc(size_t size);

@@ -1,10 +1,10 @@
 #include "symbols/file_view.h"
 
 #include <fcntl.h>
-#include <glib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/arena.h"
 
 enum {
     BLOCK = 4 << 10,
@@ -12,35 +12,30 @@ enum {
 };
 
 struct file_view {
-    uint8_t *bytes;
-    size_t size;
+    struct bytes whole; /* has no data while only pieces have been read */
+    struct arena memory;
 
-    /* Of one that is not read at once. */
-    bool *has_block;
+    struct bytes *pieces; /* by the block that each starts with; or NULL */
     int fd;
     uint64_t offset;
     struct timespec modified;
 };
 
-/* The memory is not the heap's, where the first touch would clear a whole huge page. */
-static bool begin_lazily(struct file_view *view, int fd)
+static bool is_unchanged(const struct file_view *view)
 {
-    void *room = mmap(NULL, view->size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct stat now;
 
-    if (room == MAP_FAILED)
-        return false;
-    madvise(room, view->size, MADV_NOHUGEPAGE);
-    view->bytes = room;
-    view->has_block = g_new0(bool, view->size / BLOCK + 1);
-    view->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return true;
+    return fstat(view->fd, &now) == 0 && now.st_mtim.tv_sec == view->modified.tv_sec &&
+           now.st_mtim.tv_nsec == view->modified.tv_nsec;
 }
 
-static bool read_at_once(struct file_view *view, int fd)
+static struct bytes read_piece(struct file_view *view, uint64_t start, size_t size)
 {
-    view->bytes = g_malloc(view->size);
-    return pread(fd, view->bytes, view->size, (off_t)view->offset) == (ssize_t)view->size;
+    uint8_t *room = arena_take(&view->memory, size);
+    bool is_read = pread(view->fd, room, size, (off_t)(view->offset + start)) == (ssize_t)size &&
+                   is_unchanged(view);
+
+    return is_read ? (struct bytes){room, size} : (struct bytes){0};
 }
 
 struct file_view *file_view_new(int fd, uint64_t offset, uint64_t size)
@@ -50,52 +45,55 @@ struct file_view *file_view_new(int fd, uint64_t offset, uint64_t size)
 
     if (fstat(fd, &status) != 0 || offset >= (uint64_t)status.st_size)
         return view;
-    view->size = MIN(size, MIN(status.st_size - offset, UINT32_MAX));
+    view->whole.size = MIN(size, MIN(status.st_size - offset, UINT32_MAX));
+    view->fd = fd;
     view->offset = offset;
     view->modified = status.st_mtim;
-    if (!(view->size > MOST_READ_AT_ONCE ? begin_lazily : read_at_once)(view, fd))
-        view->size = 0;
+    if (view->whole.size <= MOST_READ_AT_ONCE) {
+        view->whole = read_piece(view, 0, view->whole.size);
+    } else {
+        view->pieces = g_new0(struct bytes, view->whole.size / BLOCK + 1);
+        view->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    }
     return view;
 }
 
 struct file_view *file_view_of(struct bytes bytes)
 {
-    struct file_view view = {.bytes = g_memdup2(bytes.data, bytes.size), .size = bytes.size};
+    struct file_view *view = g_new0(struct file_view, 1);
 
-    return g_memdup2(&view, sizeof(view));
+    if (bytes.size)
+        view->whole = (struct bytes){
+            memcpy(arena_take(&view->memory, bytes.size), bytes.data, bytes.size), bytes.size};
+    return view;
 }
 
 void file_view_free(struct file_view *view)
 {
-    if (view->has_block) {
-        munmap(view->bytes, view->size);
-        if (view->fd >= 0)
-            close(view->fd);
-    } else {
-        g_free(view->bytes);
-    }
-    g_free(view->has_block);
+    if (view->pieces && view->fd >= 0)
+        close(view->fd);
+    arena_clear(&view->memory);
+    g_free(view->pieces);
     g_free(view);
-}
-
-static bool read_block(struct file_view *view, size_t block)
-{
-    size_t start = block * BLOCK, size = MIN(BLOCK, view->size - start);
-    struct stat now;
-
-    return view->has_block[block] = pread(view->fd, view->bytes + start, size,
-                                          (off_t)(view->offset + start)) == (ssize_t)size &&
-                                    fstat(view->fd, &now) == 0 &&
-                                    now.st_mtim.tv_sec == view->modified.tv_sec &&
-                                    now.st_mtim.tv_nsec == view->modified.tv_nsec;
 }
 
 struct bytes file_view_read(struct file_view *view, uint64_t offset, uint64_t size)
 {
-    if (offset >= view->size || size > view->size - offset)
+    if (offset >= view->whole.size || size > view->whole.size - offset)
         return (struct bytes){0};
-    for (size_t block = offset / BLOCK; view->has_block && block * BLOCK < offset + size; block++)
-        if (!view->has_block[block] && !read_block(view, block))
-            return (struct bytes){0};
-    return (struct bytes){view->bytes + offset, size};
+    if (view->whole.data)
+        return (struct bytes){view->whole.data + offset, size};
+
+    struct bytes *piece = &view->pieces[offset / BLOCK];
+    uint64_t start = offset / BLOCK * BLOCK, end = (offset + size) / BLOCK * BLOCK + BLOCK;
+
+    if (!piece->data || start + piece->size < offset + size) {
+        /* Pieces may overlap, so at some point the whole is less. */
+        if (view->memory.total > view->whole.size) {
+            view->whole = read_piece(view, 0, view->whole.size);
+            return file_view_read(view, offset, size);
+        }
+        *piece = read_piece(view, start, MIN(end, view->whole.size) - start);
+    }
+    return piece->data ? (struct bytes){piece->data + (offset - start), size} : *piece;
 }

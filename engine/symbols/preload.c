@@ -1,6 +1,7 @@
 #include "symbols/preload.h"
 
 #include <pthread.h>
+#include "base/pages.h"
 
 struct preload {
     pthread_t thread;
@@ -11,6 +12,7 @@ struct preload {
 
 static void *ask_for_a_name(void *data)
 {
+    pages_use_for_thread();
     struct preload *preload = data;
     struct binaries *binaries = binaries_new(&preload->options, &preload->header);
     uint64_t start;
