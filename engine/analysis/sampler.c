@@ -3,35 +3,36 @@
 #include "stack/sketch.h"
 
 enum {
-    POSTPONED_BYTES = 8 << 20,
-    SKETCHED_BYTES = 2 << 20,
+    MOST_KERNEL_BYTES = 8 << 20,
+    GENERATION_BYTES = 1 << 20,
 };
 
-struct postponed {
-    struct event event;
-    char *group;
-    uint8_t bytes[];
-};
-
-static void postponed_free(void *data)
-{
-    struct postponed *sample = data;
-
-    task_unref(sample->event.task);
-    g_free(sample->group);
-    g_free(sample);
-}
-
-struct sketched {
-    struct sketch *sketch;
+struct waiting {
+    GList link;
     uint64_t weight, time;
+    struct sketch *sketch; /* one of these two */
+    struct event *event;
     char group[];
 };
 
-static void sketched_free(void *data)
+static uint64_t weight_of(const struct sampler *sampler, const struct event *event)
 {
-    g_free(((struct sketched *)data)->sketch);
-    g_free(data);
+    bool has_period = event->period || event->record.type->period_offset;
+
+    return sampler->counts || !has_period ? 1 : event->period;
+}
+
+static const struct stack *resolve(const struct sampler *sampler, const struct event *event)
+{
+    return callchain_resolve_stack(session_frames(sampler->session),
+                                   session_stacks(sampler->session), &event->record, event->task,
+                                   sampler->detail);
+}
+
+static const struct callchain *sketch(const struct sampler *sampler, const struct event *event)
+{
+    return callchain_sketch(session_frames(sampler->session), session_stacks(sampler->session),
+                            &event->record, event->task);
 }
 
 static void count(struct sampler *sampler, const char *group, const struct stack *stack,
@@ -42,93 +43,116 @@ static void count(struct sampler *sampler, const char *group, const struct stack
         tally_add(sampler->tally, group, stack, (struct weights){weight, 1}, time);
 }
 
-/* Leaves those that still wait for names, and all after them, if they take no more than `room`. */
-static void count_sketched(struct sampler *sampler, size_t room)
+static struct event *keep_event(const struct event *event, struct arena *memory)
 {
-    struct sketched *oldest;
+    struct event *copy = arena_take(memory, sizeof(*copy) + event->record.size);
 
-    while ((oldest = g_queue_peek_head(&sampler->sketched)) &&
-           (sampler->sketched_bytes > room || !sketch_lacks_names(oldest->sketch))) {
-        sampler->sketched_bytes -= sketch_size(oldest->sketch);
-        count(sampler, oldest->group, sketch_finish(oldest->sketch), oldest->weight, oldest->time);
-        sketched_free(g_queue_pop_head(&sampler->sketched));
-    }
+    *copy = *event;
+    copy->record.bytes = memcpy(copy + 1, event->record.bytes, event->record.size);
+    task_ref(copy->task);
+    return copy;
 }
 
-static void keep_sketch(struct sampler *sampler, const char *group, const struct callchain *chain,
-                        uint64_t weight, uint64_t time)
+/* Without a chain, it is the event that waits. */
+static void postpone(struct waiting_samples *samples, const struct event *event,
+                     const struct callchain *chain, const char *group, uint64_t weight)
 {
     size_t group_size = strlen(group) + 1;
-    struct sketched *sample = g_malloc(sizeof(*sample) + group_size);
+    struct waiting *sample = arena_take(&samples->memory, sizeof(*sample) + group_size);
 
-    *sample = (struct sketched){sketch_keep(chain), weight, time};
+    *sample = (struct waiting){
+        .link.data = sample,
+        .weight = weight,
+        .time = event->record.time,
+        .sketch = chain ? sketch_keep(chain, &samples->memory) : NULL,
+        .event = chain ? NULL : keep_event(event, &samples->memory),
+    };
     memcpy(sample->group, group, group_size);
-    g_queue_push_tail(&sampler->sketched, sample);
-    sampler->sketched_bytes += sketch_size(sample->sketch);
-    count_sketched(sampler, SKETCHED_BYTES);
+    g_queue_push_tail_link(&samples->queue, &sample->link);
+    samples->lacks_names |= chain && chain->lacks_names;
 }
 
-static void add_now(struct sampler *sampler, const struct event *event, const char *group)
+static void drop_all(struct waiting_samples *samples)
 {
-    struct frames *frames = session_frames(sampler->session);
-    struct stack_context *stacks = session_stacks(sampler->session);
-    const struct record *record = &event->record;
-    bool has_period = event->period || record->type->period_offset;
-    uint64_t weight = sampler->counts || !has_period ? 1 : event->period;
+    for (GList *link = samples->queue.head; link; link = link->next) {
+        const struct waiting *sample = link->data;
 
-    if (sampler->detail != BY_FUNCTION) {
-        count(sampler, group,
-              callchain_resolve_stack(frames, stacks, record, event->task, sampler->detail), weight,
-              record->time);
+        if (sample->event)
+            task_unref(sample->event->task);
+    }
+    arena_clear(&samples->memory);
+    *samples = (struct waiting_samples){0};
+}
+
+static void count_all(struct sampler *sampler, struct waiting_samples *samples)
+{
+    for (GList *link = samples->queue.head; link; link = link->next) {
+        const struct waiting *sample = link->data;
+
+        count(sampler, sample->group,
+              sample->sketch ? sketch_finish(sample->sketch) : resolve(sampler, sample->event),
+              sample->weight, sample->time);
+    }
+    drop_all(samples);
+}
+
+/* Once the names are there a sample still waits for its turn, but needs much less room. */
+static void wait_for_kernel(struct sampler *sampler, const struct event *event, const char *group)
+{
+    bool can_sketch =
+        binaries_preload_kernel(event->task->binaries) && sampler->detail == BY_FUNCTION;
+
+    postpone(&sampler->for_kernel, event, can_sketch ? sketch(sampler, event) : NULL, group,
+             weight_of(sampler, event));
+    sampler->kernel_bytes += sizeof(*event) + event->record.size;
+}
+
+/* So a name has had the time of one generation to come, and seldom keeps us waiting. */
+static void start_generation(struct sampler *sampler)
+{
+    count_all(sampler, &sampler->older);
+    if (!sampler->newer.lacks_names)
+        count_all(sampler, &sampler->newer);
+    sampler->older = sampler->newer;
+    sampler->newer = (struct waiting_samples){0};
+}
+
+static void add_by_function(struct sampler *sampler, const struct event *event, const char *group)
+{
+    const struct callchain *chain = sketch(sampler, event);
+    uint64_t weight = weight_of(sampler, event);
+
+    if (!chain->lacks_names && !sampler->older.queue.length && !sampler->newer.queue.length) {
+        count(sampler, group, sketch_as_is(chain), weight, event->record.time);
         return;
     }
-
-    const struct callchain *chain = callchain_sketch(frames, stacks, record, event->task);
-
-    if (chain->lacks_names || sampler->sketched.length)
-        keep_sketch(sampler, group, chain, weight, record->time);
-    else
-        count(sampler, group, sketch_as_is(chain), weight, record->time);
-}
-
-static void add_postponed(struct sampler *sampler)
-{
-    for (struct postponed *sample; (sample = g_queue_pop_head(&sampler->postponed));
-         postponed_free(sample))
-        add_now(sampler, &sample->event, sample->group);
-}
-
-static void postpone(struct sampler *sampler, const struct event *event, const char *group)
-{
-    struct postponed *sample = g_malloc(sizeof(*sample) + event->record.size);
-
-    *sample = (struct postponed){*event, g_strdup(group)};
-    sample->event.record.bytes = memcpy(sample->bytes, event->record.bytes, event->record.size);
-    task_ref(event->task);
-    g_queue_push_tail(&sampler->postponed, sample);
-    binaries_preload_kernel(event->task->binaries);
-    sampler->postponed_bytes += sizeof(*sample) + event->record.size;
-    if (sampler->postponed_bytes >= POSTPONED_BYTES)
-        add_postponed(sampler);
+    postpone(&sampler->newer, event, chain, group, weight);
+    if (sampler->newer.memory.total > GENERATION_BYTES)
+        start_generation(sampler);
 }
 
 void sampler_add(struct sampler *sampler, const struct event *event, const char *group)
 {
-    if (sampler->postponed_bytes < POSTPONED_BYTES &&
+    if (sampler->kernel_bytes < MOST_KERNEL_BYTES &&
         record_cpumode(&event->record) == PERF_RECORD_MISC_KERNEL)
-        postpone(sampler, event, group);
+        wait_for_kernel(sampler, event, group);
+    else if (sampler->detail == BY_FUNCTION)
+        add_by_function(sampler, event, group);
     else
-        add_now(sampler, event, group);
+        count(sampler, group, resolve(sampler, event), weight_of(sampler, event),
+              event->record.time);
 }
 
 void sampler_catch_up(struct sampler *sampler)
 {
-    add_postponed(sampler);
-    count_sketched(sampler, 0);
+    count_all(sampler, &sampler->older);
+    count_all(sampler, &sampler->newer);
+    count_all(sampler, &sampler->for_kernel);
 }
 
 void sampler_clear(struct sampler *sampler)
 {
-    g_queue_clear_full(&sampler->postponed, postponed_free);
-    g_queue_clear_full(&sampler->sketched, sketched_free);
+    drop_all(&sampler->older);
+    drop_all(&sampler->newer);
+    drop_all(&sampler->for_kernel);
 }

@@ -11,6 +11,12 @@
 #include "analysis/tally.h"
 #include "session/session.h"
 
+struct waiting_samples {
+    GQueue queue;
+    struct arena memory;
+    bool lacks_names;
+};
+
 struct sampler {
     struct tally *tally;
     struct session *session;
@@ -19,10 +25,9 @@ struct sampler {
     bool counts; /* each sample weighs 1, and not its period */
 
     /* The rest starts as zeros. */
-    GQueue postponed;       /* for the kernel's symbols */
-    size_t postponed_bytes; /* so far, ever */
-    GQueue sketched;        /* for a large file's, and those that came after them */
-    size_t sketched_bytes;
+    struct waiting_samples for_kernel;
+    size_t kernel_bytes;                 /* of all the records that have waited there */
+    struct waiting_samples older, newer; /* for a large file, or only for their turn */
 };
 
 void sampler_add(struct sampler *sampler, const struct event *event, const char *group);

@@ -1,7 +1,6 @@
 #include "base/job_queue.h"
 
 #include <pthread.h>
-#include "base/pages.h"
 #include <signal.h>
 #include <stdbool.h>
 
@@ -46,7 +45,6 @@ static void *take_job(struct job_queue *queue)
 static void *do_jobs(void *data)
 {
     struct job_queue *queue = data;
-pages_use_for_thread();
 
     for (void *job; (job = take_job(queue));)
         queue->run(job, queue->context);

@@ -12,16 +12,16 @@ enum {
     HEAP_STEP = 128 << 20, /* of address space; only the first step gets huge pages */
     LARGEST_IN_HEAP = 1 << 20,
     FIRST_BLOCK = LARGEST_IN_HEAP / 2,
+    HUGE_IN_THREAD = 32 << 20, /* glibc gives a thread a heap of twice that */
     SMALL_PAGE = 4 << 10,
 };
 
 static bool is_heap_ours;
+static _Thread_local void *volatile filler; /* never touched: up to the first huge page */
 
 /* A huge page cannot be had where a small one has been touched, as malloc()'s headers are. */
 static void advise_rest_of_heap(size_t size)
 {
-    static _Thread_local void *volatile filler; /* never touched: up to the first huge page */
-
     filler = malloc(FIRST_BLOCK); /* the heap takes its first step */
 
     uintptr_t untouched = (uintptr_t)filler + FIRST_BLOCK + SMALL_PAGE;
@@ -43,8 +43,8 @@ void pages_use_for_heap(void)
 
 void pages_use_for_thread(void)
 {
-    if (is_heap_ours)
-        advise_rest_of_heap(16<<20);
+    if (is_heap_ours && !filler)
+        advise_rest_of_heap(HUGE_IN_THREAD);
 }
 
 void *pages_malloc(size_t size)

@@ -13,6 +13,8 @@ enum {
  * Only a whole program may decide this, not a module in another's.
  */
 void pages_use_for_heap(void);
+
+/* The same for a thread that is about to take megabytes, if the program has decided so. */
 void pages_use_for_thread(void);
 
 /* g_malloc() for a block that is about to be filled, in huge pages if it is large. */

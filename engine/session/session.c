@@ -148,10 +148,11 @@ static inline const struct record *next_record(struct session *session)
         }
         record = &batch->records[session->next++];
         /* The bytes were last touched by the other core, long ago. */
-        const uint8_t *soon = batch->records[MIN(session->next + 6, batch->count - 1)].bytes;
+        const struct record *soon = &batch->records[MIN(session->next + 6, batch->count - 1)];
 
-        __builtin_prefetch(soon + 16);
-        __builtin_prefetch(soon + 80);
+        __builtin_prefetch(soon->bytes + 16);
+        __builtin_prefetch(soon->bytes + 80);
+        __builtin_prefetch(soon->bytes + soon->size - 16); /* how much of a stack was copied */
         if (!deferred_concerns(&session->deferred, record))
             return record;
         deferred_push(&session->deferred, record);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/job_queue.h"
+#include "base/pages.h"
 
 enum {
     BATCH_SIZE = 256 /* waking a thread costs as much as many look-ups */
@@ -27,6 +28,7 @@ static void answer(void *job, void *context)
     struct batch *batch = job;
     const struct namer *namer = context;
 
+    pages_use_for_thread();
     for (size_t i = 0; i < batch->count && !namer->is_stopping; i++)
         batch->answers[i] = code_symbol(batch->questions[i].code_id, batch->questions[i].address);
     batch->is_answered = true;

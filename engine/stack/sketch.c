@@ -19,20 +19,16 @@ const struct stack *sketch_as_is(const struct callchain *chain)
     return scratch_stack(scratch_of(chain), BY_FUNCTION);
 }
 
-static size_t size_for(size_t count, size_t unnamed_count)
-{
-    return sizeof(struct sketch) + unnamed_count * sizeof(struct site *) + stack_size(count);
-}
-
-struct sketch *sketch_keep(const struct callchain *chain)
+struct sketch *sketch_keep(const struct callchain *chain, struct arena *memory)
 {
     const struct stack *functions = scratch_of(chain)->stack;
     size_t unnamed_count = 0;
 
-    for (size_t i = 0; i < chain->count; i++)
+    for (size_t i = 0; chain->lacks_names && i < chain->count; i++)
         unnamed_count += !functions->frames[i];
 
-    struct sketch *sketch = g_malloc(size_for(chain->count, unnamed_count));
+    struct sketch *sketch = arena_take(
+        memory, sizeof(*sketch) + unnamed_count * sizeof(struct site *) + stack_size(chain->count));
 
     sketch->stack = memcpy(sketch->unnamed + unnamed_count, functions, stack_size(chain->count));
     *sketch->stack = (struct stack){.count = chain->count, .truncated = chain->truncated};
@@ -41,16 +37,6 @@ struct sketch *sketch_keep(const struct callchain *chain)
         if (!functions->frames[i])
             sketch->unnamed[sketch->unnamed_count++] = (struct site *)chain->links[i].frame;
     return sketch;
-}
-
-size_t sketch_size(const struct sketch *sketch)
-{
-    return size_for(sketch->stack->count, sketch->unnamed_count);
-}
-
-bool sketch_lacks_names(const struct sketch *sketch)
-{
-    return sketch->unnamed_count;
 }
 
 const struct stack *sketch_finish(struct sketch *sketch)

@@ -215,11 +215,12 @@ struct binary *binaries_kernel(struct binaries *binaries)
     return &binaries->kernel->known.binary;
 }
 
-void binaries_preload_kernel(struct binaries *binaries)
+bool binaries_preload_kernel(struct binaries *binaries)
 {
     if (!binaries->preload && binaries->kernel)
         binaries->preload =
             preload_kernel(&binaries->options, binaries->header, known_mapping(binaries->kernel));
+    return preload_is_done(binaries->preload);
 }
 
 struct binary *binaries_for_forked_jit(struct binaries *binaries, int32_t pid, uint64_t started,
