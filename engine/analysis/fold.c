@@ -8,7 +8,7 @@ struct folder {
     struct folding *folding;
     enum annotations annotations;
     enum fold_order order;
-    GHashTable *by_text;
+    GHashTable *by_text;   /* words that are not of frames */
     struct table by_frame; /* word numbers from 1, by address, plus 1 for a last word */
     struct table by_group; /* words, by address */
     GString *text;
@@ -45,12 +45,15 @@ static struct word *word_of(struct folder *folder, const char *label, size_t len
     if (frame && folder->order == FOLD_BY_LINE)
         append_place(text, frame);
 
-    struct word *word = g_hash_table_lookup(folder->by_text, text->str);
+    /* Frames seldom have the same text, and sort_words() finds those that do. */
+    struct word *word = frame ? NULL : g_hash_table_lookup(folder->by_text, text->str);
 
     if (!word) {
         word = arena_take(&folder->folding->memory, sizeof(*word) + text->len + 1);
         *word = (struct word){frame, folder->folding->words->len, length};
-        g_hash_table_insert(folder->by_text, memcpy(word->text, text->str, text->len + 1), word);
+        memcpy(word->text, text->str, text->len + 1);
+        if (!frame)
+            g_hash_table_insert(folder->by_text, word->text, word);
         g_ptr_array_add(folder->folding->words, word);
     }
     return word;
@@ -134,18 +137,21 @@ static int compare_words(const void *a, const void *b)
     return strcmp((*(struct word **)a)->text, (*(struct word **)b)->text);
 }
 
-/* Numbers the words again, in their order. */
+/* Numbers the words again, in their order. Of equal ones the first stays. */
 static void sort_words(struct folding *folding)
 {
     g_autofree uint32_t *ranks = g_new(uint32_t, folding->words->len);
+    struct word **all = (struct word **)folding->words->pdata;
+    uint32_t kept = 0;
 
     g_ptr_array_sort(folding->words, compare_words);
-    for (uint32_t rank = 0; rank < folding->words->len; rank++) {
-        struct word *word = folding->words->pdata[rank];
-
-        ranks[word->number] = rank;
-        word->number = rank;
+    for (size_t i = 0; i < folding->words->len; i++) {
+        if (!kept || compare_words(&all[kept - 1], &all[i]))
+            all[kept++] = all[i];
+        ranks[all[i]->number] = kept - 1;
+        all[i]->number = kept - 1;
     }
+    g_ptr_array_set_size(folding->words, (int)kept);
     for (size_t i = 0; i < folding->lines->len; i++) {
         struct folded_line *line = folding->lines->pdata[i];
 

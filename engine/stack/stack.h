@@ -1,6 +1,7 @@
 /* A callchain boiled down to its frames, so that it can be compared, kept and printed. */
 #pragma once
 
+#include "base/hash.h"
 #include "stack/frame.h"
 
 struct stack {
@@ -21,7 +22,7 @@ static inline const struct stack *stack_seal(struct stack *stack)
     uint64_t hash = stack->truncated;
 
     for (size_t i = 0; i < stack->count; i++)
-        hash = (hash << 7 | hash >> 57) * 5 + hash_mix((uintptr_t)stack->frames[i]);
+        hash = hash_add(hash, (uintptr_t)stack->frames[i]);
     stack->hash = hash;
     return stack;
 }
