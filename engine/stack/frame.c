@@ -362,12 +362,20 @@ struct sighting *space_search(struct space *space, uint64_t address, bool is_ret
 {
     size_t slot = space_slot(space, address, is_return);
     struct sighting *recent = space->frames->recent;
+    uint8_t *tags = space->frames->tags;
 
-    if (sighting_is(&recent[slot ^ 1], space, address, is_return))
+    if (slot_has(space, slot ^ 1, address, is_return))
         return &recent[slot ^ 1];
-    if (recent[slot].space)
+    prefetch_to_write(&recent[slot]);
+
+    struct sighting sighting = sight(space, address, is_return);
+
+    if (tags[slot]) {
         recent[slot ^ 1] = recent[slot];
-    recent[slot] = sight(space, address, is_return);
+        tags[slot ^ 1] = tags[slot];
+    }
+    recent[slot] = sighting;
+    tags[slot] = sighting.space ? space_tag(space, address, is_return) : 0;
     return &recent[slot];
 }
 

@@ -51,6 +51,8 @@ struct frames {
 
     /* Most addresses were seen a moment ago in the same address space. */
     struct sighting recent[RECENT_SIGHTINGS];
+    uint8_t
+        tags[RECENT_SIGHTINGS]; /* most often they tell that one is not there, with no cache miss */
 };
 
 /* One of a task's address spaces at one moment. */
@@ -76,18 +78,27 @@ static inline size_t space_slot(const struct space *space, uint64_t address, boo
     return (hash_mix(address + (space->key | is_return)) >> 32) * RECENT_SIGHTINGS >> 32;
 }
 
-static inline bool sighting_is(const struct sighting *sighting, const struct space *space,
-                               uint64_t address, bool is_return)
+/* Never 0, which is that of a free slot. */
+static inline uint8_t space_tag(const struct space *space, uint64_t address, bool is_return)
 {
-    return sighting->address == address && sighting->space == (space->key | is_return);
+    return hash_mix(address + (space->key | is_return)) >> 32 | 1;
+}
+
+static inline bool slot_has(const struct space *space, size_t slot, uint64_t address,
+                            bool is_return)
+{
+    const struct sighting *sighting = &space->frames->recent[slot];
+
+    return space->frames->tags[slot] == space_tag(space, address, is_return) &&
+           sighting->address == address && sighting->space == (space->key | is_return);
 }
 
 static inline struct sighting *space_find(struct space *space, uint64_t address, bool is_return)
 {
-    struct sighting *recent = &space->frames->recent[space_slot(space, address, is_return)];
+    size_t slot = space_slot(space, address, is_return);
 
-    if (G_LIKELY(sighting_is(recent, space, address, is_return)))
-        return recent;
+    if (G_LIKELY(slot_has(space, slot, address, is_return)))
+        return &space->frames->recent[slot];
     return space_search(space, address, is_return);
 }
 
