@@ -14,7 +14,7 @@ enum {
  */
 void pages_use_for_heap(void);
 
-/* The same for a thread that is about to take megabytes, if the program has decided so. */
+/* The same for the first few threads that read symbols, if the program has decided so. */
 void pages_use_for_thread(void);
 
 /* g_malloc() for a block that is about to be filled, in huge pages if it is large. */

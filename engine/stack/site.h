@@ -51,8 +51,7 @@ struct frames {
 
     /* Most addresses were seen a moment ago in the same address space. */
     struct sighting recent[RECENT_SIGHTINGS];
-    uint8_t
-        tags[RECENT_SIGHTINGS]; /* most often they tell that one is not there, with no cache miss */
+    uint8_t tags[RECENT_SIGHTINGS]; /* these rule one out with no cache miss */
 };
 
 /* One of a task's address spaces at one moment. */

@@ -28,8 +28,11 @@ bool elf_file_map(struct elf_file *elf, int fd)
 
 bool elf_file_begin(struct elf_file *elf, const struct file *file)
 {
-    int fd = file_reopen(file);
+    return elf_file_adopt(elf, file, file_reopen(file));
+}
 
+bool elf_file_adopt(struct elf_file *elf, const struct file *file, int fd)
+{
     if (elf_file_map(elf, fd) && elf_cntl(elf->elf, ELF_C_FDREAD) != 0)
         elf_file_end(elf);
     if (fd >= 0)

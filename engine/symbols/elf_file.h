@@ -15,6 +15,9 @@ struct elf_file {
 /* False if file is NULL, gone or not ELF, which leaves one with no sections. */
 bool elf_file_begin(struct elf_file *elf, const struct file *file);
 
+/* The same by what file_reopen() gave earlier, which this closes. */
+bool elf_file_adopt(struct elf_file *elf, const struct file *file, int fd);
+
 /* The same by a descriptor, which stays the caller's and must stay open. */
 bool elf_file_map(struct elf_file *elf, int fd);
 

@@ -1,6 +1,7 @@
 #include "symbols/image.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "symbols/shared.h"
 
@@ -141,14 +142,16 @@ static void *load(void *context)
     image.plt = plt_extent(&code);
     image.is_slow_to_name = has_many_symbols(&code) || has_many_symbols(&debug);
     image.lacks_symbols = image.is_slow_to_name;
-    if (!image.is_slow_to_name)
+    if (image.is_slow_to_name) {
+        image.unread_code = file_reopen(image.files.code);
+        image.unread_debug = file_reopen(image.files.debug);
+    } else {
         read_symbols(&image, &code, &debug);
+    }
     elf_file_end(&code);
     elf_file_end(&debug);
-    if (!image.is_slow_to_name) {
-        file_rest(image.files.code);
-        file_rest(image.files.debug);
-    }
+    file_rest(image.files.code);
+    file_rest(image.files.debug);
     file_rest(image.files.dwz);
     return image_new(&image);
 }
@@ -184,6 +187,16 @@ uint64_t image_address(const struct image *image, uint64_t offset)
     return offset;
 }
 
+/* Takes fd over. */
+static void begin_unread(struct elf_file *elf, const struct file *file, int fd)
+{
+    if (file_is_overwritten(file)) {
+        close(fd);
+        fd = -1;
+    }
+    elf_file_adopt(elf, file, fd);
+}
+
 static struct symbol_table *symbols_of(struct image *image)
 {
     if (!image->lacks_symbols)
@@ -192,8 +205,8 @@ static struct symbol_table *symbols_of(struct image *image)
     if (image->lacks_symbols) {
         struct elf_file code, debug;
 
-        elf_file_begin(&code, image->files.code);
-        elf_file_begin(&debug, image->files.debug);
+        begin_unread(&code, image->files.code, image->unread_code);
+        begin_unread(&debug, image->files.debug, image->unread_debug);
         read_symbols(image, &code, &debug);
         elf_file_end(&code);
         elf_file_end(&debug);

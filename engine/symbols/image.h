@@ -27,10 +27,11 @@ struct image {
     bool demangle;
     const struct python_function *python; /* in place of all of the above */
 
-    bool is_slow_to_name;         /* it has so many symbols that they wait for the first look-up */
-    atomic_bool lacks_symbols;    /* until then */
-    pthread_mutex_t symbols_lock; /* for reading them */
-    struct symbol_table *symbols; /* or NULL */
+    bool is_slow_to_name;          /* it has so many symbols that they wait for the first look-up */
+    atomic_bool lacks_symbols;     /* until then */
+    int unread_code, unread_debug; /* descriptors until then, in case the files are deleted */
+    pthread_mutex_t symbols_lock;  /* for reading them */
+    struct symbol_table *symbols;  /* or NULL */
     const char *names;
 
     pthread_mutex_t lock; /* for what follows, which is read when it is first needed */
