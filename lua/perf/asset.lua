@@ -14,17 +14,32 @@ local function resolve(importer, relative)
   return (importer:match "^.*/" .. relative):gsub("/%./", "/"):gsub("[^/]+/%.%./", "")
 end
 
+-- gsub for a pattern that begins with `start`, and several times as fast.
+local function replace(text, start, rest, replacement)
+  local parts, from, at = {}, 1, text:find(start, 1, true)
+  while at do
+    local found = { text:find("^" .. rest, at + #start) }
+    if found[1] then
+      parts[#parts + 1] = text:sub(from, at - 1) .. replacement(table.unpack(found, 3))
+      from = found[2] + 1
+    end
+    at = text:find(start, math.max(from, at + 1), true)
+  end
+  return table.concat(parts) .. text:sub(from)
+end
+
 -- Appends a module after those that it imports. It becomes a function that returns its exports, and runs once in a
 -- page, however many widgets bring it along.
 local function link(name, parts, linked)
   if linked[name] then return end
   linked[name] = true
   local exports = {}
-  local source = ("\n" .. asset.read(name)):gsub('\nimport (%b{}) from "(.-)";', function(names, relative)
+  local source = replace("\n" .. asset.read(name), "\nimport ", '(%b{}) from "(.-)";', function(names, relative)
     local imported = resolve(name, relative)
     link(imported, parts, linked)
     return ('\nconst %s = modules["%s"];'):format(names, imported)
-  end):gsub("\nexport ([%l ]+ )([%w_]+)([ (])", function(keywords, exported, after)
+  end)
+  source = replace(source, "\nexport ", "([%l ]+ )([%w_]+)([ (])", function(keywords, exported, after)
     exports[#exports + 1] = exported
     return "\n" .. keywords .. exported .. after
   end)

@@ -9,7 +9,7 @@ local svg = {}
 local LABELS, MARGIN, TOP, ROW, BAR, FAINT_BAR = 200, 12, 72, 18, 14, 4
 local MARK_WIDTH, MARK_HEIGHT = 1.5, 5
 local CHARACTER, PIXELS_PER_SPAN, PIXELS_PER_TICK = 6.4, 4, 100
-local TITLE_CHARACTER, LABELLED_FROM = 9, 40 -- pixels
+local TITLE_CHARACTER, LABELLED_FROM, LONGEST_DETAIL = 9, 40, 500 -- pixels
 
 -- A picture shrinks to fit a window, unless it was made wide to be scrolled.
 local NARROWEST_FITTED, WIDEST_FITTED = 900, 1400
@@ -46,17 +46,26 @@ function Picture:x(time)
   return LABELS + math.max(0, math.min((time - self.first) / self.step, self.columns))
 end
 
+-- By number, what a span shows of its detail.
+local function new_details(timeline)
+  return memo(function(number)
+    local text, source = timeline:detail(number)
+    return { text = text, source = source, in_title = text and ": " .. fit(text, LONGEST_DETAIL) or "" }
+  end)
+end
+
 function Picture:span(y, start, stop, style_number, detail_number)
-  local style, detail, source = self.timeline.styles[style_number], self.timeline:detail(detail_number)
+  local style, detail = self.timeline.styles[style_number], self.details[detail_number]
   local x, width = self:x(start), math.max((stop - start) / self.step, style.mark and MARK_WIDTH or 0.5)
   local height = style.faint and FAINT_BAR or BAR
-  local title = ("%s %s%s"):format(style.name, axis.duration(stop - start), detail and ": " .. detail or "")
-  self:put('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"><title>%s</title></rect>\n',
-    x, y + (BAR - height) // 2, width, height, style.color, fit(title, 600))
-  if detail and not (style.arrow or style.queue or style.faint) and width >= LABELLED_FROM then
-    self:put('<text x="%.1f" y="%d" fill="%s">%s</text>\n', x + 3, y + 11, ink_on(style.color), fit(detail, width - 6))
+  self.out:write(('<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"><title>%s %s%s</title></rect>\n'):format(
+    x, y + (BAR - height) // 2, width, height, style.color, self.names[style], axis.duration(stop - start),
+    detail.in_title))
+  if width >= LABELLED_FROM and detail.text and not (style.arrow or style.queue or style.faint) then
+    self:put('<text x="%.1f" y="%d" fill="%s">%s</text>\n', x + 3, y + 11, ink_on(style.color),
+      fit(detail.text, width - 6))
   end
-  if style.arrow and source then table.insert(self.causes, { x = x, y = y, source = source }) end
+  if style.arrow and detail.source then table.insert(self.causes, { x = x, y = y, source = detail.source }) end
   self.used[style_number] = true
 end
 
@@ -140,14 +149,10 @@ end
 -- Partial spans may overlap, so they are stacked however few they are.
 function Picture:is_crowded(lane)
   if lane.unit or #lane.spans > self.columns / PIXELS_PER_SPAN or lane.spans:is_blurred() then return true end
-  for i = 1, #lane.spans do
-    if self:style_of(lane, i).partial then return true end
+  for i = 1, self.has_partial and #lane.spans or 0 do
+    if self.timeline.styles[select(3, lane.spans:get(i))].partial then return true end
   end
   return false
-end
-
-function Picture:style_of(lane, index)
-  return self.timeline.styles[select(3, lane.spans:get(index))]
 end
 
 function Picture:lane(y, lane, indent)
@@ -157,7 +162,8 @@ function Picture:lane(y, lane, indent)
   if count > 0 and self:is_crowded(lane) then return self:stack(y, lane) end
   local marked = {}
   for i = 1, count do
-    if self:style_of(lane, i).mark then table.insert(marked, i) else self:span(y, lane.spans:get(i)) end
+    local start, stop, style, detail = lane.spans:get(i)
+    if self.timeline.styles[style].mark then table.insert(marked, i) else self:span(y, start, stop, style, detail) end
   end
   for _, i in ipairs(marked) do self:span(y, lane.spans:get(i)) end
 end
@@ -220,7 +226,9 @@ function svg.write(timeline, out)
   local picture = setmetatable({
     timeline = timeline, out = out, first = layout.first, columns = columns, step = length / columns,
     origin = layout.origin, peaks = layout.peaks, used = {}, tops = {}, causes = {}, steps = new_steps(),
+    details = new_details(timeline), names = memo(function(style) return fit(style.name, LONGEST_DETAIL) end),
   }, Picture)
+  for _, style in ipairs(timeline.styles) do picture.has_partial = picture.has_partial or style.partial end
   local title = escape.html(timeline.title .. (timeline.selection and " · " .. timeline.selection or ""))
   local caption = fit(timeline.caption or "", math.max(width - 4 * MARGIN - #title * TITLE_CHARACTER, CHARACTER))
   local least_width = width > WIDEST_FITTED and width or math.min(width, NARROWEST_FITTED)
