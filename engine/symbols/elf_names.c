@@ -51,7 +51,8 @@ static GArray *place_sections(const struct elf_file *elf)
 }
 
 /* Reading a name is a page fault more often than not. */
-static bool is_label(const GElf_Sym *symbol, const char *name, const struct architecture *architecture)
+static bool is_label(const GElf_Sym *symbol, const char *name,
+                     const struct architecture *architecture)
 {
     unsigned visibility = GELF_ST_VISIBILITY(symbol->st_other);
 
@@ -59,7 +60,8 @@ static bool is_label(const GElf_Sym *symbol, const char *name, const struct arch
            visibility != STV_INTERNAL && !(architecture->has_mapping_symbols && name[0] == '$');
 }
 
-static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct placement *placement, const struct architecture *architecture)
+static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct placement *placement,
+                      const struct architecture *architecture)
 {
     return placement->is_loaded &&
            (elf_is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_OBJECT ||
