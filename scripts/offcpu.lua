@@ -56,11 +56,9 @@ perf.on("report", function(report)
     columns = { { "time_ms", "sum" }, { "time_pct", title = "share", merge = { share = "time_ms" } } },
   }
   for _, thread in ipairs(time.model:selected(is_chosen)) do
-    local hides_waits = not time.model:knows_runnable(thread)
     time:each(thread, function(state, whole_stack, ns)
       local stack = reshaped(whole_stack)
       if not stack then return end
-      if hides_waits and (state == "sleeping" or state == "blocked") then state = state .. " or runnable" end
       stacks:add(thread.comm, folded(stack, state), ns)
       places:add(thread.comm, state, place_of(stack), ns)
     end)

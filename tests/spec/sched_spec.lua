@@ -447,12 +447,15 @@ describe("where a wake-up is missing,", function()
   end)
 
   it("from a recording of whole CPUs, that one sleep is unknown", function()
-    local row = support.report("timechart", recording {
+    local path = recording {
       switch(1, 0, 0, RUNNABLE, 7), switch(2, 0, 7, SLEEPING, 0), wake(4, 0, 0, 7), switch(5, 0, 0, RUNNABLE, 7),
       switch(6, 0, 7, SLEEPING, 0), switch(10, 0, 0, RUNNABLE, 7), switch(11, 0, 7, BLOCKED, 0),
       switch(19, 0, 0, RUNNABLE, 7), switch(20, 0, 7, ZOMBIE, 0),
-    }).threads[1]
+    }
+    local row, off_cpu_ms = support.report("timechart", path).threads[1], {}
     assert.same({ 4, 1, 2, 0, 12 }, { row.run_ms, row.runnable_ms, row.sleep_ms, row.blocked_ms, row.unknown_ms })
+    for _, place in ipairs(support.report("offcpu", path).places) do off_cpu_ms[place.state] = place.time_ms end
+    assert.same({ runnable = 1, sleeping = 2, ["sleeping or runnable"] = 4, ["blocked or runnable"] = 8 }, off_cpu_ms)
   end)
 
   it("migrations are counted from the runs, since their events may be missing too", function()

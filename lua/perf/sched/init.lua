@@ -115,7 +115,10 @@ function Model:knows_waits(thread)
   return missed == 0 or missed <= math.max(FEW_WAKEUPS, NEGLIGIBLE * thread.runs) and self:sees_all(self.wakeup)
 end
 
-local function may_hide_waits(thread)
+---Whether the thread's sleeps that lack their wake-up are long enough to change its total wait for a CPU.
+---@param thread perf.sched.Thread
+---@return boolean
+function sched.may_hide_waits(thread)
   return thread.doubtful > NEGLIGIBLE * thread.runnable
 end
 
@@ -123,7 +126,7 @@ end
 ---@param thread perf.sched.Thread
 ---@return boolean
 function Model:knows_runnable(thread)
-  return self:knows_waits(thread) or not self.hides_cpus and not may_hide_waits(thread)
+  return self:knows_waits(thread) or not self.hides_cpus and not sched.may_hide_waits(thread)
 end
 
 ---What to tell the reader if wake-ups of some of these threads are missing.
@@ -162,7 +165,7 @@ end
 ---@param thread perf.sched.Thread
 ---@param totals table<perf.sched.State, integer> as sched.totals() gave them
 function sched.set_doubt_apart(thread, totals)
-  if not may_hide_waits(thread) then return end
+  if not sched.may_hide_waits(thread) then return end
   totals.unknown = totals.unknown + thread.doubtful
   totals.blocked = totals.blocked - thread.doubtful_blocked
   totals.sleeping = totals.sleeping - (thread.doubtful - thread.doubtful_blocked)

@@ -11,8 +11,13 @@ local NO_STACK = {} ---@type any
 ---@class perf.sched.Stacks
 ---@field model perf.sched.Model
 ---@field package weights table<perf.sched.State, table<perf.sched.Thread, perf.sched.Weights>>
+---@field package unwoken table<perf.sched.State, table<perf.sched.Thread, perf.sched.Weights>> sleeps with no wake-up
 local Stacks = {}
 Stacks.__index = Stacks
+
+local function weights_by_thread()
+  return memo(function() return {} end)
+end
 
 local function charge(weights, stack, amount)
   if not weights[stack] then weights[#weights + 1], weights[stack] = stack, 0 end
@@ -33,12 +38,25 @@ local function visit_state(self, thread, state, visit)
   if left > 0 then visit(state, NO_STACK, left) end
 end
 
----Calls `visit` with each part of the thread's time. What no stack explains has an empty one.
+-- Any part of a sleep whose wake-up is missing may have been a wait for a CPU.
+local function visit_sleeps(self, thread, state, visit)
+  local is_all_in_doubt = not self.model:knows_runnable(thread)
+  local unwoken = sched.may_hide_waits(thread) and self.unwoken[state][thread] or {}
+  visit_state(self, thread, state, function(_, stack, ns)
+    local in_doubt = is_all_in_doubt and ns or unwoken[stack] or 0
+    if in_doubt > 0 then visit(state .. " or runnable", stack, in_doubt) end
+    if ns > in_doubt then visit(state, stack, ns - in_doubt) end
+  end)
+end
+
+---Calls `visit` with each part of the thread's time. What no stack explains has an empty one. The state of a sleep
+---whose wake-up is missing ends in " or runnable".
 ---@param thread perf.sched.Thread
----@param visit fun(state: perf.sched.State, stack: any, ns: integer)
+---@param visit fun(state: string, stack: any, ns: integer)
 function Stacks:each(thread, visit)
   for _, state in ipairs(sched.STATES) do
-    if self.weights[state] then visit_state(self, thread, state, visit) end
+    local visit_parts = self.unwoken[state] and visit_sleeps or visit_state
+    if self.weights[state] then visit_parts(self, thread, state, visit) end
   end
 end
 
@@ -46,10 +64,13 @@ end
 local function follow_waits(self, hooks, has_python)
   local parked = {}
   for _, state in ipairs { "sleeping", "blocked", "runnable", "unknown" } do
-    local by_thread = self.weights[state]
+    local by_thread, unwoken = self.weights[state], self.unwoken[state]
     hooks[state] = (by_thread or has_python) and function(thread, start, stop, next)
-      if by_thread then charge(by_thread[thread], parked[thread] or thread.stack or NO_STACK, stop - start) end
-      if next == "running" then parked[thread] = nil end
+      local stack = parked[thread] or thread.stack or NO_STACK
+      if by_thread then charge(by_thread[thread], stack, stop - start) end
+      if next ~= "running" then return end
+      if unwoken then charge(unwoken[thread], stack, stop - start) end
+      parked[thread] = nil
     end or nil
   end
   if not has_python then return end
@@ -83,10 +104,11 @@ end
 ---@return perf.sched.Stacks
 return function(session, states, is_native)
   local self = setmetatable({ weights = {} }, Stacks)
+  self.unwoken = { sleeping = weights_by_thread(), blocked = weights_by_thread() }
   local hooks = { stacks = true } ---@type table<string, any>
   local has_python = not is_native and session:find "python:parked" ~= nil
-  for _, state in ipairs(states) do self.weights[state] = memo(function() return {} end) end
-  if sched.stack_event(session) then follow_waits(self, hooks, has_python) end
+  for _, state in ipairs(states) do self.weights[state] = weights_by_thread() end
+  follow_waits(self, hooks, has_python)
   self.model = sched.attach(hooks)
   if self.weights.running then follow_runs(self, session, has_python) end
   return self
