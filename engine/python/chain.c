@@ -122,9 +122,9 @@ static bool copy_links(struct chain_reader *reader, struct chain *chain)
     return frame || !chain->count || is_root(reader, &link);
 }
 
-static bool copy_chain(struct chain_reader *reader, struct chain *chain)
+static bool copy_chain(struct chain_reader *reader, struct chain *chain, enum copy_order order)
 {
-    snapshot_take(reader->snapshot, &reader->runtime->memory, reader->footprint);
+    snapshot_take(reader->snapshot, &reader->runtime->memory, reader->footprint, order);
     return copy_links(reader, chain) && snapshot_was_whole(reader->snapshot);
 }
 
@@ -158,7 +158,10 @@ static size_t shared_depth(const struct chain *a, const struct chain *b)
     return MIN(a->count, b->count);
 }
 
-/* Cuts the chain at the first doubtful call that a second copy does not have too. */
+/*
+ * Cuts the chain at the first doubtful call that a second copy does not have too. That one is made
+ * in the opposite order, or a program in a loop would often tear both in the same way.
+ */
 static bool confirm_callers(struct chain_reader *reader, struct chain *chain)
 {
     bool is_in_doubt = false;
@@ -167,7 +170,7 @@ static bool confirm_callers(struct chain_reader *reader, struct chain *chain)
         is_in_doubt |= may_have_other_caller(reader, chain, i);
     if (!is_in_doubt || chain->count == MAX_FRAMES) /* which has no root to compare from */
         return true;
-    for (int attempt = 1; !copy_chain(reader, reader->spare); attempt++)
+    for (int attempt = 1; !copy_chain(reader, reader->spare, DOWNWARD); attempt++)
         if (attempt == SECOND_ATTEMPTS)
             return false;
 
@@ -187,7 +190,7 @@ static bool confirm_callers(struct chain_reader *reader, struct chain *chain)
 static void confirm_lines(struct chain_reader *reader, struct chain *chain)
 {
     if (chain->count > 1)
-        snapshot_take(reader->snapshot, &reader->runtime->memory, reader->footprint);
+        snapshot_take(reader->snapshot, &reader->runtime->memory, reader->footprint, UPWARD);
     for (size_t i = 1; i < chain->count; i++) {
         struct link *link = &chain->links[i], later;
 
@@ -199,7 +202,7 @@ static void confirm_lines(struct chain_reader *reader, struct chain *chain)
 
 bool chain_read(struct chain_reader *reader, struct chain *chain)
 {
-    if (!copy_chain(reader, chain))
+    if (!copy_chain(reader, chain, UPWARD))
         return false;
     if (reader->runtime->layout.minor >= 11)
         return confirm_callers(reader, chain);

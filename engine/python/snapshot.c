@@ -46,31 +46,6 @@ static void drop_idle_blocks(GArray *blocks)
     g_array_set_size(blocks, kept);
 }
 
-void snapshot_take(struct snapshot *snapshot, struct memory *memory, struct footprint *footprint)
-{
-    struct range ranges[MAX_BLOCKS];
-    size_t count = 0;
-
-    if (!footprint->blocks)
-        footprint->blocks = g_array_new(false, false, sizeof(struct block));
-    drop_idle_blocks(footprint->blocks);
-
-    struct block *blocks = (struct block *)footprint->blocks->data;
-
-    for (size_t i = 0; i < footprint->blocks->len; i++) {
-        if (!i || blocks[i].address != blocks[i - 1].address + BLOCK_SIZE)
-            ranges[count++] = (struct range){blocks[i].address, 0};
-        ranges[count - 1].size += BLOCK_SIZE;
-    }
-    snapshot->used = count ? memory_read_ranges(memory, ranges, count, snapshot->bytes) : 0;
-    for (size_t i = 0; i < footprint->blocks->len; i++)
-        blocks[i].copy =
-            (i + 1) * BLOCK_SIZE <= snapshot->used ? snapshot->bytes + i * BLOCK_SIZE : NULL;
-    snapshot->memory = memory;
-    snapshot->blocks = footprint->blocks;
-    snapshot->is_whole = true;
-}
-
 static struct block *block_at(GArray *blocks, uint64_t address)
 {
     size_t low = 0, high = blocks->len;
@@ -86,6 +61,46 @@ static struct block *block_at(GArray *blocks, uint64_t address)
     if (low == blocks->len || g_array_index(blocks, struct block, low).address != address)
         g_array_insert_vals(blocks, low, &(struct block){.address = address}, 1);
     return &g_array_index(blocks, struct block, low);
+}
+
+/* Neighbours become one range, which the kernel copies in one go. */
+static size_t join_blocks(const GArray *blocks, enum copy_order order, struct range *ranges)
+{
+    const struct block *all = (const struct block *)blocks->data;
+    size_t count = 0;
+
+    for (size_t i = 0; i < blocks->len; i++) {
+        uint64_t address = all[order == UPWARD ? i : blocks->len - 1 - i].address;
+        struct range *last = count ? &ranges[count - 1] : NULL;
+
+        if (last &&
+            (address == last->address + last->size || address + BLOCK_SIZE == last->address))
+            *last = (struct range){MIN(address, last->address), last->size + BLOCK_SIZE};
+        else
+            ranges[count++] = (struct range){address, BLOCK_SIZE};
+    }
+    return count;
+}
+
+void snapshot_take(struct snapshot *snapshot, struct memory *memory, struct footprint *footprint,
+                   enum copy_order order)
+{
+    struct range ranges[MAX_BLOCKS];
+
+    if (!footprint->blocks)
+        footprint->blocks = g_array_new(false, false, sizeof(struct block));
+    drop_idle_blocks(footprint->blocks);
+
+    size_t count = join_blocks(footprint->blocks, order, ranges), placed = 0;
+
+    snapshot->used = count ? memory_read_ranges(memory, ranges, count, snapshot->bytes) : 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t offset = 0; offset < ranges[i].size; offset += BLOCK_SIZE, placed += BLOCK_SIZE)
+            block_at(footprint->blocks, ranges[i].address + offset)->copy =
+                placed + BLOCK_SIZE <= snapshot->used ? snapshot->bytes + placed : NULL;
+    snapshot->memory = memory;
+    snapshot->blocks = footprint->blocks;
+    snapshot->is_whole = true;
 }
 
 static bool copy_late(struct snapshot *snapshot, struct block *block)

@@ -21,7 +21,14 @@ struct snapshot;
 struct snapshot *snapshot_new(void);
 void snapshot_free(struct snapshot *snapshot);
 
-void snapshot_take(struct snapshot *snapshot, struct memory *memory, struct footprint *footprint);
+/* Of addresses. Each part is copied a moment later than the one before it. */
+enum copy_order {
+    UPWARD,
+    DOWNWARD,
+};
+
+void snapshot_take(struct snapshot *snapshot, struct memory *memory, struct footprint *footprint,
+                   enum copy_order order);
 
 /* Up to eight aligned bytes. What the copy lacks is read now, and joins the footprint. */
 bool snapshot_get(struct snapshot *snapshot, uint64_t address, void *to, size_t size);
