@@ -96,14 +96,11 @@ static void count_all(struct sampler *sampler, struct waiting_samples *samples)
     drop_all(samples);
 }
 
-/* Once the names are there a sample still waits for its turn, but needs much less room. */
+/* Even once the names are there, or which binaries get looked at would depend on timing. */
 static void wait_for_kernel(struct sampler *sampler, const struct event *event, const char *group)
 {
-    bool can_sketch =
-        binaries_preload_kernel(event->task->binaries) && sampler->detail == BY_FUNCTION;
-
-    postpone(&sampler->for_kernel, event, can_sketch ? sketch(sampler, event) : NULL, group,
-             weight_of(sampler, event));
+    binaries_preload_kernel(event->task->binaries);
+    postpone(&sampler->for_kernel, event, NULL, group, weight_of(sampler, event));
     sampler->kernel_bytes += sizeof(*event) + event->record.size;
 }
 

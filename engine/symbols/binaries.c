@@ -215,12 +215,11 @@ struct binary *binaries_kernel(struct binaries *binaries)
     return &binaries->kernel->known.binary;
 }
 
-bool binaries_preload_kernel(struct binaries *binaries)
+void binaries_preload_kernel(struct binaries *binaries)
 {
     if (!binaries->preload && binaries->kernel)
         binaries->preload =
             preload_kernel(&binaries->options, binaries->header, known_mapping(binaries->kernel));
-    return preload_is_done(binaries->preload);
 }
 
 struct binary *binaries_for_forked_jit(struct binaries *binaries, int32_t pid, uint64_t started,

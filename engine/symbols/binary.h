@@ -155,11 +155,8 @@ struct explanation {
 const GPtrArray *binaries_in_use(const struct binaries *binaries);
 struct explanation binary_explain(struct binary *binary);
 
-/*
- * Starts on the kernel's names, for a caller that has other work to do before it asks for one.
- * Returns whether they have come.
- */
-bool binaries_preload_kernel(struct binaries *binaries);
+/* Starts on the kernel's names, for a caller that has other work to do before it asks for one. */
+void binaries_preload_kernel(struct binaries *binaries);
 
 /* How many files this process has opened for their symbols: the proof that loading is lazy. */
 uint64_t binaries_opened(void);

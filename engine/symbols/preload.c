@@ -1,13 +1,10 @@
 #include "symbols/preload.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
-
 #include "base/pages.h"
 
 struct preload {
     pthread_t thread;
-    atomic_bool is_done;
     struct symbol_options options;
     struct header header; /* a shallow copy, since the session's may still learn things */
     struct mmap_record kernel;
@@ -16,7 +13,6 @@ struct preload {
 static void *ask_for_a_name(void *data)
 {
     pages_use_for_thread();
-
     struct preload *preload = data;
     struct binaries *binaries = binaries_new(&preload->options, &preload->header);
     uint64_t start;
@@ -24,7 +20,6 @@ static void *ask_for_a_name(void *data)
 
     binary_symbol(kernel, binary_address(kernel, start), NO_TIME);
     binaries_free(binaries);
-    preload->is_done = true;
     return NULL;
 }
 
@@ -44,11 +39,6 @@ struct preload *preload_kernel(const struct symbol_options *options, const struc
     if (pthread_create(&preload->thread, NULL, ask_for_a_name, preload) != 0)
         g_clear_pointer(&preload, preload_free);
     return preload;
-}
-
-bool preload_is_done(const struct preload *preload)
-{
-    return preload && preload->is_done;
 }
 
 void preload_finish(struct preload *preload)

@@ -9,8 +9,5 @@ struct preload;
 struct preload *preload_kernel(const struct symbol_options *options, const struct header *header,
                                struct mmap_record kernel);
 
-/* In these two, preload may be NULL. */
-bool preload_is_done(const struct preload *preload);
-
-/* Waits for the thread. */
+/* Waits for the thread. preload may be NULL. */
 void preload_finish(struct preload *preload);
