@@ -1,7 +1,7 @@
 #include "symbols/preload.h"
 
-#include <pthread.h>
 #include "base/pages.h"
+#include <pthread.h>
 
 struct preload {
     pthread_t thread;
