@@ -218,3 +218,11 @@ describe("gil.lua with a selection of threads", function()
     assert.equal("blocker", chosen.blocking[1].holder)
   end)
 end)
+
+describe("gil.lua's page", function()
+  it("is the same in every run", function()
+    local function page() return support.output("-s", "gil", "--format", "html", "docs/examples/gil.data") end
+    local first = page()
+    for _ = 1, 5 do assert.is_true(page() == first) end
+  end)
+end)

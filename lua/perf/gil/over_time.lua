@@ -8,6 +8,7 @@ local profile = require "perf.profile"
 ---@class perf.gil.OverTime
 ---@field profiles table<"hold"|"wait", perf.Profile> whole after `finish`
 ---@field package sampled table<"hold"|"wait", table<perf.gil.Place, perf.gil.SampledPlace>>
+---@field package in_order table<"hold"|"wait", perf.gil.Place[]> by first sample, so that every run writes the same page
 local OverTime = {}
 OverTime.__index = OverTime
 
@@ -46,6 +47,7 @@ end
 ---@param time integer
 function OverTime:sample(kind, place, period, time)
   local sampled = self.sampled[kind][place.whole or place]
+  if #sampled.times == 0 then table.insert(self.in_order[kind], place.whole or place) end
   table.insert(sampled.times, time)
   table.insert(sampled.periods, period)
 end
@@ -65,8 +67,8 @@ local function share_out(stacks, stack, sampled)
 end
 
 function OverTime:finish()
-  for kind, by_place in pairs(self.sampled) do
-    for place, sampled in pairs(by_place) do share_out(self.profiles[kind], place.stack, sampled) end
+  for kind, places in pairs(self.in_order) do
+    for _, place in ipairs(places) do share_out(self.profiles[kind], place.stack, self.sampled[kind][place]) end
   end
 end
 
@@ -76,5 +78,6 @@ return function()
   return setmetatable({
     profiles = { hold = profile.new("ns", { timed = true }), wait = profile.new("ns", { timed = true }) },
     sampled = { hold = memo(new_sampled), wait = memo(new_sampled) },
+    in_order = { hold = {}, wait = {} },
   }, OverTime)
 end
