@@ -8,7 +8,7 @@ local profile = require "perf.profile"
 ---@class perf.gil.OverTime
 ---@field profiles table<"hold"|"wait", perf.Profile> whole after `finish`
 ---@field package sampled table<"hold"|"wait", table<perf.gil.Place, perf.gil.SampledPlace>>
----@field package in_order table<"hold"|"wait", perf.gil.Place[]> by first sample, so that every run writes the same page
+---@field package in_order table<"hold"|"wait", perf.gil.Place[]> by first sample, which is the same in every run
 local OverTime = {}
 OverTime.__index = OverTime
 
