@@ -89,18 +89,17 @@ static void count_all(struct sampler *sampler, struct waiting_samples *samples)
     for (GList *link = samples->queue.head; link; link = link->next) {
         const struct waiting *sample = link->data;
 
-        count(sampler, sample->group,
-              sample->sketch ? sketch_finish(sample->sketch) : resolve(sampler, sample->event),
-              sample->weight, sample->time);
+        count(sampler, sample->group, sketch_finish(sample->sketch), sample->weight, sample->time);
     }
     drop_all(samples);
 }
 
 /* Even once the names are there, or which binaries get looked at would depend on timing. */
-static void wait_for_kernel(struct sampler *sampler, const struct event *event, const char *group)
+static void wait_for_kernel(struct sampler *sampler, const struct event *event, const char *group,
+                            uint64_t weight)
 {
     binaries_preload_kernel(event->task->binaries);
-    postpone(&sampler->for_kernel, event, NULL, group, weight_of(sampler, event));
+    postpone(&sampler->for_kernel, event, NULL, group, weight);
     sampler->kernel_bytes += sizeof(*event) + event->record.size;
 }
 
@@ -114,10 +113,10 @@ static void start_generation(struct sampler *sampler)
     sampler->newer = (struct waiting_samples){0};
 }
 
-static void add_by_function(struct sampler *sampler, const struct event *event, const char *group)
+static void add_by_function(struct sampler *sampler, const struct event *event, const char *group,
+                            uint64_t weight)
 {
     const struct callchain *chain = sketch(sampler, event);
-    uint64_t weight = weight_of(sampler, event);
 
     if (!chain->lacks_names && !sampler->older.queue.length && !sampler->newer.queue.length) {
         count(sampler, group, sketch_as_is(chain), weight, event->record.time);
@@ -128,23 +127,36 @@ static void add_by_function(struct sampler *sampler, const struct event *event, 
         start_generation(sampler);
 }
 
+static void add(struct sampler *sampler, const struct event *event, const char *group,
+                uint64_t weight)
+{
+    if (sampler->detail == BY_FUNCTION)
+        add_by_function(sampler, event, group, weight);
+    else
+        count(sampler, group, resolve(sampler, event), weight, event->record.time);
+}
+
 void sampler_add(struct sampler *sampler, const struct event *event, const char *group)
 {
+    uint64_t weight = weight_of(sampler, event);
+
     if (sampler->kernel_bytes < MOST_KERNEL_BYTES &&
         record_cpumode(&event->record) == PERF_RECORD_MISC_KERNEL)
-        wait_for_kernel(sampler, event, group);
-    else if (sampler->detail == BY_FUNCTION)
-        add_by_function(sampler, event, group);
+        wait_for_kernel(sampler, event, group, weight);
     else
-        count(sampler, group, resolve(sampler, event), weight_of(sampler, event),
-              event->record.time);
+        add(sampler, event, group, weight);
 }
 
 void sampler_catch_up(struct sampler *sampler)
 {
+    for (GList *link = sampler->for_kernel.queue.head; link; link = link->next) {
+        const struct waiting *sample = link->data;
+
+        add(sampler, sample->event, sample->group, sample->weight);
+    }
+    drop_all(&sampler->for_kernel);
     count_all(sampler, &sampler->older);
     count_all(sampler, &sampler->newer);
-    count_all(sampler, &sampler->for_kernel);
 }
 
 void sampler_clear(struct sampler *sampler)
