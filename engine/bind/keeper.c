@@ -17,9 +17,11 @@ static struct store *finished_store(lua_State *L)
     return keeper_finish(keeper);
 }
 
-/* core.keeper.start(file, keeping) */
+/* core.keeper.start(file, keeping, has_profile) */
 static int start(lua_State *L)
 {
+    bool has_profile = lua_toboolean(L, 3);
+
     lua_getfield(L, 2, "build_id_dir");
 
     struct store_options options = {.uses_cache = host_get_boolean(L, 2, "uses_cache"),
@@ -28,7 +30,7 @@ static int start(lua_State *L)
                                     .build_id_dir = lua_tostring(L, -1)};
     struct keeper **slot = host_new_object(L, sizeof(struct keeper *), 0, KEEPER);
 
-    *slot = keeper_start(host_duplicate_file(L, 1), &options);
+    *slot = keeper_start(host_duplicate_file(L, 1), &options, has_profile);
     return 1;
 }
 

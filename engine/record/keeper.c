@@ -13,6 +13,7 @@ struct keeper {
     int finished; /* an eventfd */
     GThread *thread;
     struct store *store;
+    bool has_profile;
 
     struct keep *keep;
     struct machine *machine;
@@ -115,7 +116,7 @@ static void *follow(void *data)
     struct binaries *binaries = binaries_new(&options, header);
 
     keeper->machine = machine_new(binaries);
-    keeper->keep = keep_new(keeper->store);
+    keeper->keep = keep_new(keeper->store, keeper->has_profile);
     read_all(keeper, source);
     keep_end(keeper->keep);
     machine_free(keeper->machine);
@@ -125,11 +126,12 @@ static void *follow(void *data)
     return NULL;
 }
 
-struct keeper *keeper_start(int fd, const struct store_options *options)
+struct keeper *keeper_start(int fd, const struct store_options *options, bool has_profile)
 {
     struct keeper *keeper = g_new0(struct keeper, 1);
 
     keeper->file = fd;
+    keeper->has_profile = has_profile;
     keeper->finished = eventfd(0, EFD_CLOEXEC);
     keeper->store = store_new(options);
     if (keeper->finished >= 0)

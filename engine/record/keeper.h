@@ -8,8 +8,8 @@
 
 struct keeper;
 
-/* Takes over fd, a recording that has its header and grows. */
-struct keeper *keeper_start(int fd, const struct store_options *options);
+/* Takes over fd, a recording that has its header and grows. has_profile is keep_new()'s. */
+struct keeper *keeper_start(int fd, const struct store_options *options, bool has_profile);
 
 /* Call it when the last record is written, and before anything else is. Waits for the rest. */
 struct store *keeper_finish(struct keeper *keeper);

@@ -19,14 +19,14 @@ struct progress {
 
 struct keep {
     struct store *store;
-    bool has_boot;
+    bool has_profile, has_boot;
     struct table progress; /* by binary */
     GPtrArray *running;    /* the progress of those that hold JIT files */
 };
 
-struct keep *keep_new(struct store *store)
+struct keep *keep_new(struct store *store, bool has_profile)
 {
-    struct keep keep = {.store = store, .running = g_ptr_array_new()};
+    struct keep keep = {.store = store, .has_profile = has_profile, .running = g_ptr_array_new()};
 
     return g_memdup2(&keep, sizeof(keep));
 }
@@ -176,6 +176,16 @@ static void save_kernel(struct store *store, struct search *search, const struct
     save_kallsyms(store, *id);
 }
 
+/* Reads its names while the command runs, unless the copy that a profile will use is yet to come.
+ */
+static void preload_saved_kernel(struct keep *keep, struct known_image *kernel, struct build_id id)
+{
+    struct item item = {KERNEL_NAME, id, "kallsyms"};
+
+    if (keep->has_profile && store_cached_size(keep->store, &item) >= 0)
+        binaries_preload_kernel(kernel->known.owner);
+}
+
 /* Returns whether there is no point in trying again. */
 static bool save_image(struct keep *keep, struct search *search, struct known_image *known,
                        const struct keep_mapping *mapping)
@@ -193,10 +203,12 @@ static bool save_image(struct keep *keep, struct search *search, struct known_im
         return save_files(keep->store, known, locate_vdso(search, &mmap), "vdso");
     if (are_addresses_hidden)
         return true;
-    if (kind == BINARY_KERNEL && mmap.build_id.size)
+    if (kind == BINARY_KERNEL && mmap.build_id.size) {
+        preload_saved_kernel(keep, known, mmap.build_id);
         save_kernel(keep->store, search, &mmap.build_id);
-    else
+    } else {
         save_kallsyms_of_boot(keep);
+    }
     return true;
 }
 

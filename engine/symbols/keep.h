@@ -8,8 +8,8 @@
 
 struct keep;
 
-/* For one thread at a time. */
-struct keep *keep_new(struct store *store);
+/* For one thread at a time. With has_profile, this process will name the stacks afterwards. */
+struct keep *keep_new(struct store *store, bool has_profile);
 
 /* Saves the JIT files of the processes that still run, so the binaries must last until then. */
 void keep_end(struct keep *keep);

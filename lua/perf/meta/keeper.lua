@@ -4,8 +4,9 @@
 ---@field keeper perf.core.keeper
 
 ---Saves what the names of a recording will need, on a thread that reads the file as it grows.
+---The file has its header by then.
 ---@class perf.core.keeper
----@field start fun(file: file*, keeping: perf.record.Keeping): perf.core.Keeper the file has its header
+---@field start fun(file: file*, keeping: perf.record.Keeping, has_profile: boolean?): perf.core.Keeper
 
 ---@class perf.core.Keeper
 ---@field finish fun(self: perf.core.Keeper) after the last record is written, and before anything else is

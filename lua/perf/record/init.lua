@@ -91,7 +91,7 @@ function Recording:open_outputs(outputs)
     features[abi.FEATURE.COMPRESSED] = plan.compression and encode:compression(plan.compression, 1)
     self.file:begin(outputs.path, plan.events, features, snapshot)
     self.recorder:save_to(self.file.handle)
-    self.keeper = core.keeper.start(self.file.handle, plan.keeping)
+    self.keeper = core.keeper.start(self.file.handle, plan.keeping, plan.unwinds and outputs.has_report)
   end
 end
 
